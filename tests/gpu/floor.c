@@ -1,4 +1,7 @@
-/* The least that any tracer of kernels can cost: a CUPTI client that throws its records away. */
+/*
+ * The least that any tracer of kernels can cost: a CUPTI client that throws its records away.
+ * With FLOOR_MEMSETS set, it is the least for kernels and memsets.
+ */
 #include <cupti.h>
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -34,6 +37,8 @@ int InitializeInjection(void)
     __typeof__(cuptiActivityEnable) *enable = dlsym(cupti, "cuptiActivityEnable");
     if (set(lend, discard) != CUPTI_SUCCESS ||
         enable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL) != CUPTI_SUCCESS)
+        abort();
+    if (getenv("FLOOR_MEMSETS") && enable(CUPTI_ACTIVITY_KIND_MEMSET) != CUPTI_SUCCESS)
         abort();
     return 1;
 }
