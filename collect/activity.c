@@ -166,13 +166,19 @@ static void ignore_calls(const struct api *api)
     sd_cupti.disable(api->kind);
 }
 
-const char *sd_activity_start(bool is_late, bool with_memory)
+static bool is_wanted(CUpti_ActivityKind kind, struct sd_extras extras)
+{
+    return (kind != CUPTI_ACTIVITY_KIND_MEMSET || extras.memsets) &&
+           (kind != CUPTI_ACTIVITY_KIND_MEMORY2 || extras.allocations);
+}
+
+const char *sd_activity_start(bool is_late, struct sd_extras extras)
 {
     CUptiResult result = sd_cupti.register_callbacks(lend_buffer, take_buffer);
     if (result == CUPTI_SUCCESS)
         check_clock();
     for (size_t i = 0; i < SD_COUNT(kinds) && result == CUPTI_SUCCESS; i++)
-        if (with_memory || kinds[i] != CUPTI_ACTIVITY_KIND_MEMORY2)
+        if (is_wanted(kinds[i], extras))
             result = sd_cupti.enable(kinds[i]);
     if (result != CUPTI_SUCCESS) {
         const char *name = "an unknown error";

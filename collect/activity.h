@@ -8,10 +8,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* What is recorded besides kernels and copies. */
+struct sd_extras {
+    bool memsets;
+    bool allocations; /* their sum means something only from the start */
+};
+
 /* One thread at a time may call these four. */
 
 /* Late is after the driver has started. Returns NULL, or CUPTI's name for what went wrong. */
-const char *sd_activity_start(bool is_late, bool with_memory);
+const char *sd_activity_start(bool is_late, struct sd_extras extras);
 void sd_activity_stop(void);
 /* Fetches the records that are finished; with `all`, the unfinished ones too, without times. */
 void sd_activity_flush(bool all);

@@ -42,7 +42,7 @@ static struct {
     atomic_bool is_settled_inside; /* follows it once CUPTI has been told */
     int yields;
     bool has_missed_work;
-    bool counts_memory;      /* a sum of allocations means something only from the start */
+    struct sd_extras extras;
     struct sd_gap_event gap; /* open while `begin` is set */
     int64_t awaited_tick;
     int silent_flushes;
@@ -80,10 +80,10 @@ static void check_displacement(void)
 static void start_tracing(void)
 {
     if (!state.has_missed_work)
-        state.counts_memory = true;
-    else if (state.counts_memory)
+        state.extras.allocations = true;
+    else if (state.extras.allocations)
         sd_devices_look_back();
-    const char *fault = sd_activity_start(state.has_missed_work, state.counts_memory);
+    const char *fault = sd_activity_start(state.has_missed_work, state.extras);
     if (fault) {
         char reason[200];
         snprintf(reason, sizeof reason, "CUPTI answered %s; see 'stepdiff doctor'", fault);
@@ -116,7 +116,7 @@ static void settle(void)
         sd_activity_drain();
         check_displacement();
     }
-    if (was_on && state.counts_memory)
+    if (was_on && state.extras.allocations)
         sd_devices_look_away();
 }
 
@@ -255,7 +255,10 @@ static void attach(void)
         give_up("libcupti.so.12 or .13 was not found; put its folder on LD_LIBRARY_PATH");
     } else {
         state.has_cupti = true;
-        sd_emit_fact(SD_FACT_PROFILER, "stepdiff");
+        const char *no_memsets = getenv("STEPDIFF_NO_MEMSETS");
+        state.extras.memsets = !no_memsets || strcmp(no_memsets, "1") != 0;
+        sd_emit_fact(SD_FACT_PROFILER,
+                     state.extras.memsets ? SD_PROFILER_OURS : SD_PROFILER_NO_MEMSETS);
         sd_emit_number("cupti", sd_cupti.version);
         settle();
         /* Handlers run in reverse, and this one must come before CUPTI's own. */

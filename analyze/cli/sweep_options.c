@@ -125,6 +125,7 @@ const struct sd_option sd_sweep_options[] = {
     {"no-trace", 0, NULL, "attach no collector to any run", sd_take_flag, AT(plan.no_trace)},
     {"trace-steps", 0, "A-B", "trace only steps A to B of every run", sd_take_range,
      AT(plan.trace_steps)},
+    {"no-memsets", 0, NULL, "time no memsets in any run", sd_take_flag, AT(plan.no_memsets)},
     {"slurm", 0, "MODE", "submit a wave as concurrent jobs, or as one allocation", take_launcher,
      AT(plan.launcher)},
     {"sbatch", 0, "WORDS", "options for sbatch; may repeat", take_words, AT(plan.sbatch_options)},

@@ -15,7 +15,9 @@ static bool differ(const char *a, const char *b)
 
 static bool was_traced(const struct sd_summary *run)
 {
-    return run->has_trace || sd_same(sd_fact(&run->facts, SD_FACT_PROFILER), "stepdiff");
+    const char *profiler = sd_fact(&run->facts, SD_FACT_PROFILER);
+    return run->has_trace || sd_same(profiler, SD_PROFILER_OURS) ||
+           sd_same(profiler, SD_PROFILER_NO_MEMSETS);
 }
 
 /* Two recordings from a machine without a GPU still have step times to compare. */

@@ -111,4 +111,5 @@ void sd_detach_collector(void)
             unsetenv(hooks[i].variable);
     unsetenv("STEPDIFF_LIBRARY");
     unsetenv("STEPDIFF_TRACE_STEPS");
+    unsetenv("STEPDIFF_NO_MEMSETS");
 }

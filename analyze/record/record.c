@@ -46,6 +46,7 @@ static int prepare(struct session *session, struct sd_error *err)
     if (!recording->no_trace)
         manifest->traced =
             sd_attach_collector(&session->surroundings, &session->variables, &session->warnings);
+    manifest->no_memsets = recording->no_memsets;
     int rc = sd_place_take(&session->place, recording->directory, manifest, err);
     if (rc < 0)
         return rc;
@@ -53,6 +54,7 @@ static int prepare(struct session *session, struct sd_error *err)
     sd_fact_add(&session->variables, "STEPDIFF_DIR", session->place.directory);
     sd_fact_add(&session->variables, "STEPDIFF_RUN_ID", manifest->run_id);
     sd_fact_add(&session->variables, "STEPDIFF_TRACE_STEPS", recording->trace_steps);
+    sd_fact_add(&session->variables, "STEPDIFF_NO_MEMSETS", recording->no_memsets ? "1" : NULL);
     /* Of a rack's worth of tasks, one says what all of them would. */
     if (session->place.is_first) {
         sd_warn_of_surroundings(&session->surroundings, &session->warnings);
@@ -191,6 +193,8 @@ char *sd_record_exports(const struct sd_recording *recording, struct sd_error *e
     struct sd_text script = {0};
     if (getenv("STEPDIFF_TRACE_STEPS") && !recording->trace_steps)
         sd_text_puts(&script, "unset STEPDIFF_TRACE_STEPS\n");
+    if (getenv("STEPDIFF_NO_MEMSETS") && !recording->no_memsets)
+        sd_text_puts(&script, "unset STEPDIFF_NO_MEMSETS\n");
     int rc = prepare(&session, err);
     SD_EACH (variable, &session.variables) {
         sd_text_printf(&script, "export %s=", variable->name);

@@ -15,7 +15,7 @@ enum {
 
 /* The sweep sets these, and alike for every run. */
 static const char *const reserved[] = {"STEPDIFF_DIR", "STEPDIFF_RUN_ID", "STEPDIFF_TRACE_STEPS",
-                                       "STEPDIFF_ARM", "STEPDIFF_WAVE"};
+                                       "STEPDIFF_ARM", "STEPDIFF_WAVE",   "STEPDIFF_NO_MEMSETS"};
 
 static size_t name_length(const char *text)
 {

@@ -41,7 +41,7 @@ struct sd_plan {
     int64_t seed; /* -1 if not given */
     bool stack;
 
-    bool no_trace;
+    bool no_trace, no_memsets;
     const char *trace_steps;
     enum sd_launcher launcher;
     sd_strings sbatch_options;

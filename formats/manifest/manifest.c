@@ -71,6 +71,8 @@ static void add_job(cJSON *root, const struct sd_manifest *manifest)
     SD_EACH (setting, &manifest->settings)
         add_if_set(settings, setting->name, setting->value);
     cJSON_AddBoolToObject(root, "traced", manifest->traced);
+    if (manifest->no_memsets)
+        cJSON_AddTrueToObject(root, "no_memsets");
     add_if_set(root, "started", manifest->started);
     add_if_set(root, "ended", manifest->ended);
     if (manifest->ending != SD_UNFINISHED)
@@ -126,6 +128,7 @@ static int take_job(const cJSON *root, struct sd_manifest *manifest, struct sd_e
     manifest->host = string_member(root, "host");
     manifest->task = string_member(root, "task");
     manifest->traced = cJSON_IsTrue(member(root, "traced"));
+    manifest->no_memsets = cJSON_IsTrue(member(root, "no_memsets"));
     manifest->started = string_member(root, "started");
     manifest->ended = string_member(root, "ended");
     manifest->log_fault = string_member(root, "log_fault");
@@ -247,7 +250,9 @@ static void describe_job(const struct sd_manifest *manifest, struct sd_source *s
     free(command.at);
     sd_fact_add(&source->facts, SD_FACT_HOST, manifest->host);
     sd_fact_add(&source->facts, SD_FACT_STARTED, manifest->started);
-    sd_fact_add(&source->facts, SD_FACT_PROFILER, manifest->traced ? "stepdiff" : NULL);
+    if (manifest->traced)
+        sd_fact_add(&source->facts, SD_FACT_PROFILER,
+                    manifest->no_memsets ? SD_PROFILER_NO_MEMSETS : SD_PROFILER_OURS);
     sd_fact_add(&source->facts, SD_FACT_ALL_SETTINGS, "yes");
     sd_facts_add_all(&source->facts, &manifest->settings);
     add_failure(manifest, &source->facts);

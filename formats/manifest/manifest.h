@@ -20,7 +20,7 @@ struct sd_manifest {
     char *host;
     char *task; /* NULL for a job of one task */
     sd_facts settings;
-    bool traced;
+    bool traced, no_memsets;
     char *started, *ended; /* ISO 8601, in UTC */
     enum sd_ending ending;
     int code;        /* the exit status or the signal */

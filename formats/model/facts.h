@@ -23,8 +23,10 @@
 #define SD_FACT_RUN_ID "run_id"
 /* When the run began, as YYYY-MM-DDTHH:MM:SS, which sorts as text. */
 #define SD_FACT_STARTED "started"
-/* What was attached while the steps ran: "stepdiff", "torch.profiler", "xla" or "nsys". */
+/* What was attached while the steps ran: "torch.profiler", "xla", "nsys" or one of these two. */
 #define SD_FACT_PROFILER "profiler"
+#define SD_PROFILER_OURS "stepdiff"
+#define SD_PROFILER_NO_MEMSETS "stepdiff --no-memsets"
 /* Only when the job is known to have failed: the reason, in a few words. */
 #define SD_FACT_FAILURE "failure"
 /* Present when the settings are the job's whole list, so that an absent one was unset. */

@@ -235,6 +235,8 @@ static void warn_of_gaps(const struct sd_recording *recording, sd_warnings *warn
     const char *reason = sd_fact(&recording->facts, SD_NATIVE_NOT_TRACED);
     if (reason)
         sd_warn(warnings, "not-traced", "no GPU work was recorded: %s", reason);
+    if (sd_same(sd_fact(&recording->facts, SD_FACT_PROFILER), SD_PROFILER_NO_MEMSETS))
+        sd_warn(warnings, "no-memsets", "memsets were not recorded, so their time counts as idle");
     if (sd_fact(&recording->facts, SD_NATIVE_MEMORY_MISSED))
         sd_warn(warnings, "driver-memory-partial",
                 "the driver's memory figure lacks what was allocated while another profiler ran");

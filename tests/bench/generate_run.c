@@ -90,7 +90,7 @@ static void add_set_up(struct rank *rank)
     const struct plan *plan = rank->plan;
     add_fact(rank, "constructed", sd_strdup("generate_run"));
     add_fact(rank, SD_FACT_GPU, sd_strdup("constructed"));
-    add_fact(rank, SD_FACT_PROFILER, sd_strdup("stepdiff"));
+    add_fact(rank, SD_FACT_PROFILER, sd_strdup(SD_PROFILER_OURS));
     add_fact(rank, SD_FACT_HOST, sd_format("node%" PRId64, rank->index / RANKS_A_HOST));
     add_fact(rank, SD_FACT_RUN_ID, sd_format("constructed-%" PRId64, plan->seed));
     add_fact(rank, SD_NATIVE_PID, sd_format("%" PRId64, 1000 + rank->index));

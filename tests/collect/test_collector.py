@@ -131,6 +131,24 @@ def test_only_the_window_is_traced(run, source, threads):
     assert found["memory"]["driver_peak_bytes"] is None
 
 
+@pytest.mark.parametrize("window", [[], ["--trace-steps", "5-7"]])
+def test_memsets_can_be_left_out_and_the_run_says_so(run, window):
+    record(run, "--no-memsets", *window, step_ms=20)
+    for path in (run, *run.glob("*.stepdiff")):
+        found = summary(path, "--steps", "5-7")
+        assert (found["gpu"]["kernels"], found["gpu"]["memsets"]) == (3 * KERNELS_A_STEP, 0)
+        assert "no-memsets" in warning_codes(found)
+        assert facts_of(found)["profiler"] == "stepdiff --no-memsets"
+
+
+def test_runs_with_and_without_memsets_are_not_taken_for_alike(tmp_path):
+    record(tmp_path / "with", env={"STEPDIFF_NO_MEMSETS": "1"})
+    record(tmp_path / "without", "--no-memsets")
+    assert summary(tmp_path / "with")["gpu"]["memsets"] == 12
+    arms = ["--arm", "control", tmp_path / "with", "--arm", "new", tmp_path / "without"]
+    assert "different-profilers" in warning_codes(report("verdict", *arms, status=None))
+
+
 def test_a_window_follows_the_log_of_a_job_without_marks(run):
     record(run, "--trace-steps", "5-7", range="", step_ms=200)
     assert summary(run, "--steps", "5-7")["gpu"]["kernels"] == 3 * KERNELS_A_STEP

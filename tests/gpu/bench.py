@@ -22,6 +22,7 @@ from support import BUILD, PROGRAM, SAMPLES, report, stepdiff
 WAVES = int(os.environ.get("WAVES", "8"))
 FLOOR = f"CUDA_INJECTION64_PATH={(BUILD / 'tests' / 'gpu' / 'libfloor.so').resolve()}"
 SETTINGS = {"floor": [FLOOR], "floor+memsets": [FLOOR, "FLOOR_MEMSETS=1"]}
+OPTIONS = {"stepdiff": [], "no-memsets": ["--no-memsets"]}
 SMALL_CALLS = 2000
 WAVE_LIMIT_S = 150
 
@@ -36,8 +37,8 @@ class Job(NamedTuple):
 
 JOBS = [
     Job("small", f"small --calls {SMALL_CALLS}", 4, 40, ["floor", "torch.profiler"]),
-    Job("matmul", "matmul", 16, 20, ["floor", "floor+memsets"]),
-    Job("train-4096", "train", 4, 20, ["floor"]),
+    Job("matmul", "matmul", 16, 20, ["floor", "floor+memsets", "no-memsets"]),
+    Job("train-4096", "train", 4, 20, ["floor", "no-memsets"]),
     Job("train-1024", "train --width 1024 --calls 4", 6, 12, ["floor"]),
 ]
 
@@ -49,7 +50,7 @@ class Run:
         self.job, self.arm = job, arm
         self.step_seconds: list[float] = []
         command = [PROGRAM, "record", "-o", directory]
-        command += [] if arm == "stepdiff" else ["--no-trace"]
+        command += OPTIONS.get(arm, ["--no-trace"])
         command += ["--", "sh", "-c", 'echo $$; exec env "$@"', "sh", *SETTINGS.get(arm, [])]
         command += [sys.executable, SAMPLES / "torch_loop.py", *job.arguments.split()]
         command += [f"--turn={job.steps_a_turn}", f"--steps={job.steps_a_turn * (job.turns + 1)}"]

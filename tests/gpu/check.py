@@ -59,6 +59,7 @@ class AllGather(unittest.TestCase):
         summary = report("summary", directory, "--steps", "{}-{}".format(*steps))
         rank_steps = self.ranks * (steps[1] - steps[0] + 1)
         gathers, reduces = 4 * rank_steps, (2 if "grouped" in form else 1) * rank_steps
+        memsets = 0 if "--no-memsets" in options else rank_steps
         on_engines = gathers if mode == "zero" else 0
         self.assertEqual(
             collectives(summary, "sm_calls", "copy_engine_calls", "bytes"),
@@ -73,11 +74,12 @@ class AllGather(unittest.TestCase):
         as_copies, as_memsets = (launches_of(summary, name) for name in ("memcpy", "memset"))
         kernels = summary["gpu"]["kernels"] - as_copies - as_memsets
         self.assertEqual(kernels, 5 * rank_steps + gathers - on_engines)
-        self.assertEqual(summary["gpu"]["memsets"] + as_memsets, rank_steps)
+        self.assertEqual(summary["gpu"]["memsets"] + as_memsets, memsets)
         if mode != "zero":
             self.assertEqual(summary["gpu"]["copies"] + as_copies, rank_steps)
         self.assertFalse(summary["gpu"]["incomplete"], summary["warnings"])
-        self.assertLessEqual(warning_codes(summary), {"warm-up", "drift", "shift", "stalls"})
+        warnings = warning_codes(summary) - {"warm-up", "drift", "shift", "stalls"}
+        self.assertEqual(warnings, set() if memsets else {"no-memsets"})
         return directory, summary
 
     def test_default(self):
@@ -104,6 +106,9 @@ class AllGather(unittest.TestCase):
 
     def test_zero_without_nvtx(self):
         self.check("zero", NCCL_NVTX_DISABLE="1")
+
+    def test_without_memsets(self):
+        self.check("zero", options=["--no-memsets"])
 
     def test_window(self):
         directory, within = self.check("zero", steps=(8, 11), options=["--trace-steps", "8-11"])

@@ -168,6 +168,12 @@ def test_a_faulty_plan_is_refused_with_its_line(tmp_path, plan, cause):
     assert cause in refusal("sweep", "-o", tmp_path / "s", "--plan", write(tmp_path / "plan", plan))
 
 
+def test_every_run_leaves_memsets_out_alike(tmp_path):
+    sweep(tmp_path, "--no-memsets", "--arm", "a", "--waves", "1")
+    manifests = (tmp_path / "sweep" / "runs").glob("*/*/run.json")
+    assert [json.loads(path.read_text())["no_memsets"] for path in manifests] == [True, True]
+
+
 def test_a_dry_run_lints_and_prints_what_would_run(tmp_path):
     options = ["--arm", "a", "NCCL_IB_TOS=184", "--arm", "b", "--waves", "3"]
     dry = stepdiff("sweep", "-o", tmp_path / "sweep", "-n", *options, "--", *job(tmp_path))
