@@ -24,7 +24,7 @@ FLOOR = f"CUDA_INJECTION64_PATH={(BUILD / 'tests' / 'gpu' / 'libfloor.so').resol
 SETTINGS = {"floor": [FLOOR], "floor+memsets": [FLOOR, "FLOOR_MEMSETS=1"]}
 OPTIONS = {"stepdiff": [], "no-memsets": ["--no-memsets"]}
 SMALL_CALLS = 2000
-WAVE_LIMIT_S = 150
+WAVE_LIMIT_S = 300
 
 
 class Job(NamedTuple):
