@@ -2,8 +2,8 @@
 
 `small` is bound by the cost of launching: 10,000 tiny additions a step. The others are bound by the
 GPU: `matmul` is 40 products of two 4096 x 4096 matrices, and `train` is a training step of two
-transformer layers on 8,192 tokens. All data is zero, which keeps the card below its power limit, where
-its clock holds still.
+transformer layers on 8,192 tokens. All data is zero, which keeps the card below its power limit,
+where its clock holds still.
 """
 
 import argparse

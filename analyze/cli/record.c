@@ -14,7 +14,7 @@ const struct sd_option sd_recording_options[] = {
      offsetof(struct sd_recording, directory)},
     {"trace-steps", 0, "A-B", "trace only steps A to B, inclusive", sd_take_range,
      offsetof(struct sd_recording, trace_steps)},
-    {"no-memsets", 0, NULL, "do not time memsets, which costs 1.5 us each", sd_take_flag,
+    {"no-memsets", 0, NULL, "leave memsets out, which slows the GPU less", sd_take_flag,
      offsetof(struct sd_recording, no_memsets)},
     {0},
 };
