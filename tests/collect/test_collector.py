@@ -142,11 +142,21 @@ def test_memsets_can_be_left_out_and_the_run_says_so(run, window):
 
 
 def test_runs_with_and_without_memsets_are_not_taken_for_alike(tmp_path):
-    record(tmp_path / "with", env={"STEPDIFF_NO_MEMSETS": "1"})
+    record(tmp_path / "with", env={"STEPDIFF_NO_MEMSETS": "1"})  # left over from another run
     record(tmp_path / "without", "--no-memsets")
     assert summary(tmp_path / "with")["gpu"]["memsets"] == 12
     arms = ["--arm", "control", tmp_path / "with", "--arm", "new", tmp_path / "without"]
     assert "different-profilers" in warning_codes(report("verdict", *arms, status=None))
+
+
+@pytest.mark.parametrize(
+    ("options", "left_over", "expected"), [(["--no-memsets"], "0", "1"), ([], "1", "unset")]
+)
+def test_the_exports_alone_decide_on_memsets(run, options, left_over, expected):
+    shell = environment(STEPDIFF_NO_MEMSETS=left_over)
+    exports = stepdiff("env", "-o", run, *options, env=shell).stdout
+    script = exports + 'printf %s "${STEPDIFF_NO_MEMSETS-unset}"'
+    assert subprocess.check_output(["sh", "-c", script], env=shell, text=True) == expected
 
 
 def test_a_window_follows_the_log_of_a_job_without_marks(run):
