@@ -35,3 +35,9 @@ def pytest_collect_file(parent, file_path):
     if file_path.match("test_*.c"):
         return UnitSource.from_parent(parent, path=file_path)
     return None
+
+
+@pytest.fixture
+def run(tmp_path):
+    """A directory to record into."""
+    return tmp_path / "run"

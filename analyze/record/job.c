@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analyze/record/witness.h"
 #include "formats/base/text.h"
 
 enum {
@@ -19,44 +19,26 @@ enum {
     GRACE_SECONDS = 2,
 };
 
-static const int forwarded[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
-                                SIGUSR2, SIGALRM, SIGURG,  SIGWINCH};
-
-/* Shared with the signal handler. */
-static atomic_int job_pid; /* 0 once it has ended */
-static atomic_int final_status;
-static int job_outputs[2];
+static struct {
+    pid_t pid;
+    int outputs[2];
+    sigset_t awaited, inherited_mask;
+    struct sd_witness witness;
+} job;
+static volatile sig_atomic_t final_status;
 
 static void copy_window_size(void)
 {
     for (int i = 0; i < 2; i++) {
         struct winsize size;
         if (ioctl(STDOUT_FILENO + i, TIOCGWINSZ, &size) == 0)
-            ioctl(job_outputs[i], TIOCSWINSZ, &size);
+            ioctl(job.outputs[i], TIOCSWINSZ, &size);
     }
 }
 
-static void forward(int number, siginfo_t *info, void *context)
+static void do_nothing(int number)
 {
-    (void)context;
-    int saved_errno = errno;
-    pid_t pid = job_pid;
-    /* The terminal signals its whole group, and a second Ctrl-C often means "do not clean up". */
-    bool typed = info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-    if (pid && number == SIGWINCH)
-        copy_window_size();
-    if (pid && !(typed && getpgid(pid) == getpgrp()))
-        kill(pid, number);
-    else if (!pid && number == SIGALRM)
-        _exit(final_status);
-    else if (!pid && number != SIGWINCH && number != SIGURG)
-        alarm(GRACE_SECONDS);
-    errno = saved_errno;
-}
-
-static void do_nothing(int number, siginfo_t *info, void *context)
-{
-    (void)number, (void)info, (void)context;
+    (void)number;
 }
 
 static bool is_ignored(int number)
@@ -66,9 +48,9 @@ static bool is_ignored(int number)
 }
 
 /* The job inherits ignored signals, as from nohup, but no handler. So neither kind changes. */
-static void handle(int number, void (*handler)(int, siginfo_t *, void *))
+static void handle(int number, void (*handler)(int))
 {
-    struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART};
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     if (!is_ignored(number))
         sigaction(number, &action, NULL);
 }
@@ -97,30 +79,35 @@ static _Noreturn void become_job(char *const *command, const int outputs[2], pid
     _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
 }
 
+/* Those that stop a process are left to stop this one, or a shell would wait for it for ever. */
+static void block_signals(void)
+{
+    sigfillset(&job.awaited);
+    sigdelset(&job.awaited, SIGTSTP);
+    sigdelset(&job.awaited, SIGTTIN);
+    sigdelset(&job.awaited, SIGTTOU);
+    sigprocmask(SIG_BLOCK, &job.awaited, &job.inherited_mask);
+}
+
 int sd_job_start(char *const *command, const int outputs[2], struct sd_error *err)
 {
-    sigset_t held;
-    sigset_t before;
-    sigemptyset(&held);
-    for (size_t i = 0; i < SD_COUNT(forwarded); i++)
-        sigaddset(&held, forwarded[i]);
-    sigprocmask(SIG_BLOCK, &held, &before);
+    block_signals();
     signal(SIGCHLD, SIG_DFL); /* if ignored, it would take the job's status with it */
-    memcpy(job_outputs, outputs, sizeof job_outputs);
+    memcpy(job.outputs, outputs, sizeof job.outputs);
     copy_window_size();
 
     pid_t parent = getpid();
-    pid_t pid = fork();
-    if (pid == 0) {
-        sigprocmask(SIG_SETMASK, &before, NULL);
+    job.pid = fork();
+    if (job.pid == 0) {
+        sigprocmask(SIG_SETMASK, &job.inherited_mask, NULL);
         become_job(command, outputs, parent);
     }
-    int rc = pid < 0 ? sd_fail_errno(err, "cannot start the job") : 0;
-    job_pid = SD_MAX(pid, 0);
-    for (size_t i = 0; i < SD_COUNT(forwarded) && pid > 0; i++)
-        handle(forwarded[i], forward);
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return rc;
+    if (job.pid < 0) {
+        sigprocmask(SIG_SETMASK, &job.inherited_mask, NULL);
+        return sd_fail_errno(err, "cannot start the job");
+    }
+    sd_witness_start(&job.witness, &job.awaited);
+    return 0;
 }
 
 static int shell_status(int status)
@@ -128,17 +115,64 @@ static int shell_status(int status)
     return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+static void pass_on(const siginfo_t *info)
+{
+    int number = info->si_signo;
+    /* The job must be told of a new size after its own terminal has been given it. */
+    if (number == SIGWINCH) {
+        copy_window_size();
+    } else if (getpgid(job.pid) == getpgrp() && sd_witness_saw(&job.witness, number)) {
+        /* timeout(1) signals its child and then its group, which is meant as one signal. */
+        sigset_t same;
+        sigemptyset(&same);
+        sigaddset(&same, number);
+        if (number < SIGRTMIN)
+            sigtimedwait(&same, NULL, &(struct timespec){0});
+        return;
+    }
+    if (info->si_code == SI_QUEUE)
+        sigqueue(job.pid, number, info->si_value);
+    else
+        kill(job.pid, number);
+}
+
+static void end_soon(int number)
+{
+    static volatile sig_atomic_t is_ending;
+    if (number == SIGALRM)
+        _exit(final_status);
+    if (!is_ending)
+        alarm(GRACE_SECONDS);
+    is_ending = true;
+}
+
+/* Once the job has ended, a signal that would kill this process leaves it time to finish the log.
+ */
+static void take_signals_back(void)
+{
+    for (int number = 1; number < NSIG; number++) {
+        bool is_harmless = number == SIGCHLD || number == SIGCONT || number == SIGURG ||
+                           number == SIGWINCH || number == SIGPIPE || number == SIGXFSZ;
+        bool is_fault =
+            number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE;
+        if (sigismember(&job.awaited, number) == 1 && !is_harmless && !is_fault)
+            handle(number, end_soon);
+    }
+    sigprocmask(SIG_SETMASK, &job.inherited_mask, NULL);
+}
+
 int sd_job_wait(void)
 {
-    /* Stop forwarding before the job is reaped: after that, its pid may be another process's. */
-    pid_t pid = job_pid;
-    siginfo_t info = {0};
-    while (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOWAIT) < 0 && errno == EINTR)
-        continue;
-    final_status = info.si_status + (info.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
-    job_pid = 0;
     int status = 0;
-    waitpid(pid, &status, 0);
+    while (waitpid(job.pid, &status, WNOHANG) == 0) {
+        siginfo_t info;
+        bool arrived = sigwaitinfo(&job.awaited, &info) > 0;
+        if (arrived && info.si_signo != SIGCHLD && info.si_pid != getpid())
+            pass_on(&info);
+    }
+    final_status = shell_status(status);
+    sd_witness_stop(&job.witness);
+    take_signals_back();
     return status;
 }
 

@@ -9,12 +9,12 @@ void sd_survive_failed_writes(void);
 
 /*
  * Starts the command, writing to `outputs[0]` and `outputs[1]` in place of standard output and
- * error, and passes signals on to it from then on. One that cannot be run says why and exits with
- * 126 or 127, as under a shell. Call this before any thread is started.
+ * error. One that cannot be run says why and exits with 126 or 127, as under a shell. All other
+ * threads must block signals.
  */
 int sd_job_start(char *const *command, const int outputs[2], struct sd_error *err);
 
-/* Returns the status of waitpid. */
+/* Passes signals on to the job until it ends. Returns the status of waitpid. */
 int sd_job_wait(void);
 
 /* Returns the exit status of a job that exited, and dies of the signal that killed any other. */

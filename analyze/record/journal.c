@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <unistd.h>
 
 enum {
@@ -11,6 +12,7 @@ enum {
     /* With a full queue, how long the job may wait for one write before the log is given up. */
     PATIENCE_SECONDS = 1,
     LONGEST_LINE = 1 << 20,
+    STACK_BYTES = 1 << 20,
 };
 
 struct block {
@@ -59,6 +61,21 @@ int sd_write_fully(int fd, struct sd_slice bytes)
             return -1;
     }
     return 0;
+}
+
+bool sd_start_relay_thread(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(thread, &attributes, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return started;
 }
 
 /* A progress bar ends its lines with a carriage return. */
@@ -147,7 +164,7 @@ struct sd_journal *sd_journal_open(const char *path, sd_line_watcher *watch, voi
     pthread_cond_init(&journal->changed, NULL);
     journal->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     journal->cause = journal->fd < 0 ? errno : 0;
-    journal->has_thread = pthread_create(&journal->thread, NULL, run_journal, journal) == 0;
+    journal->has_thread = sd_start_relay_thread(&journal->thread, run_journal, journal);
     return journal;
 }
 

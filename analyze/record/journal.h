@@ -5,6 +5,7 @@
 #ifndef SD_RECORD_JOURNAL_H
 #define SD_RECORD_JOURNAL_H
 
+#include <pthread.h>
 #include <stdint.h>
 #include <time.h>
 
@@ -23,6 +24,8 @@ void sd_journal_add(struct sd_journal *journal, size_t stream, struct sd_slice b
 /* Fails with the cause if the log stops early. */
 int sd_journal_close(struct sd_journal *journal, struct sd_error *err);
 
+/* Starts a thread that takes no signals, with a small stack whatever `ulimit -s` the job needs. */
+bool sd_start_relay_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 int64_t sd_clock_ns(clockid_t clock);
 /* Waits as long as the descriptor needs, even a non-blocking one. Sets errno on failure. */
 int sd_write_fully(int fd, struct sd_slice bytes);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "formats/base/files.h"
+#include "formats/native/launchers.h"
 
 enum {
     /* Blanks after a new manifest, which its ending later replaces. */
@@ -61,16 +62,8 @@ static const char *given_id(const char *directory, bool has_job)
 
 static char *task_name(void)
 {
-    static const char *const ranks[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                        "PMI_RANK", "SLURM_PROCID",         "JOB_COMPLETION_INDEX"};
-    for (size_t i = 0; i < SD_COUNT(ranks); i++) {
-        const char *rank = variable(ranks[i]);
-        if (sd_same(ranks[i], "SLURM_PROCID") && !variable("SLURM_STEP_ID"))
-            continue;
-        if (rank && strlen(rank) < 10 && !rank[strspn(rank, "0123456789")])
-            return sd_format("task%s", rank);
-    }
-    return NULL;
+    const char *rank = sd_launcher_rank().rank;
+    return rank ? sd_format("task%s", rank) : NULL;
 }
 
 static char *host_name(void)

@@ -76,6 +76,8 @@ static void free_session(struct session *session)
 static void store_ending(struct session *session, int status)
 {
     struct sd_manifest *manifest = &session->manifest;
+    if (status < 0)
+        return;
     free(manifest->ended);
     manifest->ended = time_now();
     manifest->ending = WIFSIGNALED(status) ? SD_SIGNALLED : SD_EXITED;
@@ -94,6 +96,7 @@ static void close_journal(struct session *session, struct sd_journal *journal, i
         return;
     sd_warn(&session->warnings, "log-not-kept", "the end of the job's output was not kept: %s",
             err.message);
+    free(session->manifest.log_fault);
     session->manifest.log_fault = sd_strdup(err.message);
     store_ending(session, status);
 }
@@ -119,6 +122,17 @@ static void check_recording(struct session *session, int status)
                 "no process of the job loaded the collector; see 'stepdiff doctor'");
 }
 
+/* The job keeps this process's own output when there is no thread to relay it. */
+static void go_without_log(struct session *session, int outputs[2])
+{
+    const char *cause = "no thread could be started";
+    sd_warn(&session->warnings, "log-not-kept", "the job's output is not kept: %s", cause);
+    show_warnings(session);
+    session->manifest.log_fault = sd_strdup(cause);
+    outputs[0] = STDOUT_FILENO;
+    outputs[1] = STDERR_FILENO;
+}
+
 static int run_job(struct session *session, char *const *command, struct sd_error *err)
 {
     const struct sd_recording *recording = session->recording;
@@ -131,22 +145,20 @@ static int run_job(struct session *session, char *const *command, struct sd_erro
     struct sd_relay *relay = sd_relay_open(recording->quiet, outputs, err);
     if (!relay)
         return -1;
-    if (sd_job_start(command, outputs, err) < 0) {
-        sd_relay_close(relay);
-        return -1;
-    }
     char *log = sd_place_file(&session->place, "output", "log");
     struct sd_step_watch *watch = NULL;
     if (!recording->no_trace)
         watch = sd_step_watch_open(&session->place, session->manifest.host, recording->trace_steps);
     struct sd_journal *journal = sd_journal_open(log, watch ? sd_step_watch_line : NULL, watch);
-    free(log);
-    sd_relay_start(relay, journal);
+    if (!sd_relay_start(relay, journal))
+        go_without_log(session, outputs);
 
-    int status = sd_job_wait();
+    int status = sd_job_start(command, outputs, err) < 0 ? -1 : sd_job_wait();
     store_ending(session, status);
-    sd_relay_close(relay);
+    sd_relay_drain(relay);
     close_journal(session, journal, status);
+    sd_relay_close(relay, session->manifest.log_fault ? NULL : log);
+    free(log);
     sd_step_watch_close(watch);
     check_recording(session, status);
     show_warnings(session);

@@ -14,7 +14,7 @@ enum {
     BLOCK_BYTES = 64 * 1024,
     /* After the job's end: the most that a pipe can hold, and the wait for a filter like tee. */
     LINGER_BYTES = 1 << 20,
-    LINGER_MS = 300,
+    LINGER_MS = 1000,
 };
 
 struct channel {
@@ -29,8 +29,9 @@ struct channel {
 struct sd_relay {
     struct channel channels[2];
     size_t count;
-    int job_ended; /* an eventfd */
-    struct sd_journal *journal;
+    int job_ended;              /* an eventfd */
+    struct sd_journal *journal; /* NULL once the job has ended */
+    int late_log;               /* takes the output from then on, or is -1 */
 };
 
 /* The job sees a terminal, whose bytes reach the real one as written. */
@@ -75,6 +76,7 @@ struct sd_relay *sd_relay_open(bool quiet, int job_ends[2], struct sd_error *err
     struct sd_relay *relay = sd_alloc(1, sizeof *relay);
     /* Streams that end in one place share a channel, which alone keeps their order. */
     bool merged = !quiet && same_file(STDOUT_FILENO, STDERR_FILENO);
+    relay->late_log = -1;
     relay->job_ended = eventfd(0, EFD_CLOEXEC);
     if (relay->job_ended < 0 || add_channel(relay, quiet ? -1 : STDOUT_FILENO) < 0 ||
         (!merged && add_channel(relay, quiet ? -1 : STDERR_FILENO) < 0)) {
@@ -102,6 +104,8 @@ static void relay_block(struct channel *channel)
     struct sd_slice bytes = {block, (size_t)got};
     if (relay->journal)
         sd_journal_add(relay->journal, (size_t)(channel - relay->channels), bytes);
+    else if (relay->late_log >= 0)
+        sd_write_fully(relay->late_log, bytes);
     /* What cannot be delivered is in the log, and the job never learns of it. */
     if (channel->destination >= 0)
         sd_write_fully(channel->destination, bytes);
@@ -135,30 +139,18 @@ static void *run_channel(void *argument)
     return NULL;
 }
 
-void sd_relay_start(struct sd_relay *relay, struct sd_journal *journal)
+bool sd_relay_start(struct sd_relay *relay, struct sd_journal *journal)
 {
     relay->journal = journal;
-    for (struct channel *at = relay->channels; at < relay->channels + relay->count; at++)
-        at->has_thread = pthread_create(&at->thread, NULL, run_channel, at) == 0;
+    for (struct channel *at = relay->channels; at < relay->channels + relay->count; at++) {
+        at->has_thread = sd_start_relay_thread(&at->thread, run_channel, at);
+        if (!at->has_thread)
+            return false;
+    }
+    return true;
 }
 
-/* Without a reader, a daemon that the job started would die of SIGPIPE. */
-static void serve_in_background(struct channel *channel)
-{
-    if (fork() != 0)
-        return;
-    channel->relay->journal = NULL;
-    for (int number = 1; number < SIGRTMIN; number++)
-        signal(number, number == SIGPIPE || number == SIGHUP ? SIG_IGN : SIG_DFL);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fd != channel->destination)
-            close(fd);
-    while (channel->source >= 0)
-        relay_block(channel);
-    _exit(0);
-}
-
-void sd_relay_close(struct sd_relay *relay)
+void sd_relay_drain(struct sd_relay *relay)
 {
     struct channel *end = relay->channels + relay->count;
     for (struct channel *channel = relay->channels; channel < end; channel++)
@@ -167,11 +159,35 @@ void sd_relay_close(struct sd_relay *relay)
     for (struct channel *channel = relay->channels; channel < end; channel++)
         if (channel->has_thread)
             pthread_join(channel->thread, NULL);
-    for (struct channel *channel = relay->channels; channel < end; channel++) {
-        if (channel->source >= 0 && channel->has_thread)
-            serve_in_background(channel);
-        if (channel->source >= 0)
-            close(channel->source);
+    relay->journal = NULL;
+}
+
+/* Without a reader, a daemon that the job started would die of SIGPIPE. */
+static void serve_in_background(struct channel *channel, const char *log)
+{
+    if (fork() != 0)
+        return;
+    for (int number = 1; number < NSIG; number++) {
+        bool is_survived = number == SIGPIPE || number == SIGHUP || number == SIGXFSZ;
+        signal(number, is_survived ? SIG_IGN : SIG_DFL);
+    }
+    if (log)
+        channel->relay->late_log = open(log, O_WRONLY | O_APPEND | O_CLOEXEC);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fd != channel->destination)
+            close(fd);
+    while (channel->source >= 0)
+        relay_block(channel);
+    _exit(0);
+}
+
+void sd_relay_close(struct sd_relay *relay, const char *log)
+{
+    for (struct channel *at = relay->channels; at < relay->channels + relay->count; at++) {
+        if (at->source >= 0 && at->has_thread)
+            serve_in_background(at, log);
+        if (at->source >= 0)
+            close(at->source);
     }
     close(relay->job_ended);
     free(relay);

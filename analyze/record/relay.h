@@ -11,8 +11,14 @@ struct sd_relay;
 
 /* Fills `job_ends` with the descriptors that the job gets as standard output and error. */
 struct sd_relay *sd_relay_open(bool quiet, int job_ends[2], struct sd_error *err);
-void sd_relay_start(struct sd_relay *relay, struct sd_journal *journal);
-/* Once the job has ended: delivers what is left. Programs that outlive it can go on writing. */
-void sd_relay_close(struct sd_relay *relay);
+/* False if there is no thread to be had. The job must then not be given `job_ends`. */
+bool sd_relay_start(struct sd_relay *relay, struct sd_journal *journal);
+/* Once the job has ended: delivers what is left. */
+void sd_relay_drain(struct sd_relay *relay);
+/*
+ * Programs that outlive the job can go on writing. A background process passes their output on, and
+ * appends it to the file `log` unless that is NULL.
+ */
+void sd_relay_close(struct sd_relay *relay, const char *log);
 
 #endif

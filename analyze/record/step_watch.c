@@ -7,6 +7,7 @@
 #include "formats/base/files.h"
 #include "formats/logs/step_number.h"
 #include "formats/manifest/marks.h"
+#include "formats/native/events.h"
 
 enum {
     /* Ranks that share a stream may lag by so many steps. A longer way back is a restart. */
@@ -27,7 +28,11 @@ struct sd_step_watch *sd_step_watch_open(const struct sd_place *place, const cha
 {
     struct sd_step_watch *watch = sd_alloc(1, sizeof *watch);
     watch->marks_path = sd_place_file(place, "steps", "marks");
-    watch->progress_path = tells_collector ? sd_path_join(place->directory, ".logged-step") : NULL;
+    watch->progress_path =
+        tells_collector ? sd_path_join(place->directory, SD_LOGGED_STEP_FILE) : NULL;
+    /* NFS remembers that a file is absent, so it must exist before the collector first looks. */
+    if (tells_collector)
+        close(open(watch->progress_path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
     watch->fd = -1;
     watch->latest = -1;
     sd_marks_add_heading(&watch->pending, host);

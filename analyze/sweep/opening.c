@@ -9,6 +9,7 @@
 #include "analyze/sweep/listing.h"
 #include "analyze/sweep/words.h"
 #include "formats/base/files.h"
+#include "formats/native/kept_settings.h"
 
 static int check_directory(const char *directory, struct sd_error *err)
 {
@@ -64,12 +65,20 @@ static bool has_begun(const struct sd_ledger *ledger, const char *arm)
     return false;
 }
 
+/* An earlier release may have shown what is now withheld. From there on, the checksum decides. */
+static bool is_unchanged(const struct sd_likeness *known, const struct sd_likeness *now)
+{
+    const char *withheld = strstr(now->text, SD_WITHHELD);
+    size_t shown = withheld ? (size_t)(withheld - now->text) : strlen(now->text) + 1;
+    return known->text && strncmp(known->text, now->text, shown) == 0 && known->check == now->check;
+}
+
 /* Takes `now`. */
 static int renew(struct sd_likeness *known, struct sd_likeness now, bool has_run, const char *what,
                  const char *remedy, struct sd_error *err)
 {
     int rc = 0;
-    if (has_run && (!sd_same(known->text, now.text) || known->check != now.check))
+    if (has_run && !is_unchanged(known, &now))
         rc = sd_fail(err, "%s has run as [%s] and cannot become [%s]; %s", what, known->text,
                      now.text, remedy);
     free(known->text);

@@ -16,6 +16,13 @@
 #define SD_NATIVE_FRAMEWORK_WORLD "framework_world"
 #define SD_NATIVE_NOT_TRACED "not_traced"       /* why no work was recorded at all */
 #define SD_NATIVE_MEMORY_MISSED "memory_missed" /* allocations were missed and not made up for */
+#define SD_NATIVE_STILL_ATTACHED                                                                   \
+    "still_attached" /* why CUPTI was not detached after the window                                \
+                      */
+#define SD_NATIVE_HARDWARE_TRACING "hardware_tracing" /* another profiler left that mode on */
+
+/* In this file of a run's directory, `record` tells the collector the latest step of the log. */
+#define SD_LOGGED_STEP_FILE ".logged-step"
 
 /* No padding: the encoder hashes it. */
 struct sd_shape {

@@ -17,7 +17,7 @@ bool sd_setting_is_kept(const char *entry);
 
 /*
  * Whether a command's argument must be withheld: `--api-key=...`, `HF_TOKEN=...`, a URL with a
- * password, a well-known kind of token, or the value that follows an option such as `--password`.
+ * password, a well-known kind of token, or the value that follows a name such as `--password`.
  * `previous` is the argument before it, or NULL.
  */
 bool sd_argument_is_secret(const char *previous, const char *argument);

@@ -33,6 +33,17 @@ def test_two_arms_run_abba(tmp_path):
     assert json.loads((tmp_path / "sweep/report.json").read_text()) == verdict
 
 
+def test_a_sweep_resumes_although_an_earlier_release_withheld_less(tmp_path):
+    arm = ["--arm", "fast", "COST=950", "hfToken=abc"]
+    sweep(tmp_path, *arm, "--waves", "2")
+    ledger = tmp_path / "sweep/sweep.json"
+    stored = ledger.read_text()
+    assert "[withheld]" in stored
+    ledger.write_text(stored.replace("[withheld]", "hfToken=abc"))
+    sweep(tmp_path, *arm, "--waves", "3")
+    assert len(waves_in(tmp_path)) == 3
+
+
 @pytest.mark.parametrize("arms", [2, 3, 4])
 def test_every_arm_takes_every_place(tmp_path, arms):
     options = [word for arm in range(arms) for word in ("--arm", f"a{arm}")]
