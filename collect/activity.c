@@ -1,117 +1,49 @@
 #include "collect/activity.h"
 
-#include <pthread.h>
-#include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include "collect/cupti_library.h"
+#include "collect/buffers.h"
+#include "collect/cuda_calls.h"
 #include "collect/driver.h"
 #include "collect/guest.h"
 #include "collect/records.h"
 #include "collect/sink.h"
 
 enum {
-    BUFFER_BYTES = 1 << 20,
-    MOST_BUFFERS = 1024,
-    MOST_CALLS = 2048,
-    DRAIN_PATIENCE_MS = 2000,
-    /* CUDA 13.0 Update 1. Before it, switching kernels off can deadlock. */
-    FIRST_TO_STOP_KERNELS = 130001,
+    GPU_PATIENCE_MS = 2000,
+    /* How long no thread may launch anything before CUPTI is detached. */
+    QUIET_MS = 5,
+    /* Attributes that older headers lack. */
+    PER_THREAD_BUFFERS = 9,
+    HARDWARE_TRACING = 13,
 };
 
+/*
+ * CUPTI_ACTIVITY_KIND_MEMCPY2 must stay out of this list. With it beside MEMCPY, CUPTI 13.0 and
+ * 13.1 can corrupt the first launch of a graph after a flush, and the GPU faults (Xid 13). Copies
+ * between GPUs are still reported: PyTorch's profiler also enables only MEMCPY, and lists them.
+ */
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                                           CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
-                                           CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMORY2};
+                                           CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMSET,
+                                           CUPTI_ACTIVITY_KIND_MEMORY2};
 
-/*
- * Recording every call would double the cost. These are the tick, graph launches, and the calls
- * with which NCCL launches. The numbers never change, but older headers lack the newer names.
- */
-static const CUpti_CallbackId driver_calls[] = {
-    4,                  /* cuDeviceGetCount */
-    514, 515,           /* cuGraphLaunch */
-    652, 653,           /* cuLaunchKernelEx */
-    776, 777, 796, 797, /* cuMemcpyBatchAsync */
-};
-static const CUpti_CallbackId runtime_calls[] = {
-    41,  225,           /* cudaMemcpyAsync */
-    311, 312,           /* cudaGraphLaunch */
-    482, 483, 509, 510, /* cudaMemcpyBatchAsync */
-};
+static atomic_bool is_on;
+/* The job may have launched a graph while CUPTI was attached but not tracing kernels. */
+static atomic_bool was_attached_idle;
 
-static atomic_bool is_on, threads_by_system_id;
-static atomic_int buffers_out;
-static _Atomic int64_t heard, checked_drops;
-
-/*
- * Buffers are used again, which spares the job's threads their page faults. One that is not in
- * the table was left behind by another profiler, and is not ours to read.
- */
-static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct buffer {
-    uint8_t *bytes;
-    atomic_bool is_lent;
-} pool[MOST_BUFFERS];
-
-/* The buffer with these bytes; or, of NULL, a free one, which is then lent. */
-static struct buffer *find_buffer(const uint8_t *bytes)
-{
-    pthread_mutex_lock(&pool_lock);
-    struct buffer *at = pool;
-    while (at < pool + MOST_BUFFERS && (bytes ? at->bytes != bytes : at->is_lent))
-        at++;
-    if (at == pool + MOST_BUFFERS)
-        at = NULL;
-    if (at && !at->bytes)
-        at->bytes = malloc(BUFFER_BYTES);
-    if (at && at->bytes)
-        at->is_lent = true;
-    pthread_mutex_unlock(&pool_lock);
-    return at && at->bytes ? at : NULL;
-}
-
-/* Without a buffer, CUPTI drops records and counts them. */
-static void CUPTIAPI lend_buffer(uint8_t **bytes, size_t *size, size_t *most_records)
-{
-    SD_KEEP_ERRNO;
-    const struct buffer *buffer = find_buffer(NULL);
-    *bytes = buffer ? buffer->bytes : NULL;
-    *size = buffer ? BUFFER_BYTES : 0;
-    *most_records = 0;
-    buffers_out += buffer != NULL;
-}
-
-static void count_drops(void)
-{
-    size_t dropped = 0;
-    int64_t now = sd_now(), since = atomic_exchange(&checked_drops, now);
-    if (sd_cupti.dropped(NULL, 0, &dropped) == CUPTI_SUCCESS && dropped)
-        sd_emit_gap(SD__PB__GAP__CAUSE__DROPPED, since, now, dropped);
-}
-
-static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bytes, size_t size,
-                                 size_t filled)
-{
-    SD_KEEP_ERRNO;
-    (void)context, (void)stream, (void)size;
-    struct buffer *buffer = bytes ? find_buffer(bytes) : NULL;
-    if (!buffer)
-        return;
-    int64_t latest = sd_emit_records(bytes, filled), known = heard;
-    while (latest > known && !atomic_compare_exchange_weak(&heard, &known, latest))
-        continue;
-    buffer->is_lent = false;
-    buffers_out--;
-    count_drops();
-}
+static struct {
+    bool is_late;
+    bool kernels_are_enabled;
+    bool has_buffer_per_thread;
+    bool is_handed_over;  /* CUPTI is detached or serves another profiler: do not call it */
+    int64_t awaited_tick; /* a tick that was made at or after this time has not come back yet */
+    int64_t displaced_since;
+} state;
 
 static uint64_t CUPTIAPI read_clock(void)
 {
     return (uint64_t)sd_now();
 }
 
-/* PyTorch's profiler leaves a clock of raw CPU ticks behind. A callback has faults of its own. */
+/* PyTorch's profiler leaves a clock of raw CPU ticks behind. Ours replaces only a wrong clock. */
 static void check_clock(void)
 {
     uint64_t theirs = 0;
@@ -121,49 +53,22 @@ static void check_clock(void)
         sd_cupti.register_clock(read_clock);
 }
 
-struct api {
-    CUpti_ActivityKind kind;
-    CUpti_CallbackDomain domain;
-    CUptiResult (*const *enable_call)(CUpti_CallbackId, uint8_t);
-    const CUpti_CallbackId *calls;
-    size_t count;
-};
-
-static const struct api apis[] = {
-    {CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API, &sd_cupti.enable_driver_call,
-     driver_calls, SD_COUNT(driver_calls)},
-    {CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_CB_DOMAIN_RUNTIME_API, &sd_cupti.enable_runtime_call,
-     runtime_calls, SD_COUNT(runtime_calls)},
-};
-
-static bool is_call(const struct api *api, CUpti_CallbackId call)
+static bool attribute_is_set(int attribute, uint32_t first_version)
 {
-    const char *name;
-    return sd_cupti.call_name(api->domain, call, &name) == CUPTI_SUCCESS;
+    uint8_t value = 0;
+    size_t size = sizeof value;
+    return sd_cupti.version >= first_version && sd_cupti.get_attribute &&
+           sd_cupti.get_attribute(attribute, &size, &value) == CUPTI_SUCCESS && value;
 }
 
-/*
- * Switching single calls on does not reach contexts that exist already (CUPTI 13.0), so a late
- * start switches the whole kind on, and then every other call off.
- */
-static void record_calls(const struct api *api, bool is_late)
+/* With a buffer for each thread, a long kernel cannot hold back the ticks of another thread. */
+static void ask_for_buffer_per_thread(void)
 {
-    if (is_late || !*api->enable_call)
-        sd_cupti.enable(api->kind);
-    if (!*api->enable_call)
-        return;
-    for (CUpti_CallbackId call = 1; is_late && call < MOST_CALLS; call++)
-        if (is_call(api, call))
-            (*api->enable_call)(call, false);
-    for (size_t i = 0; i < api->count; i++)
-        (*api->enable_call)(api->calls[i], true);
-}
-
-static void ignore_calls(const struct api *api)
-{
-    for (size_t i = 0; *api->enable_call && i < api->count; i++)
-        (*api->enable_call)(api->calls[i], false);
-    sd_cupti.disable(api->kind);
+    uint8_t value = 1;
+    size_t size = sizeof value;
+    if (sd_cupti.version >= SD_CUPTI_12_3 && sd_cupti.set_attribute && !state.kernels_are_enabled)
+        sd_cupti.set_attribute((CUpti_ActivityAttribute)PER_THREAD_BUFFERS, &size, &value);
+    state.has_buffer_per_thread = attribute_is_set(PER_THREAD_BUFFERS, SD_CUPTI_12_3);
 }
 
 static bool is_wanted(CUpti_ActivityKind kind, struct sd_extras extras)
@@ -172,28 +77,49 @@ static bool is_wanted(CUpti_ActivityKind kind, struct sd_extras extras)
            (kind != CUPTI_ACTIVITY_KIND_MEMORY2 || extras.allocations);
 }
 
-const char *sd_activity_start(bool is_late, struct sd_extras extras)
+static CUptiResult enable_kinds(struct sd_extras extras)
 {
-    CUptiResult result = sd_cupti.register_callbacks(lend_buffer, take_buffer);
-    if (result == CUPTI_SUCCESS)
-        check_clock();
-    for (size_t i = 0; i < SD_COUNT(kinds) && result == CUPTI_SUCCESS; i++)
+    CUptiResult result = CUPTI_SUCCESS;
+    /* Kernels come last, since an old CUPTI cannot switch them off again after a failure. */
+    for (size_t i = SD_COUNT(kinds); i-- > 0 && result == CUPTI_SUCCESS;)
         if (is_wanted(kinds[i], extras))
             result = sd_cupti.enable(kinds[i]);
+    state.kernels_are_enabled |= result == CUPTI_SUCCESS;
+    return result;
+}
+
+static void disable_all_but_kernels(void)
+{
+    for (size_t i = 0; i < SD_COUNT(kinds); i++)
+        if (kinds[i] != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            sd_cupti.disable(kinds[i]);
+}
+
+const char *sd_activity_start(bool is_late, struct sd_extras extras)
+{
+    if (state.is_handed_over)
+        sd_buffers_forget_lent();
+    ask_for_buffer_per_thread();
+    CUptiResult result = sd_buffers_register();
+    if (result == CUPTI_SUCCESS) {
+        check_clock();
+        result = enable_kinds(extras);
+        if (result != CUPTI_SUCCESS)
+            disable_all_but_kernels();
+    }
     if (result != CUPTI_SUCCESS) {
         const char *name = "an unknown error";
         sd_cupti.describe(result, &name);
         return name;
     }
-    for (size_t i = 0; i < SD_COUNT(apis); i++)
-        record_calls(&apis[i], is_late);
-    CUpti_ActivityThreadIdType type = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
-    sd_cupti.thread_id_type(&type);
-    threads_by_system_id = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
-    /* What was dropped before now was not ours to record. */
-    size_t dropped;
-    sd_cupti.dropped(NULL, 0, &dropped);
-    checked_drops = sd_now();
+    if (attribute_is_set(HARDWARE_TRACING, SD_CUPTI_13_2))
+        sd_emit_fact(SD_NATIVE_HARDWARE_TRACING, "yes");
+    sd_cuda_calls_start(is_late);
+    state.is_late = is_late;
+    state.is_handed_over = false;
+    if (state.displaced_since)
+        sd_emit_gap(SD__PB__GAP__CAUSE__DISPLACED, state.displaced_since, sd_now(), 0);
+    state.awaited_tick = state.displaced_since = 0;
     is_on = true;
     return NULL;
 }
@@ -201,39 +127,151 @@ const char *sd_activity_start(bool is_late, struct sd_extras extras)
 void sd_activity_stop(void)
 {
     is_on = false;
-    for (size_t i = 0; i < SD_COUNT(apis); i++)
-        ignore_calls(&apis[i]);
-    for (size_t i = 0; i < SD_COUNT(kinds); i++)
-        if (kinds[i] != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ||
-            sd_cupti.version >= FIRST_TO_STOP_KERNELS)
-            sd_cupti.disable(kinds[i]);
-}
-
-void sd_activity_flush(bool all)
-{
-    sd_cupti.flush(all ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
-    count_drops();
-}
-
-void sd_activity_drain(void)
-{
-    sd_activity_flush(false);
-    for (int waited = 0; buffers_out > 0 && waited < DRAIN_PATIENCE_MS; waited += 2) {
-        sd_sleep(2 * SD_MS);
-        sd_activity_flush(false);
+    was_attached_idle = true;
+    sd_cuda_calls_stop();
+    disable_all_but_kernels();
+    /* In older versions, switching kernels off can deadlock. */
+    if (sd_cupti.version >= SD_CUPTI_13_0_1) {
+        sd_cupti.disable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+        state.kernels_are_enabled = false;
     }
-    sd_activity_flush(true);
+}
+
+static bool has_records_to_fetch(void)
+{
+    return !state.is_handed_over && (is_on || sd_buffers_lent_since());
+}
+
+static void flush(uint32_t flags)
+{
+    sd_cupti.flush(flags);
+    sd_buffers_count_drops();
+}
+
+/* A buffer comes back when all its work has finished, and any new work borrows another. */
+static bool wait_for_gpu(int64_t quiet_ns)
+{
+    for (int64_t deadline = sd_steady_now() + GPU_PATIENCE_MS * SD_MS;
+         sd_steady_now() < deadline;) {
+        flush(0);
+        bool was_idle = !sd_buffers_lent_since();
+        sd_sleep(was_idle ? quiet_ns : SD_MS);
+        if (was_idle && !sd_buffers_lent_since())
+            return true;
+    }
+    return false;
+}
+
+/* The gap is written while it is open, in case the process is killed or never resumes. */
+static void note_displacement(int64_t since)
+{
+    state.displaced_since = SD_MAX(since, 1);
+    sd_emit_gap(SD__PB__GAP__CAUSE__DISPLACED, state.displaced_since, 0, 0);
+    if (is_on && !sd_cuda_calls_use_buffers())
+        sd_cuda_calls_stop();
+    state.is_handed_over = true;
+    was_attached_idle = true;
+    is_on = false;
+}
+
+static bool tick_is_missing(void)
+{
+    return sd_buffers_latest_call() < state.awaited_tick;
+}
+
+/* Whatever does not come back from a forced flush has gone to another profiler. */
+static void flush_everything(void)
+{
+    int64_t began = sd_now();
+    flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    int64_t lent_since = sd_buffers_lent_since();
+    if (tick_is_missing())
+        note_displacement(sd_buffers_latest_call());
+    else if (lent_since && lent_since < began)
+        note_displacement(lent_since);
+}
+
+/*
+ * A flush crashes if it meets the cuptiFinalize of a profiler that has taken over unannounced. So
+ * flushing ends as soon as a tick fails to return, unless a busy GPU may be holding the tick back.
+ */
+void sd_activity_poll(void)
+{
+    if (!has_records_to_fetch())
+        return;
+    if (tick_is_missing() && (state.has_buffer_per_thread || !sd_buffers_lent_since())) {
+        note_displacement(sd_buffers_latest_call());
+        return;
+    }
+    int64_t now = sd_now();
+    if (is_on && sd_cuda_calls_use_buffers() && !tick_is_missing() && sd_device_count())
+        state.awaited_tick = now - SD_MS;
+    flush(0);
+}
+
+void sd_activity_hand_over(void)
+{
+    if (is_on)
+        sd_activity_stop();
+    if (has_records_to_fetch()) {
+        wait_for_gpu(0);
+        flush_everything();
+    }
+    /* XLA's profiler detaches CUPTI when it ends. Any other leaves it attached. */
+    if (!sd_xla_is_loaded())
+        was_attached_idle = true;
+    state.is_handed_over = true;
     sd_records_expect_restart();
+}
+
+void sd_activity_finish(void)
+{
+    if (has_records_to_fetch())
+        flush_everything();
+}
+
+static const char *obstacle_to_detaching(void)
+{
+    /* Before 12.6, detaching or attaching again crashes jobs that use graphs. */
+    if (sd_cupti.version < SD_CUPTI_12_6 || !sd_cupti.finalize)
+        return "that is not safe before CUPTI 12.6";
+    /* Such a graph faults on its first launch after cuptiFinalize (seen with CUPTI 13.0). */
+    if (was_attached_idle)
+        return "it had been attached without tracing, so detaching could break the job's graphs";
+    if (sd_cupti_has_other_subscriber())
+        return "another profiler also uses it";
+    if (!wait_for_gpu(QUIET_MS * SD_MS))
+        return "the GPU did not fall idle within 2 s of the window's end";
+    /*
+     * Detaching synchronizes the GPU, which would end a capture with an error. A capture that began
+     * before the window goes unseen, but then no work has run in the window.
+     */
+    if (sd_capture_is_open() || (state.is_late && !sd_records_had_work()))
+        return "the job may have been capturing a graph when the window ended";
+    return NULL;
+}
+
+const char *sd_activity_detach(void)
+{
+    const char *obstacle = obstacle_to_detaching();
+    if (obstacle) {
+        sd_activity_stop();
+        return obstacle;
+    }
+    is_on = false;
+    sd_cuda_calls_stop();
+    disable_all_but_kernels();
+    flush_everything();
+    sd_cupti.finalize();
+    state.kernels_are_enabled = false;
+    state.is_handed_over = true;
+    sd_records_expect_restart();
+    return NULL;
 }
 
 bool sd_activity_is_on(void)
 {
     return is_on;
-}
-
-bool sd_activity_holds_buffers(void)
-{
-    return buffers_out > 0;
 }
 
 void sd_activity_tick(void)
@@ -242,17 +280,10 @@ void sd_activity_tick(void)
         sd_device_count();
 }
 
-int64_t sd_activity_heard(void)
+uint32_t sd_activity_graph_id(CUgraph graph)
 {
-    return heard;
-}
-
-uint32_t sd_activity_thread(void)
-{
-    static _Thread_local uint32_t system_id;
-    if (!threads_by_system_id)
-        return (uint32_t)pthread_self();
-    if (!system_id)
-        system_id = (uint32_t)syscall(SYS_gettid);
-    return system_id;
+    uint32_t id = 0;
+    if (!is_on)
+        was_attached_idle = true;
+    return sd_cupti.graph_id && sd_cupti.graph_id(graph, &id) == CUPTI_SUCCESS ? id : 0;
 }

@@ -33,7 +33,7 @@ void stepdiff_step_end(void)
 {
     SD_KEEP_ERRNO;
     if (sd_session_is_live())
-        sd_step_close();
+        sd_step_close(sd_step_token());
 }
 
 void stepdiff_allocator_peak(int device, int64_t in_use, int64_t reserved)
@@ -69,4 +69,15 @@ void stepdiff_resume(void)
     SD_KEEP_ERRNO;
     if (sd_session_is_live())
         sd_session_resume();
+}
+
+int stepdiff_is_recording(void)
+{
+    return sd_session_has_begun();
+}
+
+void stepdiff_finish(void)
+{
+    if (sd_session_has_begun())
+        sd_session_finish();
 }

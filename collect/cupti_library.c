@@ -75,6 +75,12 @@ bool sd_cupti_load(void)
     CUptiResult (*get_version)(uint32_t *) = dlsym(library, "cuptiGetVersion");
     sd_cupti.enable_driver_call = dlsym(library, "cuptiActivityEnableDriverApi");
     sd_cupti.enable_runtime_call = dlsym(library, "cuptiActivityEnableRuntimeApi");
+    sd_cupti.get_attribute = dlsym(library, "cuptiActivityGetAttribute");
+    sd_cupti.set_attribute = dlsym(library, "cuptiActivitySetAttribute");
+    sd_cupti.subscribe = dlsym(library, "cuptiSubscribe");
+    sd_cupti.unsubscribe = dlsym(library, "cuptiUnsubscribe");
+    sd_cupti.enable_callback = dlsym(library, "cuptiEnableCallback");
+    sd_cupti.finalize = dlsym(library, "cuptiFinalize");
     return get_version && get_version(&sd_cupti.version) == CUPTI_SUCCESS &&
            FIND(enable, "cuptiActivityEnable") && FIND(disable, "cuptiActivityDisable") &&
            FIND(register_callbacks, "cuptiActivityRegisterCallbacks") &&

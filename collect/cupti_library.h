@@ -5,6 +5,15 @@
 #include <cupti.h>
 #include <stdbool.h>
 
+/* The values of cuptiGetVersion for the CUDA releases at which CUPTI's behaviour changed. */
+enum {
+    SD_CUPTI_12_3 = 21,
+    SD_CUPTI_12_6 = 24,
+    SD_CUPTI_12_8 = 26,
+    SD_CUPTI_13_0_1 = 130001,
+    SD_CUPTI_13_2 = 130200,
+};
+
 struct sd_cupti {
     uint32_t version;
     CUptiResult (*enable)(CUpti_ActivityKind);
@@ -20,9 +29,16 @@ struct sd_cupti {
     CUptiResult (*graph_id)(CUgraph, uint32_t *);
     CUptiResult (*describe)(CUptiResult, const char **);
     CUptiResult (*call_name)(CUpti_CallbackDomain, uint32_t, const char **);
-    /* NULL in old versions, which can only record every call. */
+    /* The rest may be NULL. Old versions lack the first two, and can only record every call. */
     CUptiResult (*enable_driver_call)(CUpti_CallbackId, uint8_t);
     CUptiResult (*enable_runtime_call)(CUpti_CallbackId, uint8_t);
+    CUptiResult (*get_attribute)(CUpti_ActivityAttribute, size_t *, void *);
+    CUptiResult (*set_attribute)(CUpti_ActivityAttribute, size_t *, void *);
+    CUptiResult (*subscribe)(CUpti_SubscriberHandle *, CUpti_CallbackFunc, void *);
+    CUptiResult (*unsubscribe)(CUpti_SubscriberHandle);
+    CUptiResult (*enable_callback)(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain,
+                                   CUpti_CallbackId);
+    CUptiResult (*finalize)(void);
 };
 
 extern struct sd_cupti sd_cupti;

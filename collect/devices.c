@@ -1,6 +1,7 @@
 #include "collect/devices.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -26,7 +27,11 @@ struct nvml_process {
     unsigned gpu_instance, compute_instance;
 };
 
+/* Held while NVML is asked and its answers are stored. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
 static struct {
+    bool was_started;
     int (*memory)(void *, struct nvml_memory *);
     int (*processes)(void *, unsigned *, struct nvml_process *);
 } nvml;
@@ -38,7 +43,7 @@ static struct gpu {
     int64_t in_use;
     int64_t own_when_away; /* -1 if unknown */
 } gpus[MOST_DEVICES];
-static int gpu_count;
+static atomic_int gpu_count;
 static atomic_bool is_used[MOST_DEVICES];
 
 void sd_device_is_used(uint32_t ordinal)
@@ -49,6 +54,7 @@ void sd_device_is_used(uint32_t ordinal)
 
 static void start_nvml(void)
 {
+    nvml.was_started = true;
     void *library = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
     if (!library)
         return;
@@ -71,17 +77,26 @@ void sd_devices_discover(void)
 {
     if (gpu_count)
         return;
-    int count = sd_device_count();
-    while (gpu_count < SD_MIN(count, MOST_DEVICES) &&
-           sd_describe_device(gpu_count, &gpus[gpu_count].device))
-        gpu_count++;
-    if (!gpu_count)
+    int count = sd_device_count(), found = 0;
+    while (found < SD_MIN(count, MOST_DEVICES) && sd_describe_device(found, &gpus[found].device))
+        gpus[found++].own_when_away = -1;
+    if (!found)
         return;
+    gpu_count = found;
     char version[24];
     snprintf(version, sizeof version, "%d.%d", sd_driver_version() / 1000,
              sd_driver_version() % 1000 / 10);
     sd_emit_fact(SD_FACT_CUDA, version);
-    start_nvml();
+}
+
+/* Takes the lock, and returns the number of GPUs that NVML may be asked about. */
+static int lock_nvml(void)
+{
+    pthread_mutex_lock(&lock);
+    int count = gpu_count;
+    if (count && !nvml.was_started)
+        start_nvml();
+    return count;
 }
 
 static void sample(struct gpu *gpu, uint32_t ordinal)
@@ -100,11 +115,24 @@ static void sample(struct gpu *gpu, uint32_t ordinal)
     sd_emit_memory(SD__PB__MEMORY__KIND__DEVICE, ordinal, gpu->in_use);
 }
 
-void sd_devices_sample(void)
+static void sample_used(int count)
 {
-    for (int i = 0; i < gpu_count; i++)
+    for (int i = 0; i < count; i++)
         if (is_used[i])
             sample(&gpus[i], (uint32_t)i);
+}
+
+void sd_devices_sample(void)
+{
+    sample_used(lock_nvml());
+    pthread_mutex_unlock(&lock);
+}
+
+/* The lock is kept, so that no thread is inside NVML when the process unloads it. */
+void sd_devices_close(const struct timespec *deadline)
+{
+    if (pthread_mutex_timedlock(&lock, deadline) == 0)
+        sample_used(gpu_count);
 }
 
 /* -1 if NVML does not list this process, as in a container with pids of its own. */
@@ -120,22 +148,29 @@ static int64_t own_bytes(const struct gpu *gpu)
     return -1;
 }
 
-void sd_devices_look_away(void)
+void sd_devices_look_away(bool will_look_back)
 {
+    if (!will_look_back)
+        return;
     sd_devices_discover();
-    for (int i = 0; i < gpu_count; i++)
-        gpus[i].own_when_away = own_bytes(&gpus[i]);
+    int count = lock_nvml();
+    for (int i = 0; i < count; i++)
+        gpus[i].own_when_away = is_used[i] ? own_bytes(&gpus[i]) : -1;
+    pthread_mutex_unlock(&lock);
 }
 
 void sd_devices_look_back(void)
 {
-    bool missed = !gpu_count;
-    for (int i = 0; i < gpu_count; i++) {
-        int64_t own = own_bytes(&gpus[i]), before = gpus[i].own_when_away;
-        if (own >= 0 && before >= 0 && own != before)
+    int count = lock_nvml();
+    bool missed = !count;
+    for (int i = 0; i < count; i++) {
+        int64_t before = gpus[i].own_when_away, own = before >= 0 ? own_bytes(&gpus[i]) : -1;
+        if (own >= 0 && own != before)
             sd_emit_memory(SD__PB__MEMORY__KIND__ADJUSTMENT, (uint32_t)i, own - before);
-        missed |= is_used[i] && (own < 0 || before < 0);
+        missed |= is_used[i] && own < 0;
+        gpus[i].own_when_away = -1;
     }
+    pthread_mutex_unlock(&lock);
     if (missed)
         sd_emit_fact(SD_NATIVE_MEMORY_MISSED, "yes");
 }

@@ -2,20 +2,25 @@
 #ifndef SD_COLLECT_DEVICES_H
 #define SD_COLLECT_DEVICES_H
 
+#include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 /* From any thread. Only devices that are used are ever described or sampled. */
 void sd_device_is_used(uint32_t ordinal);
 
-/* The rest must be called by one thread at a time. */
-
-/* Asks the driver, once it has started, what the devices are. */
+/* Asks the driver, once it has started, what the devices are. One thread at a time may call it. */
 void sd_devices_discover(void);
-/* Records the memory in use. Makes no call of CUDA, so it is safe at exit. */
+/* Records the memory in use. */
 void sd_devices_sample(void);
+/* Takes the last sample, at exit. Makes no call of CUDA. */
+void sd_devices_close(const struct timespec *deadline);
 
-/* Around a time in which allocations go unrecorded: what NVML saw change is made up for. */
-void sd_devices_look_away(void);
+/*
+ * Around a time in which allocations go unrecorded: the change that NVML saw is recorded instead.
+ * Asking NVML takes milliseconds, which are saved if tracing is not expected to resume.
+ */
+void sd_devices_look_away(bool will_look_back);
 void sd_devices_look_back(void);
 
 #endif

@@ -17,7 +17,7 @@ struct sd_device {
 void sd_driver_find(void);
 /* 13000 for CUDA 13.0; 0 if unknown. */
 int sd_driver_version(void);
-/* 0 until the driver has started. It is also the call that sd_activity_tick has recorded. */
+/* 0 until the driver has started. This call is also the tick of sd_activity_tick. */
 int sd_device_count(void);
 bool sd_describe_device(int ordinal, struct sd_device *device);
 /* Of the calling thread, or -1. */

@@ -13,6 +13,7 @@
 #include "collect/sink.h"
 #include "formats/model/facts.h"
 #include "formats/native/kept_settings.h"
+#include "formats/native/launchers.h"
 
 enum {
     LONGEST_COMMAND = 4096,
@@ -39,22 +40,11 @@ static void note_command(void)
     sd_emit_fact(SD_FACT_COMMAND, command);
 }
 
-/* The innermost launcher comes first: under `srun torchrun`, Slurm counts torchruns. */
 static void note_rank(void)
 {
-    static const char *const launchers[][2] = {
-        {"RANK", "WORLD_SIZE"},
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-        {"PMI_RANK", "PMI_SIZE"},
-        {"SLURM_PROCID", "SLURM_NTASKS"},
-    };
-    for (size_t i = 0; i < SD_COUNT(launchers); i++) {
-        if (getenv(launchers[i][0]) && getenv(launchers[i][1])) {
-            sd_emit_fact(SD_NATIVE_LAUNCHER_RANK, getenv(launchers[i][0]));
-            sd_emit_fact(SD_NATIVE_LAUNCHER_WORLD, getenv(launchers[i][1]));
-            return;
-        }
-    }
+    struct sd_launcher_rank launcher = sd_launcher_rank();
+    sd_emit_fact(SD_NATIVE_LAUNCHER_RANK, launcher.rank);
+    sd_emit_fact(SD_NATIVE_LAUNCHER_WORLD, launcher.world);
 }
 
 void sd_note_process(void)

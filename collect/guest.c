@@ -18,6 +18,11 @@ int64_t sd_now(void)
     return read_clock(CLOCK_REALTIME);
 }
 
+int64_t sd_steady_now(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
 void sd_sleep(int64_t ns)
 {
     nanosleep(&(struct timespec){ns / (1000 * SD_MS), ns % (1000 * SD_MS)}, NULL);
@@ -25,8 +30,8 @@ void sd_sleep(int64_t ns)
 
 bool sd_await(const atomic_bool *flag, int64_t ns)
 {
-    int64_t deadline = read_clock(CLOCK_MONOTONIC) + ns;
-    while (!*flag && read_clock(CLOCK_MONOTONIC) < deadline)
+    int64_t deadline = sd_steady_now() + ns;
+    while (!*flag && sd_steady_now() < deadline)
         sd_sleep(SD_MS);
     return *flag;
 }

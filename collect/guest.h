@@ -24,8 +24,10 @@ static inline void sd_restore_errno(const int *saved)
 
 /* Nanoseconds of CLOCK_REALTIME, which is CUPTI's clock too. */
 int64_t sd_now(void);
+/* Nanoseconds of a clock that cannot be set, for deadlines. */
+int64_t sd_steady_now(void);
 void sd_sleep(int64_t ns);
-/* Waits for a flag, on a clock that cannot be set. False if the time ran out. */
+/* Waits for a flag. False if the time ran out. */
 bool sd_await(const atomic_bool *flag, int64_t ns);
 
 /* Starts a detached thread that takes none of the job's signals. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "collect/activity.h"
-#include "collect/cupti_library.h"
+#include "collect/cuda_calls.h"
 #include "collect/facts.h"
 #include "collect/guest.h"
 #include "collect/sink.h"
@@ -30,8 +30,7 @@ static _Thread_local struct {
     uint32_t first_node;
 } own;
 
-/* A graph that is captured outside the window may be replayed inside it. */
-static bool is_wanted(void)
+bool sd_nccl_calls_are_wanted(void)
 {
     return sd_activity_is_on() || own.graph;
 }
@@ -39,22 +38,24 @@ static bool is_wanted(void)
 static void emit_call(struct sd_call_event call, Sd__Pb__Call__Stage stage)
 {
     call.stage = (uint8_t)stage;
-    if (is_wanted())
+    if (sd_nccl_calls_are_wanted())
         sd_emit((struct sd_event){SD_EVENT_CALL, .call = call});
 }
 
 static void emit_span(uint64_t group, int64_t begin)
 {
+    if (!sd_nccl_calls_are_wanted())
+        return;
     int64_t end = sd_now();
-    struct sd_span_event span = {group, end, begin ? end - begin : -1, sd_activity_thread()};
+    struct sd_span_event span = {group, end, begin ? end - begin : -1, sd_cupti_thread()};
     if (own.graph) {
-        if (!sd_cupti.graph_id || sd_cupti.graph_id(own.graph, &span.graph) != CUPTI_SUCCESS)
+        span.graph = sd_activity_graph_id(own.graph);
+        if (!span.graph)
             return;
         span.first_node = own.first_node;
         span.nodes = sd_graph_nodes(own.graph) - own.first_node;
     }
-    if (is_wanted())
-        sd_emit((struct sd_event){SD_EVENT_SPAN, .span = span});
+    sd_emit((struct sd_event){SD_EVENT_SPAN, .span = span});
 }
 
 static void end_group(void)
@@ -74,6 +75,9 @@ static void begin_call(const char *function, const void *payload, size_t payload
     /* Before 2.25 the payload had no communicator. The shortest one since then has both. */
     if (sd_nccl_version() >= 22500 && payload_size >= sizeof arguments)
         memcpy(&arguments, payload, sizeof arguments);
+    /* ncclSignal and ncclWaitSignal move no data, and have peers in that place. */
+    if (strcmp(function, "Signal") == 0 || strcmp(function, "WaitSignal") == 0)
+        arguments.bytes = 0;
     if (!own.group)
         own.group = ++groups;
     own.call = (struct sd_call_event){own.group, arguments.communicator, arguments.bytes, function,

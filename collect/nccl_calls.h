@@ -12,6 +12,9 @@
 void sd_nccl_push(const char *name, const void *payload, size_t payload_size);
 void sd_nccl_pop(void);
 
+/* While tracing, and while a graph is captured, since it may be replayed inside a later window. */
+bool sd_nccl_calls_are_wanted(void);
+
 /* The group that the calling thread is issuing, or 0. */
 uint64_t sd_nccl_group(void);
 

@@ -1,4 +1,5 @@
-/* NCCL's profiler plugin. It asks for no event that would add work to the GPU or the proxy. */
+#include "collect/nccl_plugin.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,8 +13,12 @@
 
 struct communicator {
     uint64_t id;
-    int rank;
+    int ranks, rank;
 };
+
+/* NCCL has one mask of wanted events for the whole process. */
+static int *_Atomic event_mask;
+static atomic_int wanted_events, communicators;
 
 /* A handle is no address but a group's number, and what to do when the event stops. */
 enum handle_kind {
@@ -76,8 +81,44 @@ static struct sd_call_event plan_of(const struct communicator *communicator, uin
 static void issue(const struct communicator *communicator, const char *function, size_t count,
                   const char *datatype, void *stream, bool is_captured)
 {
-    sd_nccl_issue(call_of(communicator, function, count, datatype),
-                  is_captured ? &(CUstream){stream} : NULL);
+    if (is_captured || sd_nccl_calls_are_wanted())
+        sd_nccl_issue(call_of(communicator, function, count, datatype),
+                      is_captured ? &(CUstream){stream} : NULL);
+}
+
+/* The most sends and receives into which NCCL turns one call of this function on one rank. */
+static int transfers_of(const char *function, int ranks)
+{
+    if (strcmp(function, "AlltoAll") == 0)
+        return 2 * ranks;
+    return strcmp(function, "Gather") == 0 || strcmp(function, "Scatter") == 0 ? ranks + 1 : 1;
+}
+
+/* NCCL reports each of those transfers as a call of the function, so all but the first are dropped.
+ */
+static void issue_transfer(const struct communicator *communicator,
+                           const struct sd_nccl_event *event)
+{
+    static _Thread_local struct {
+        const struct communicator *communicator;
+        const char *function; /* one of NCCL's constant strings */
+        size_t count;
+        uint64_t group;
+        int transfers_left;
+    } call;
+    const char *function = event->p2p_api.function;
+    if (call.transfers_left > 0 && call.communicator == communicator && call.function == function &&
+        call.count == event->p2p_api.count && call.group == sd_nccl_group()) {
+        call.transfers_left--;
+        return;
+    }
+    call.communicator = communicator;
+    call.function = function;
+    call.count = event->p2p_api.count;
+    call.group = sd_nccl_group();
+    call.transfers_left = function ? transfers_of(function, communicator->ranks) - 1 : 0;
+    issue(communicator, function, call.count, event->p2p_api.datatype, event->p2p_api.stream,
+          event->p2p_api.is_captured);
 }
 
 static void *begin_event(const struct communicator *communicator, const struct sd_nccl_event *event)
@@ -92,8 +133,7 @@ static void *begin_event(const struct communicator *communicator, const struct s
               event->coll_api.datatype, event->coll_api.stream, event->coll_api.is_captured);
         return handle_of(sd_nccl_group(), PLAIN_HANDLE);
     case SD_NCCL_P2P_API:
-        issue(communicator, event->p2p_api.function, event->p2p_api.count, event->p2p_api.datatype,
-              event->p2p_api.stream, event->p2p_api.is_captured);
+        issue_transfer(communicator, event);
         return handle_of(sd_nccl_group(), PLAIN_HANDLE);
     case SD_NCCL_KERNEL_LAUNCH:
         sd_nccl_launch_begin();
@@ -101,6 +141,8 @@ static void *begin_event(const struct communicator *communicator, const struct s
     case SD_NCCL_COLL:
     case SD_NCCL_P2P:
     case SD_NCCL_CE_COLL: {
+        if (!sd_nccl_calls_are_wanted())
+            return NULL;
         struct sd_call_event plan = plan_of(communicator, event->type, event);
         plan.group = group_of(event->parent) ? group_of(event->parent) : sd_nccl_group();
         sd_nccl_plan(plan);
@@ -147,6 +189,18 @@ static int record_state(void *handle, int state, void *arguments)
     return 0;
 }
 
+bool sd_nccl_plugin_is_loaded(void)
+{
+    return event_mask != NULL;
+}
+
+void sd_nccl_plugin_listen(bool wants_events)
+{
+    int *mask = event_mask;
+    if (mask)
+        __atomic_store_n(mask, wants_events ? wanted_events : 0, __ATOMIC_RELAXED);
+}
+
 static int begin_communicator(void **context, int *mask, int events, uint64_t id, int ranks,
                               int rank)
 {
@@ -155,8 +209,11 @@ static int begin_communicator(void **context, int *mask, int events, uint64_t id
     *context = communicator;
     if (!communicator)
         return 0;
-    *communicator = (struct communicator){id, rank};
-    __atomic_store_n(mask, events | SD_NCCL_GROUP | SD_NCCL_COLL | SD_NCCL_P2P, __ATOMIC_RELAXED);
+    *communicator = (struct communicator){id, ranks, rank};
+    wanted_events = events | SD_NCCL_GROUP | SD_NCCL_COLL | SD_NCCL_P2P;
+    event_mask = mask;
+    communicators++;
+    sd_nccl_plugin_listen(sd_session_phase() != SD_AFTER_WINDOW);
     sd_nccl_version();
     sd_emit((struct sd_event){SD_EVENT_COMMUNICATOR,
                               .communicator = {id, (uint32_t)ranks, 0, rank, sd_current_device()}});
@@ -181,6 +238,9 @@ static int init(void **context, uint64_t id, int *mask, const char *name, int no
 
 static int finalize(void *context)
 {
+    /* Without a communicator, NCCL and its mask may be unloaded. */
+    if (context && --communicators == 0)
+        event_mask = NULL;
     free(context);
     return 0;
 }

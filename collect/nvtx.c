@@ -3,12 +3,11 @@
 #include <nvtx3/nvToolsExt.h>
 #include <string.h>
 
-#include "collect/activity.h"
 #include "collect/guest.h"
 #include "collect/keep.h"
 #include "collect/nccl_calls.h"
+#include "collect/nccl_ranges.h"
 #include "collect/session.h"
-#include "collect/sink.h"
 #include "collect/steps.h"
 
 /* Of the payload extension, whose headers only newer toolkits have. */
@@ -16,18 +15,12 @@
 
 enum {
     PAYLOAD_MODULE = 2,
+    PUSH_PAYLOAD_SLOT = 3,
     POP_PAYLOAD_SLOT = 4,
-    /* NCCL's schemas for ncclCommInitRank, and for its Config and Scalable forms. */
-    INIT_SCHEMA = 1 << 24,
-    INIT_CONFIG_SCHEMA = INIT_SCHEMA + 11,
-    INIT_SCALABLE_SCHEMA = INIT_SCHEMA + 12,
 };
 
-struct payload {
-    uint64_t schema;
-    size_t size;
-    const void *bytes;
-};
+/* The id of a range that is no step. A step's range has the step's token as its id. */
+static const nvtxRangeId_t OTHER_RANGE = UINT64_MAX;
 
 struct extension {
     uint16_t version, size, module, compatibility;
@@ -38,13 +31,20 @@ struct extension {
     } * segments;
 };
 
-static char nccl_domain, other_domain;
+/* The handle of any other domain is its kept name. The default domain's is NULL. */
+static char nccl_domain;
 
+/* The pushed range that is the thread's open step. Each domain has a stack of its own. */
 static _Thread_local struct {
-    int depth;
-    int step_depth; /* of the range that is the open step, or 0 */
-    nvtxRangeId_t step_range;
-} own;
+    uint64_t step; /* its token, or 0 */
+    nvtxDomainHandle_t domain;
+    int inner_ranges;
+} pushed;
+
+static bool is_nccl(nvtxDomainHandle_t domain)
+{
+    return (char *)domain == &nccl_domain;
+}
 
 /* The handle of a registered string is the string. */
 static const char *name_of(const nvtxEventAttributes_t *event)
@@ -54,50 +54,104 @@ static const char *name_of(const nvtxEventAttributes_t *event)
     return event && event->messageType == NVTX_MESSAGE_TYPE_ASCII ? event->message.ascii : NULL;
 }
 
-static bool open_step(const char *name)
+/* Returns the step's token, or 0 if the name is that of no step. */
+static uint64_t open_step(const char *name)
 {
     SD_KEEP_ERRNO;
     int64_t number;
-    if (own.step_depth || !name || !sd_names_step(name, &number) || !sd_session_is_live())
-        return false;
-    sd_step_open(SD__PB__STEP__SOURCE__ANNOTATION, number);
-    return true;
+    if (pushed.step || !name || !sd_names_step(name, &number) || !sd_session_is_live())
+        return 0;
+    return sd_step_open(SD__PB__STEP__SOURCE__ANNOTATION, number);
 }
 
-static void close_step(void)
+static void close_step(uint64_t token)
 {
     SD_KEEP_ERRNO;
     if (sd_session_is_live())
-        sd_step_close();
+        sd_step_close(token);
 }
 
-static int push_name(const char *name)
+static bool follows_nccl(void)
 {
-    if (open_step(name))
-        own.step_depth = own.depth + 1;
-    return own.depth++;
+    return sd_session_is_live() && sd_session_phase() != SD_AFTER_WINDOW;
+}
+
+/* Pushes and pops return what they do when no tool is attached. */
+static int push_range(nvtxDomainHandle_t domain, const char *name)
+{
+    if (pushed.step) {
+        pushed.inner_ranges += domain == pushed.domain;
+    } else {
+        pushed.step = open_step(name);
+        pushed.domain = domain;
+    }
+    return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+static int push_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
+{
+    if (!is_nccl(domain))
+        return push_range(domain, name_of(event));
+    SD_KEEP_ERRNO;
+    struct sd_nvtx_payload payload = {0};
+    if (event && event->payloadType == EXTENDED_PAYLOAD && event->reserved0 > 0)
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): NVTX passes the address as a number.
+        payload = *(const struct sd_nvtx_payload *)(uintptr_t)event->payload.ullValue;
+    if (follows_nccl())
+        sd_nccl_push(name_of(event), payload.bytes, payload.bytes ? payload.size : 0);
+    return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+static int pop_in(nvtxDomainHandle_t domain)
+{
+    SD_KEEP_ERRNO;
+    if (is_nccl(domain)) {
+        if (sd_session_is_live())
+            sd_nccl_pop();
+    } else if (pushed.step && domain == pushed.domain && pushed.inner_ranges) {
+        pushed.inner_ranges--;
+    } else if (pushed.step && domain == pushed.domain) {
+        close_step(pushed.step);
+        pushed.step = 0;
+    }
+    return NVTX_NO_PUSH_POP_TRACKING;
 }
 
 static int push(const nvtxEventAttributes_t *event)
 {
-    return push_name(name_of(event));
+    return push_in(NULL, event);
 }
 
-static int push_unnamed(const wchar_t *name)
+static int push_name(const char *name)
+{
+    return push_range(NULL, name);
+}
+
+static int push_wide_name(const wchar_t *name)
 {
     (void)name;
-    return push_name(NULL);
+    return push_range(NULL, NULL);
 }
 
 static int pop(void)
 {
-    if (own.depth == 0)
-        return -1;
-    if (own.depth == own.step_depth) {
-        own.step_depth = 0;
-        close_step();
-    }
-    return --own.depth;
+    return pop_in(NULL);
+}
+
+static int push_with_payload(nvtxDomainHandle_t domain, const struct sd_nvtx_payload *payloads,
+                             size_t count)
+{
+    (void)payloads, (void)count;
+    return push_in(domain, NULL);
+}
+
+static int pop_with_payload(nvtxDomainHandle_t domain, const struct sd_nvtx_payload *payloads,
+                            size_t count)
+{
+    SD_KEEP_ERRNO;
+    if (is_nccl(domain) && count && sd_session_is_live())
+        sd_nccl_note_communicator(payloads);
+    return pop_in(domain);
 }
 
 /* A mark begins a step that lasts until the next. */
@@ -111,54 +165,21 @@ static void mark(const nvtxEventAttributes_t *event)
     open_step(name_of(event));
 }
 
+static void mark_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
+{
+    if (!is_nccl(domain))
+        mark(event);
+}
+
 static nvtxRangeId_t start_name(const char *name)
 {
-    static _Atomic nvtxRangeId_t ranges;
-    nvtxRangeId_t range = ++ranges;
-    if (open_step(name))
-        own.step_range = range;
-    return range;
+    uint64_t token = open_step(name);
+    return token ? token : OTHER_RANGE;
 }
 
 static nvtxRangeId_t start(const nvtxEventAttributes_t *event)
 {
     return start_name(name_of(event));
-}
-
-static void end(nvtxRangeId_t range)
-{
-    if (range && range == own.step_range)
-        close_step();
-}
-
-static int push_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
-{
-    SD_KEEP_ERRNO;
-    if ((char *)domain != &nccl_domain)
-        return push(event);
-    struct payload payload = {0};
-    if (event && event->payloadType == EXTENDED_PAYLOAD && event->reserved0 > 0)
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): NVTX passes the address as a number.
-        payload = *(const struct payload *)(uintptr_t)event->payload.ullValue;
-    if (sd_session_is_live())
-        sd_nccl_push(name_of(event), payload.bytes, payload.bytes ? payload.size : 0);
-    return 0;
-}
-
-static int pop_in(nvtxDomainHandle_t domain)
-{
-    SD_KEEP_ERRNO;
-    if ((char *)domain != &nccl_domain)
-        return pop();
-    if (sd_session_is_live())
-        sd_nccl_pop();
-    return 0;
-}
-
-static void mark_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
-{
-    if ((char *)domain != &nccl_domain)
-        mark(event);
 }
 
 static nvtxRangeId_t start_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
@@ -167,47 +188,32 @@ static nvtxRangeId_t start_in(nvtxDomainHandle_t domain, const nvtxEventAttribut
     return start(event);
 }
 
+static void end(nvtxRangeId_t range)
+{
+    if (range != OTHER_RANGE)
+        close_step(range);
+}
+
 static void end_in(nvtxDomainHandle_t domain, nvtxRangeId_t range)
 {
     (void)domain;
     end(range);
 }
 
-/* Tells of communicators even where the user's own profiler plugin has NCCL's attention. */
-static int pop_with_payload(nvtxDomainHandle_t domain, const struct payload *payload, size_t count)
-{
-    SD_KEEP_ERRNO;
-    struct {
-        uint64_t id;
-        int ranks, rank, device;
-    } made;
-    if ((char *)domain == &nccl_domain && count && payload->size >= sizeof made &&
-        (payload->schema == INIT_SCHEMA || payload->schema == INIT_CONFIG_SCHEMA ||
-         payload->schema == INIT_SCALABLE_SCHEMA) &&
-        sd_session_is_live()) {
-        memcpy(&made, payload->bytes, sizeof made);
-        if (made.id)
-            sd_emit(
-                (struct sd_event){SD_EVENT_COMMUNICATOR,
-                                  .communicator = {made.id, (uint32_t)made.ranks,
-                                                   sd_activity_thread(), made.rank, made.device}});
-    }
-    return pop_in(domain);
-}
-
 /* Given a domain, XLA would mark every one of its operations, at a cost to the job. */
 static nvtxDomainHandle_t create_domain(const char *name)
 {
+    SD_KEEP_ERRNO;
     if (!name || strcmp(name, "TSL") == 0)
         return NULL;
-    return (nvtxDomainHandle_t)(strcmp(name, "NCCL") == 0 ? &nccl_domain : &other_domain);
+    return (nvtxDomainHandle_t)(strcmp(name, "NCCL") == 0 ? &nccl_domain : sd_keep(name));
 }
 
 static nvtxStringHandle_t register_string(nvtxDomainHandle_t domain, const char *text)
 {
     SD_KEEP_ERRNO;
     int64_t number;
-    bool matters = (char *)domain == &nccl_domain || (text && sd_names_step(text, &number));
+    bool matters = is_nccl(domain) || (text && sd_names_step(text, &number));
     return (nvtxStringHandle_t)(matters ? sd_keep(text) : "");
 }
 
@@ -243,7 +249,7 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
         HANDLER(CORE_MarkEx, mark),          HANDLER(CORE_MarkA, mark_name),
         HANDLER(CORE_RangeStartEx, start),   HANDLER(CORE_RangeStartA, start_name),
         HANDLER(CORE_RangeEnd, end),         HANDLER(CORE_RangePushEx, push),
-        HANDLER(CORE_RangePushA, push_name), HANDLER(CORE_RangePushW, push_unnamed),
+        HANDLER(CORE_RangePushA, push_name), HANDLER(CORE_RangePushW, push_wide_name),
         HANDLER(CORE_RangePop, pop),
     };
     static const struct handler domains[] = {
@@ -266,7 +272,9 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
 int InitializeInjectionNvtxExtension(struct extension *extension)
 {
     if (extension->module == PAYLOAD_MODULE && extension->segment_count &&
-        extension->segments->slot_count > POP_PAYLOAD_SLOT)
+        extension->segments->slot_count > POP_PAYLOAD_SLOT) {
+        extension->segments->slots[PUSH_PAYLOAD_SLOT] = (intptr_t)push_with_payload;
         extension->segments->slots[POP_PAYLOAD_SLOT] = (intptr_t)pop_with_payload;
+    }
     return 1;
 }

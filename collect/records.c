@@ -1,7 +1,9 @@
 #include "collect/records.h"
 
 #include <pthread.h>
+#include <string.h>
 
+#include "collect/cuda_calls.h"
 #include "collect/cupti_library.h"
 #include "collect/devices.h"
 #include "collect/guest.h"
@@ -23,7 +25,21 @@ _Static_assert(offsetof(copy_record, graphId) == 72 && offsetof(peer_copy_record
                "copy or memory records have moved");
 
 enum {
-    BATCH_EVENTS = 256
+    BATCH_EVENTS = 256,
+    /* Of copyCount, which copy records have gained in CUDA 12.8. */
+    COPY_COUNT_OFFSET = 88,
+    MOST_COPIES_A_RECORD = 1 << 16,
+};
+
+#if CUPTI_API_VERSION >= 26
+_Static_assert(offsetof(CUpti_ActivityMemcpy6, copyCount) == COPY_COUNT_OFFSET,
+               "copyCount has moved");
+#endif
+
+struct batch {
+    struct sd_event events[BATCH_EVENTS];
+    size_t count;
+    int64_t latest_call;
 };
 
 /* Records may come this far out of order. */
@@ -33,12 +49,19 @@ static struct {
     bool may_have_restarted;
     uint32_t offset, latest;
 } ids;
+static atomic_bool had_work;
 
 void sd_records_expect_restart(void)
 {
     pthread_mutex_lock(&ids_lock);
     ids.may_have_restarted = true;
     pthread_mutex_unlock(&ids_lock);
+    had_work = false;
+}
+
+bool sd_records_had_work(void)
+{
+    return had_work;
 }
 
 static void emit_with_rising_ids(struct sd_event *events, size_t count)
@@ -59,6 +82,20 @@ static void emit_with_rising_ids(struct sd_event *events, size_t count)
     }
     pthread_mutex_unlock(&ids_lock);
     sd_emit_all(events, count);
+}
+
+void sd_emit_launch(struct sd_launch_event launch)
+{
+    emit_with_rising_ids(&(struct sd_event){SD_EVENT_LAUNCH, .launch = launch}, 1);
+}
+
+static void add_event(struct batch *batch, struct sd_event event)
+{
+    batch->events[batch->count++] = event;
+    if (batch->count == BATCH_EVENTS) {
+        emit_with_rising_ids(batch->events, batch->count);
+        batch->count = 0;
+    }
 }
 
 /* All four kinds of work name these fields alike. The low half of a node's id is its place. */
@@ -118,76 +155,108 @@ static struct sd_work_event memset_of(const memset_record *record)
     return WORK_OF(record, SD__PB__SHAPE__KIND__MEMSET, record->bytes);
 }
 
-static bool take_work(struct sd_work_event work, struct sd_event *event)
+static bool is_timed(const struct sd_work_event *work)
+{
+    return work->start > 0 && work->end >= work->start;
+}
+
+static void take_work(struct batch *batch, struct sd_work_event work)
 {
     sd_device_is_used(work.shape.device);
-    if (work.start <= 0 || work.end < work.start) {
+    if (!atomic_load_explicit(&had_work, memory_order_relaxed))
+        had_work = true;
+    if (!is_timed(&work)) {
         work.shape =
             (struct sd_shape){.kind = SD__PB__SHAPE__KIND__UNTIMED, .device = work.shape.device};
         work.start = work.end = 0;
     }
-    *event = (struct sd_event){SD_EVENT_WORK, .work = work};
-    return true;
+    add_event(batch, (struct sd_event){SD_EVENT_WORK, .work = work});
 }
 
-static bool take_launch(const CUpti_ActivityAPI *record, struct sd_event *event)
+/*
+ * One record can stand for a batch of copies. They share its bytes and its time evenly, so that a
+ * batch counts the same as the separate copies that a captured graph makes of it.
+ */
+static void take_copies(struct batch *batch, const copy_record *record)
 {
-    *event =
-        (struct sd_event){SD_EVENT_LAUNCH, .launch = {(int64_t)record->start, record->correlationId,
-                                                      record->threadId}};
-    return record->start > 0;
+    uint64_t count = 1;
+    if (sd_cupti.version >= SD_CUPTI_12_8)
+        memcpy(&count, (const char *)record + COPY_COUNT_OFFSET, sizeof count);
+    struct sd_work_event rest = copy_of(record);
+    for (; count > 1 && count <= MOST_COPIES_A_RECORD && is_timed(&rest); count--) {
+        struct sd_work_event copy = rest;
+        copy.shape.size = rest.shape.size / count;
+        copy.end = rest.start + (rest.end - rest.start) / (int64_t)count;
+        take_work(batch, copy);
+        rest.shape.size -= copy.shape.size;
+        rest.start = copy.end;
+    }
+    take_work(batch, rest);
 }
 
-static bool take_memory(const memory_record *record, struct sd_event *event)
+static void take_call(struct batch *batch, const CUpti_ActivityAPI *record)
+{
+    bool is_driver = record->kind == CUPTI_ACTIVITY_KIND_DRIVER;
+    sd_cuda_call_was_made(is_driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API,
+                          record->cbid);
+    struct sd_launch_event launch = {(int64_t)record->start, record->correlationId,
+                                     record->threadId};
+    if (launch.time > 0)
+        add_event(batch, (struct sd_event){SD_EVENT_LAUNCH, .launch = launch});
+    batch->latest_call = SD_MAX(batch->latest_call, launch.time);
+}
+
+static void take_memory(struct batch *batch, const memory_record *record)
 {
     if (record->memoryKind != CUPTI_ACTIVITY_MEMORY_KIND_DEVICE)
-        return false;
+        return;
     bool is_release = record->memoryOperationType == CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_RELEASE;
+    struct sd_memory_event memory = {(int64_t)record->timestamp,
+                                     (is_release ? -1 : 1) * (int64_t)record->bytes,
+                                     record->deviceId, SD__PB__MEMORY__KIND__ALLOCATION};
     sd_device_is_used(record->deviceId);
-    *event = (struct sd_event){SD_EVENT_MEMORY,
-                               .memory = {(int64_t)record->timestamp,
-                                          (is_release ? -1 : 1) * (int64_t)record->bytes,
-                                          record->deviceId, SD__PB__MEMORY__KIND__ALLOCATION}};
-    return true;
+    add_event(batch, (struct sd_event){SD_EVENT_MEMORY, .memory = memory});
 }
 
-static bool take_record(const void *record, struct sd_event *event)
+static void take_record(struct batch *batch, const void *record)
 {
     switch (((const CUpti_Activity *)record)->kind) {
     case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        return take_work(kernel_of(record), event);
+        take_work(batch, kernel_of(record));
+        break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        return take_work(copy_of(record), event);
+        take_copies(batch, record);
+        break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        return take_work(peer_copy_of(record), event);
+        take_work(batch, peer_copy_of(record));
+        break;
     case CUPTI_ACTIVITY_KIND_MEMSET:
-        return take_work(memset_of(record), event);
+        take_work(batch, memset_of(record));
+        break;
     case CUPTI_ACTIVITY_KIND_DRIVER:
     case CUPTI_ACTIVITY_KIND_RUNTIME:
-        return take_launch(record, event);
+        take_call(batch, record);
+        break;
     case CUPTI_ACTIVITY_KIND_MEMORY2:
-        return take_memory(record, event);
+        take_memory(batch, record);
+        break;
     default:
-        return false;
+        break;
     }
 }
 
-int64_t sd_emit_records(uint8_t *buffer, size_t len)
+int64_t sd_emit_records(uint8_t *buffer, size_t len, int64_t lent_at)
 {
-    struct sd_event batch[BATCH_EVENTS];
-    size_t count = 0;
-    int64_t latest_call = 0;
-    for (CUpti_Activity *record = NULL;
-         len && sd_cupti.next_record(buffer, len, &record) == CUPTI_SUCCESS;) {
-        if (!take_record(record, &batch[count]))
-            continue;
-        if (batch[count].kind == SD_EVENT_LAUNCH)
-            latest_call = SD_MAX(latest_call, batch[count].launch.time);
-        if (++count == BATCH_EVENTS) {
-            emit_with_rising_ids(batch, count);
-            count = 0;
-        }
-    }
-    emit_with_rising_ids(batch, count);
-    return latest_call;
+    struct batch batch;
+    batch.count = 0;
+    batch.latest_call = 0;
+    CUptiResult result = CUPTI_ERROR_MAX_LIMIT_REACHED;
+    CUpti_Activity *record = NULL;
+    while (len && (result = sd_cupti.next_record(buffer, len, &record)) == CUPTI_SUCCESS)
+        take_record(&batch, record);
+    emit_with_rising_ids(batch.events, batch.count);
+    /* An incomplete record hides the rest of its buffer. How many records that is, is unknown. */
+    if (result != CUPTI_ERROR_MAX_LIMIT_REACHED)
+        sd_emit_gap(SD__PB__GAP__CAUSE__DROPPED, lent_at, sd_now(), 1);
+    return batch.latest_call;
 }

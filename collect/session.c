@@ -12,16 +12,15 @@
 #include "collect/facts.h"
 #include "collect/guest.h"
 #include "collect/keep.h"
+#include "collect/nccl_plugin.h"
 #include "collect/sink.h"
 #include "collect/steps.h"
 #include "formats/model/facts.h"
 
 enum {
-    ROUND_MS = 20,
-    ROUNDS_TO_SAMPLE = 5,
-    ROUNDS_TO_FLUSH = 25,
-    /* A long kernel can hold records back, but not for many flushes in a job that still runs. */
-    MOST_SILENT_FLUSHES = 4,
+    LOG_EVERY_MS = 20,
+    SAMPLE_EVERY_MS = 100,
+    FLUSH_EVERY_MS = 500,
     EXIT_PATIENCE_S = 5,
 };
 
@@ -33,19 +32,17 @@ enum life {
 
 static _Atomic enum life life;
 static pthread_mutex_t birth = PTHREAD_MUTEX_INITIALIZER;
-/* Held for every change below, and for every call that steers CUPTI or NVML. */
+/* Held for every change below, and for every call that steers CUPTI. */
 static pthread_mutex_t control = PTHREAD_MUTEX_INITIALIZER;
 
 static struct {
     bool has_cuda, has_cupti;
-    bool is_inside_window;
-    atomic_bool is_settled_inside; /* follows it once CUPTI has been told */
+    enum sd_window_phase phase;
+    _Atomic enum sd_window_phase settled_phase; /* follows `phase` once CUPTI has been told */
     int yields;
     bool has_missed_work;
     struct sd_extras extras;
     struct sd_gap_event gap; /* open while `begin` is set */
-    int64_t awaited_tick;
-    int silent_flushes;
 } state;
 
 static void give_up(const char *reason)
@@ -68,15 +65,6 @@ static void set_gap(bool is_open, Sd__Pb__Gap__Cause cause, int64_t at)
         sd_emit_gap(cause, at, 0, 0);
 }
 
-/* After a flush of everything, the last tick is back unless CUPTI now answers to somebody else. */
-static void check_displacement(void)
-{
-    if (sd_activity_heard() < state.awaited_tick)
-        sd_emit_gap(SD__PB__GAP__CAUSE__DISPLACED, SD_MAX(sd_activity_heard(), 1), sd_now(), 0);
-    state.awaited_tick = 0;
-    state.silent_flushes = 0;
-}
-
 static void start_tracing(void)
 {
     if (!state.has_missed_work)
@@ -93,79 +81,76 @@ static void start_tracing(void)
     set_gap(false, 0, sd_now());
 }
 
+static void leave_window(bool job_waits)
+{
+    const char *obstacle = "the job marks no steps, at which it could pause";
+    if (job_waits)
+        obstacle = sd_activity_detach();
+    else
+        sd_activity_stop();
+    sd_emit_fact(SD_NATIVE_STILL_ATTACHED, obstacle);
+}
+
 /* Brings CUPTI into line with the state. */
-static void settle(void)
+static void settle(bool job_waits)
 {
     if (!state.has_cupti || life != LIVE)
         return;
-    if (state.is_inside_window && !state.yields) {
-        if (!sd_activity_is_on())
+    bool was_on = sd_activity_is_on(), is_inside = state.phase == SD_INSIDE_WINDOW;
+    if (is_inside && !state.yields) {
+        if (!was_on)
             start_tracing();
         return;
     }
-    bool was_on = sd_activity_is_on();
     sd_activity_tick();
-    set_gap(true,
-            state.is_inside_window ? SD__PB__GAP__CAUSE__YIELDED
-                                   : SD__PB__GAP__CAUSE__OUTSIDE_WINDOW,
+    set_gap(true, is_inside ? SD__PB__GAP__CAUSE__YIELDED : SD__PB__GAP__CAUSE__OUTSIDE_WINDOW,
             sd_now());
     state.has_missed_work = true;
-    if (was_on)
-        sd_activity_stop();
-    if (state.yields && (was_on || sd_activity_holds_buffers())) {
-        sd_activity_drain();
-        check_displacement();
-    }
+    if (state.yields)
+        sd_activity_hand_over();
+    else if (was_on)
+        leave_window(job_waits);
     if (was_on && state.extras.allocations)
-        sd_devices_look_away();
+        sd_devices_look_away(state.phase != SD_AFTER_WINDOW);
 }
 
-static void flush_and_tick(void)
+/* NVML can be slow, so it is asked without the lock for which the job's threads may wait. */
+static void sample_and_flush(bool is_time_to_flush)
 {
-    if (state.yields || !(sd_activity_is_on() || sd_activity_holds_buffers()))
-        return;
-    sd_activity_flush(false);
-    if (sd_activity_heard() < state.awaited_tick) {
-        state.silent_flushes++;
-    } else if (sd_activity_is_on() && sd_device_count()) {
-        state.silent_flushes = 0;
-        state.awaited_tick = sd_now() - SD_MS;
-        sd_activity_tick();
-    }
+    pthread_mutex_lock(&control);
+    if (life == LIVE)
+        sd_devices_discover();
+    if (life == LIVE && is_time_to_flush)
+        sd_activity_poll();
+    pthread_mutex_unlock(&control);
+    if (life == LIVE)
+        sd_devices_sample();
 }
 
 static void *run_monitor(void *unused)
 {
-    unsigned stride = sd_has_window() ? 1 : ROUNDS_TO_SAMPLE;
-    for (unsigned round = stride; life == LIVE; round += stride) {
-        sd_sleep(SD_MS * ROUND_MS * stride);
-        if (sd_has_window())
-            sd_follow_log();
-        pthread_mutex_lock(&control);
-        if (life == LIVE && round % ROUNDS_TO_SAMPLE == 0) {
-            sd_devices_discover();
-            sd_devices_sample();
-        }
-        if (life == LIVE && round % ROUNDS_TO_FLUSH == 0)
-            flush_and_tick();
-        pthread_mutex_unlock(&control);
+    for (int64_t slept_ms = 0; life == LIVE;) {
+        int64_t period = sd_window_needs_log() ? LOG_EVERY_MS : SAMPLE_EVERY_MS;
+        int64_t nap = period - slept_ms % period;
+        sd_sleep(nap * SD_MS);
+        slept_ms += nap;
+        if (sd_window_needs_log())
+            sd_window_follow_log();
+        if (slept_ms % SAMPLE_EVERY_MS == 0)
+            sample_and_flush(slept_ms % FLUSH_EVERY_MS == 0);
     }
     return unused;
 }
 
 /* The driver may be half gone by now, so this makes no call of CUDA. */
-static void take_last_records(void)
+static void take_last_records(const struct timespec *deadline)
 {
-    /* If CUPTI has changed hands, a flush would call a profiler that may have shut down. */
-    if (!state.yields && state.silent_flushes < MOST_SILENT_FLUSHES &&
-        (sd_activity_is_on() || sd_activity_holds_buffers()))
-        sd_activity_flush(true);
-    check_displacement();
-    sd_devices_sample();
+    sd_activity_finish();
+    sd_devices_close(deadline);
     set_gap(false, 0, sd_now());
 }
 
-static void finish(void)
+void sd_session_finish(void)
 {
     SD_KEEP_ERRNO;
     if (atomic_exchange(&life, OVER) != LIVE)
@@ -174,7 +159,7 @@ static void finish(void)
     if (pthread_mutex_timedlock(&control, &deadline) != 0)
         return;
     if (state.has_cupti)
-        take_last_records();
+        take_last_records(&deadline);
     else if (!state.has_cuda && getenv("NSYS_PROFILING_SESSION_ID"))
         give_up("Nsight Systems is attached, and has CUPTI to itself");
     pthread_mutex_unlock(&control);
@@ -197,12 +182,13 @@ static enum life begin(void)
     const char *directory = getenv("STEPDIFF_DIR");
     if (!directory || !*directory || !sd_sink_open(directory))
         return OVER;
-    if (!has_handlers &&
-        (pthread_atfork(sd_keep_lock, sd_keep_unlock, after_fork) != 0 || atexit(finish) != 0))
+    if (!has_handlers && (pthread_atfork(sd_keep_lock, sd_keep_unlock, after_fork) != 0 ||
+                          atexit(sd_session_finish) != 0))
         return OVER;
     has_handlers = true;
     sd_note_process();
-    state.is_settled_inside = state.is_inside_window = sd_steps_begin(directory);
+    sd_steps_begin();
+    state.settled_phase = state.phase = sd_window_begin(directory);
     return LIVE;
 }
 
@@ -217,14 +203,25 @@ bool sd_session_is_live(void)
     return life == LIVE;
 }
 
-void sd_session_set_window(bool is_inside)
+bool sd_session_has_begun(void)
 {
-    if (state.is_settled_inside == is_inside)
+    return life == LIVE;
+}
+
+enum sd_window_phase sd_session_phase(void)
+{
+    return state.settled_phase;
+}
+
+void sd_session_set_phase(enum sd_window_phase phase, bool job_waits)
+{
+    if (state.settled_phase == phase)
         return;
     pthread_mutex_lock(&control);
-    state.is_inside_window = is_inside;
-    settle();
-    state.is_settled_inside = is_inside;
+    state.phase = phase;
+    sd_nccl_plugin_listen(phase != SD_AFTER_WINDOW);
+    settle(job_waits);
+    state.settled_phase = phase;
     pthread_mutex_unlock(&control);
 }
 
@@ -232,7 +229,7 @@ void sd_session_yield(void)
 {
     pthread_mutex_lock(&control);
     if (state.yields++ == 0)
-        settle();
+        settle(false);
     pthread_mutex_unlock(&control);
 }
 
@@ -240,7 +237,7 @@ void sd_session_resume(void)
 {
     pthread_mutex_lock(&control);
     if (state.yields > 0 && --state.yields == 0)
-        settle();
+        settle(false);
     pthread_mutex_unlock(&control);
 }
 
@@ -260,9 +257,9 @@ static void attach(void)
         sd_emit_fact(SD_FACT_PROFILER,
                      state.extras.memsets ? SD_PROFILER_OURS : SD_PROFILER_NO_MEMSETS);
         sd_emit_number("cupti", sd_cupti.version);
-        settle();
+        settle(false);
         /* Handlers run in reverse, and this one must come before CUPTI's own. */
-        if (atexit(finish) != 0 || !sd_start_thread(run_monitor, "stepdiff-flush"))
+        if (atexit(sd_session_finish) != 0 || !sd_start_thread(run_monitor, "stepdiff-flush"))
             sd_complain("records are fetched only as CUPTI's buffers fill");
     }
 }

@@ -24,4 +24,9 @@ void stepdiff_rank(int rank, int processes);
 void stepdiff_yield(void);
 void stepdiff_resume(void);
 
+/* Whether this process has a recording in progress. A forked child of a CUDA process has none. */
+int stepdiff_is_recording(void);
+/* Writes the end of the recording. Call this before _exit, which skips the handler that does so. */
+void stepdiff_finish(void);
+
 #endif

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+    from typing import NoReturn
+
+_real_exit = os._exit
 
 
 def _hook(framework: str) -> None:
@@ -49,6 +52,19 @@ class _ImportWatcher:
         return spec
 
 
+def _exit(status: int) -> NoReturn:
+    """Replaces os._exit, by which forked workers leave without running any exit handler."""
+    try:
+        marks = sys.modules.get("stepdiff")
+        # A failing process may be escaping from a GPU that hangs, and must not be held up.
+        if status == 0 and marks and marks._library().stepdiff_is_recording():
+            marks._sample()
+            marks._tell("finish")
+    except Exception:  # the process must end all the same
+        pass
+    _real_exit(status)
+
+
 def _run_hidden_sitecustomize() -> None:
     from importlib.machinery import PathFinder
 
@@ -65,4 +81,6 @@ def _run_hidden_sitecustomize() -> None:
 
 if os.environ.get("STEPDIFF_LIBRARY"):
     sys.meta_path.insert(0, _ImportWatcher())
+    _exit.__module__ = "os"  # where pickle will look for it
+    os._exit = _exit
 _run_hidden_sitecustomize()

@@ -15,6 +15,8 @@ from collections.abc import Callable
 __all__ = ["step"]
 
 _SAMPLE_EVERY_S = 0.05
+_MOST_TIME_SHARE = 0.0005
+_LONGEST_PAUSE_S = 1.0
 _samplers: list[Callable[[], None]] = []
 _next_sample = 0.0
 
@@ -43,12 +45,13 @@ def _sample() -> None:
 
 
 def _sample_now_and_then() -> None:
-    """Asking a framework for its peaks takes long enough to show in a very short step."""
+    """Asking a framework for its peaks is slow enough to show in short steps, so it is rationed."""
     global _next_sample
-    now = time.monotonic()
-    if now >= _next_sample:
-        _next_sample = now + _SAMPLE_EVERY_S
+    began = time.monotonic()
+    if began >= _next_sample:
         _sample()
+        pause = (time.monotonic() - began) / _MOST_TIME_SHARE
+        _next_sample = began + min(max(pause, _SAMPLE_EVERY_S), _LONGEST_PAUSE_S)
 
 
 def _add_sampler(sampler: Callable[[], None]) -> None:

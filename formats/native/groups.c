@@ -249,10 +249,12 @@ void sd_groups_join(struct sd_groups *groups, uint64_t group, const sd_work_list
             give_kernel(groups, *work);
     }
     for (size_t i = 0; i < groups->count; i++) {
-        /* A call of no bytes launches nothing. */
-        if (groups->joined.at[i] != SD_NO_CALL || member_of(groups, i)->argument_bytes == 0)
+        /* A collective of no bytes launches nothing, but a one-sided signal does. */
+        const struct sd_recorded_call *call = member_of(groups, i);
+        if (groups->joined.at[i] != SD_NO_CALL ||
+            (call->argument_bytes == 0 && call->call.op != SD_OP_OTHER))
             continue;
-        if (i < LOOK_AHEAD && may_use_copy_engine(member_of(groups, i)))
+        if (i < LOOK_AHEAD && may_use_copy_engine(call))
             give_copies(groups, i, carriers);
         if (groups->joined.at[i] == SD_NO_CALL)
             ride_with_kernel(groups, i, carriers);

@@ -5,6 +5,10 @@
  */
 #include "formats/native/recording.h"
 
+enum {
+    MOST_GAPS_SEARCHED = 64
+};
+
 static int by_correlation(const void *a, const void *b)
 {
     const struct sd_recorded_launch *x = a, *y = b;
@@ -59,6 +63,33 @@ static void add_gaps_for_untimed(struct sd_recording *recording)
     }
 }
 
+/* Whether tracing stopped, and began again before this time. */
+static bool has_resumed(const struct sd_recording *recording, int64_t time)
+{
+    for (size_t i = 0; i < SD_MIN(recording->gaps.len, MOST_GAPS_SEARCHED); i++) {
+        const struct sd_gap_event *gap = &recording->gaps.at[i];
+        if (gap->cause != SD__PB__GAP__CAUSE__DROPPED && gap->end <= time)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Every launch of a graph is recorded, so a graph's work must match exactly one launch. Before
+ * 13.1 Update 1, CUPTI can give graphs wrong correlation ids once tracing has been restarted.
+ */
+static bool is_misnumbered(const struct sd_recording *recording, size_t work, size_t next)
+{
+    if (!sd_shape_of(recording, work)->graph || !recording->is_whole)
+        return false;
+    size_t matches = 0;
+    while (matches < 2 && next + matches < recording->launches.len &&
+           recording->launches.at[next + matches].correlation ==
+               recording->origins.at[work].correlation)
+        matches++;
+    return matches != 1 && has_resumed(recording, recording->work.at[work].start);
+}
+
 void sd_recording_find_launches(struct sd_recording *recording)
 {
     sd_sort(&recording->launches, by_correlation);
@@ -70,8 +101,10 @@ void sd_recording_find_launches(struct sd_recording *recording)
         if (origin->correlation == SD_UNKNOWN)
             continue;
         next = launch_from(recording, origin->correlation, next);
-        if (next < recording->launches.len &&
-            recording->launches.at[next].correlation == origin->correlation) {
+        if (recording->gaps.len && is_misnumbered(recording, i, next)) {
+            recording->misnumbered++;
+        } else if (next < recording->launches.len &&
+                   recording->launches.at[next].correlation == origin->correlation) {
             work->launched = recording->launches.at[next].time;
             origin->thread = recording->launches.at[next].thread;
         } else {

@@ -7,12 +7,19 @@
 
 #include "formats/base/alloc.h"
 
+/* PyTorch's emit_nvtx appends fields to a name, as in "ProfilerStep#3, op_id = 7". */
+static size_t length_of_title(const char *name)
+{
+    size_t len = strcspn(name, ",");
+    return name[len] && strstr(name + len, "op_id = ") ? len : strlen(name);
+}
+
 bool sd_names_step(const char *name, int64_t *number)
 {
     static const char *const words[] = {
         "step",          "iter",       "iteration",   "train_step",    "train step",  "trainstep",
         "training_step", "train_iter", "global_step", "training step", "profilerstep"};
-    size_t len = strlen(name), digits = len;
+    size_t len = length_of_title(name), digits = len;
     while (digits > 0 && isdigit((unsigned char)name[digits - 1]))
         digits--;
     size_t end = digits;
@@ -36,7 +43,8 @@ const char *sd_nccl_function(const char *name)
 {
     static const char *const functions[] = {"AllGather", "AllReduce", "ReduceScatter", "Send",
                                             "Recv",      "Broadcast", "Bcast",         "Reduce",
-                                            "AlltoAll",  "Gather",    "Scatter"};
+                                            "AlltoAll",  "Gather",    "Scatter",       "PutSignal",
+                                            "Signal",    "WaitSignal"};
     for (size_t i = 0; i < SD_COUNT(functions); i++) {
         size_t len = strlen(functions[i]);
         if (strncmp(name, functions[i], len) == 0 &&

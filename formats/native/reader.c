@@ -29,8 +29,9 @@ static struct place place_of(const struct sd_recording *recording)
     if (framework.rank >= 0)
         return framework;
     /* A launcher that counts fewer ranks than NCCL has started something that starts the ranks. */
-    bool is_outer =
-        launcher.world > 0 && launcher.world * (int64_t)recording->lanes.len < recording->world;
+    bool is_outer = launcher.world > 0
+                        ? launcher.world * (int64_t)recording->lanes.len < recording->world
+                        : recording->world > 1;
     return launcher.rank >= 0 && !is_outer ? launcher : (struct place){-1, -1};
 }
 
@@ -232,6 +233,26 @@ static void warn_of_gaps(const struct sd_recording *recording, sd_warnings *warn
     if (yields)
         sd_warn(warnings, "collector-yielded",
                 "GPU work was not recorded while the job's own profiler ran");
+    if (recording->misnumbered)
+        sd_warn(
+            warnings, "work-without-launch",
+            "after tracing had resumed, CUPTI tied %lld kernels and copies of graphs to no one "
+            "launch, so each counts in the step in which it ran; CUPTI 13.1 Update 1 mends this",
+            (long long)recording->misnumbered);
+}
+
+static void warn_of_collector(const struct sd_recording *recording, sd_warnings *warnings)
+{
+    const char *obstacle = sd_fact(&recording->facts, SD_NATIVE_STILL_ATTACHED);
+    if (obstacle)
+        sd_warn(warnings, "still-attached",
+                "the steps after the traced window still pay part of the cost of tracing, because "
+                "CUPTI could not be detached: %s",
+                obstacle);
+    if (sd_fact(&recording->facts, SD_NATIVE_HARDWARE_TRACING))
+        sd_warn(warnings, "hardware-tracing",
+                "another profiler left CUPTI's hardware tracing on, so kernel times and overhead "
+                "may differ from those of runs without it");
     const char *reason = sd_fact(&recording->facts, SD_NATIVE_NOT_TRACED);
     if (reason)
         sd_warn(warnings, "not-traced", "no GPU work was recorded: %s", reason);
@@ -239,7 +260,7 @@ static void warn_of_gaps(const struct sd_recording *recording, sd_warnings *warn
         sd_warn(warnings, "no-memsets", "memsets were not recorded, so their time counts as idle");
     if (sd_fact(&recording->facts, SD_NATIVE_MEMORY_MISSED))
         sd_warn(warnings, "driver-memory-partial",
-                "the driver's memory figure lacks what was allocated while another profiler ran");
+                "the driver's memory figure lacks what was allocated while tracing was off");
 }
 
 static void add_tracks(struct sd_recording *recording, struct sd_source *source)
@@ -283,6 +304,7 @@ static int read_recording(struct sd_input *input, const struct sd_read_options *
         sd_recording_find_lanes(&recording);
         warn_of_end(&recording, &source->warnings);
         warn_of_gaps(&recording, &source->warnings);
+        warn_of_collector(&recording, &source->warnings);
         add_facts(&recording, source);
         add_tracks(&recording, source);
     }

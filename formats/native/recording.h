@@ -71,6 +71,7 @@ struct sd_recording {
     SD_VEC(struct sd_gap_event) gaps;
     sd_facts facts;
     int64_t out_of_range; /* events with impossible times */
+    int64_t misnumbered;  /* work of graphs whose correlation id fits no one launch */
     bool is_whole;
     enum sd_chunk_end end;
     int64_t end_offset;

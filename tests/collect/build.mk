@@ -19,4 +19,4 @@ check-tsan: ## run the collector's tests under ThreadSanitizer
 	@$(NEED) build optional test
 	@$(MAKE) $(JOBS) all
 	@$(MAKE) $(JOBS) BUILD=$(BUILD)/tsan SANITIZE=thread CFLAGS='-O1 -g' $(BUILD)/tsan/tests/collect/job
-	COLLECTOR_BUILD=$(BUILD)/tsan $(PYTEST) -n auto --maxprocesses 8 tests/collect/test_collector.py
+	COLLECTOR_BUILD=$(BUILD)/tsan $(PYTEST) -n auto --maxprocesses 8 tests/collect/test_collector.py tests/collect/test_window.py

@@ -56,6 +56,12 @@ static void issue_step(struct comm *comm)
     for (int i = 0; i < 2; i++)
         nccl_all_gather(comm, MIB, is("gather", "copy-engine"));
     gpu_copy(MIB);
+    if (is("extra", "all-to-all"))
+        nccl_all_to_all(comm, MIB);
+    if (is("extra", "put"))
+        nccl_put_signal(comm, MIB);
+    if (is("extra", "batch"))
+        gpu_copy_batch(MIB, 7);
     if (number("grouped", 0))
         nccl_group_start();
     for (int i = number("grouped", 0) ? number("grouped", 0) : 1; i > 0; i--)
@@ -95,9 +101,16 @@ static void before_step(int step)
     }
     if (step == number("profile_until", -1)) {
         printf("the profiler saw %d kernels\n", profiler_stop());
+        printf("the profiler met %d flushes\n", profiler_disturbances());
         if (number("polite", 1))
             tell("stepdiff_resume", 0);
     }
+    if (step == number("busy_from", -1))
+        gpu_set_busy(true);
+    if (step == number("capture_from", -1))
+        gpu_begin_capture();
+    if (step == number("capture_until", -1))
+        gpu_end_capture();
     if (step == number("fork_at", -1))
         fork_loader();
     if (step == number("die_at", -1))
@@ -114,6 +127,43 @@ static void within_step(int step)
         gpu_drop(7);
     if (step == number("untimed_at", -1))
         gpu_untimed_kernel();
+    if (step == number("incomplete_at", -1))
+        gpu_incomplete_record();
+    if (number("show_cost", 0))
+        fprintf(stderr, "cost %s %s\n", cupti_state(), nccl_event_mask() ? "events" : "no-events");
+}
+
+static void *end_range(void *range)
+{
+    nvtxRangeEnd(*(nvtxRangeId_t *)range);
+    return NULL;
+}
+
+/* `nvtx` chooses a way of using NVTX that a tool may get wrong. */
+static nvtxRangeId_t begin_step(const char *name)
+{
+    if (is("nvtx", "other-thread"))
+        return nvtxRangeStartA(name);
+    nvtxDomainHandle_t other = nvtxDomainCreateA("loader");
+    if (is("nvtx", "interleaved"))
+        nvtxDomainRangePushEx(other, &(nvtxEventAttributes_t){NVTX_VERSION});
+    nvtxRangePushA(name);
+    if (is("nvtx", "interleaved"))
+        nvtxDomainRangePop(other);
+    if (is("nvtx", "payload")) {
+        nvtx_push_payload(NULL);
+        nvtx_pop_payload(NULL, 0, NULL, 0);
+    }
+    return 0;
+}
+
+static void end_step(nvtxRangeId_t range)
+{
+    pthread_t thread;
+    if (!is("nvtx", "other-thread"))
+        nvtxRangePop();
+    else if (pthread_create(&thread, NULL, end_range, &range) == 0)
+        pthread_join(thread, NULL);
 }
 
 static void run_step(struct comm *comm, int step, bool logs)
@@ -122,8 +172,7 @@ static void run_step(struct comm *comm, int step, bool logs)
     snprintf(name, sizeof name, word("range", "step %d"), step);
     usleep(500 * (useconds_t)number("step_ms", 0));
     errno = EDOM;
-    if (*name)
-        nvtxRangePushA(name);
+    nvtxRangeId_t range = *name ? begin_step(name) : 0;
     nvtxRangePushA("optimizer.step");
     if (number("graph", 0))
         gpu_replay();
@@ -132,7 +181,7 @@ static void run_step(struct comm *comm, int step, bool logs)
     within_step(step);
     nvtxRangePop();
     if (*name)
-        nvtxRangePop();
+        end_step(range);
     if (errno != EDOM)
         abort();
     usleep(500 * (useconds_t)number("step_ms", 0));

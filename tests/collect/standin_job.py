@@ -14,6 +14,17 @@ STANDIN = JOB_BUILD / "tests" / "collect" / "standin"
 EMULATOR = shlex.split(os.environ.get("EMULATOR", ""))
 HOOKS = "CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH", "NCCL_PROFILER_PLUGIN", "STEPDIFF_LIBRARY"
 
+MIB = 1 << 20
+KERNELS_A_STEP = 6
+STEP_SOURCES = {
+    "numbered range": {},
+    "Megatron-Bridge": {"range": "megatron.bridge.training.train.training_step_%d"},
+    "counted range": {"range": "train_step", "step_ms": 30},
+    "numbered call": {"range": "", "call": "stepdiff_step", "numbered": 1},
+    "optimizer": {"range": "", "call": "stepdiff_optimizer_step", "step_ms": 30},
+    "log lines": {"range": "", "step_ms": 100},
+}
+
 needs_collector = pytest.mark.skipif(
     not LIBRARY.exists(), reason="the collector is not built: the CUDA headers are missing"
 )

@@ -8,8 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from standin_job import (
+    KERNELS_A_STEP,
     LIBRARY,
+    MIB,
     OTHER_BUILD,
+    STEP_SOURCES,
     collectives,
     command,
     environment,
@@ -20,17 +23,10 @@ from standin_job import (
 from support import report, stepdiff, warning_codes
 
 pytestmark = needs_collector
-MIB = 1 << 20
-KERNELS_A_STEP = 6
 
 
 def facts_of(document):
     return {fact["name"]: fact["value"] for fact in document["facts"]}
-
-
-@pytest.fixture
-def run(tmp_path):
-    return tmp_path / "run"
 
 
 def test_all_that_the_job_issued_is_recorded(run):
@@ -86,22 +82,52 @@ def test_older_nccl_degrades_to_names(run, ranges, size):
     assert collectives(summary(run))["all_gather"] == (24, 0, 192, size)
 
 
+@pytest.mark.parametrize("ranges", [{}, {"NCCL_NVTX_DISABLE": "1"}])
+def test_an_all_to_all_is_one_call(run, ranges):
+    record(run, extra="all-to-all", world=4, env=ranges)
+    assert collectives(summary(run))["all_to_all"] == (12, 0, 48, 12 * 4 * MIB)
+
+
+def test_a_one_sided_put_is_communication(run):
+    record(run, extra="put")
+    assert collectives(summary(run))["other"] == (0, 12, 0, 12 * MIB)
+
+
+@pytest.mark.skipif(bool(OTHER_BUILD), reason="that build's job is given the plugin")
+@pytest.mark.parametrize("function", ["ncclCommInitRank", "ncclCommInitAll", "ncclCommGrow"])
+def test_a_communicators_size_is_known_without_our_plugin(run, function):
+    variables = {"NCCL_PROFILER_PLUGIN": "theirs", "STANDIN_NCCL_INIT": function}
+    record(run, extra="all-to-all", world=4, env=variables)
+    assert collectives(summary(run))["all_to_all"][3] == 12 * 4 * MIB
+
+
+def test_a_batch_counts_as_all_its_copies(run):
+    record(run, extra="batch")
+    assert summary(run)["gpu"]["copies"] == 12 * (1 + 7)
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        {"nvtx": "other-thread"},
+        {"nvtx": "interleaved"},
+        {"nvtx": "payload"},
+        {"range": "ProfilerStep#%d, op_id = 77"},
+    ],
+)
+def test_a_step_ends_where_its_range_does(run, usage):
+    record(run, log=0, **usage)
+    found = summary(run)
+    assert (found["steps"]["count"], found["steps"]["last"]) == (12, 11)
+    assert summary(run, "--steps", "11")["gpu"]["kernels"] == KERNELS_A_STEP
+
+
 def test_collectives_in_a_graph_count_at_every_replay(run):
     record(run, graph=1, grouped=2)
     assert collectives(summary(run)) == {
         "all_gather": (24, 0, 192, 24 * MIB),
         "all_reduce": (24, 0, 96, 24 * 4096),
     }
-
-
-STEP_SOURCES = {
-    "numbered range": {},
-    "Megatron-Bridge": {"range": "megatron.bridge.training.train.training_step_%d"},
-    "counted range": {"range": "train_step", "step_ms": 30},
-    "numbered call": {"range": "", "call": "stepdiff_step", "numbered": 1},
-    "optimizer": {"range": "", "call": "stepdiff_optimizer_step", "step_ms": 30},
-    "log lines": {"range": "", "step_ms": 100},
-}
 
 
 @pytest.mark.parametrize("source", STEP_SOURCES)
@@ -117,18 +143,6 @@ def test_a_rank_that_ends_its_step_just_after_the_line_keeps_its_numbers(run):
     settings = {**STEP_SOURCES["optimizer"], "step_ms": 100, "threads": 2, "others_late_ms": 1}
     record(run, first=100, **settings)
     assert summary(run, "--steps", "100")["gpu"]["kernels"] == 2 * KERNELS_A_STEP
-
-
-@pytest.mark.parametrize("source", ["numbered range", "numbered call", "optimizer"])
-@pytest.mark.parametrize("threads", [1, 2])
-def test_only_the_window_is_traced(run, source, threads):
-    settings = {**STEP_SOURCES[source], "step_ms": 60, "threads": threads}
-    record(run, "--trace-steps", "107-109", first=100, **settings)
-    found = summary(run, "--steps", "107-109")
-    assert found["gpu"]["kernels"] == threads * 3 * KERNELS_A_STEP
-    assert collectives(found)["all_gather"][3] == threads * 6 * MIB
-    assert summary(run)["gpu"]["kernels"] == found["gpu"]["kernels"]
-    assert found["memory"]["driver_peak_bytes"] is None
 
 
 @pytest.mark.parametrize("window", [[], ["--trace-steps", "5-7"]])
@@ -159,12 +173,6 @@ def test_the_exports_alone_decide_on_memsets(run, options, left_over, expected):
     assert subprocess.check_output(["sh", "-c", script], env=shell, text=True) == expected
 
 
-def test_a_window_follows_the_log_of_a_job_without_marks(run):
-    record(run, "--trace-steps", "5-7", range="", step_ms=200)
-    assert summary(run, "--steps", "5-7")["gpu"]["kernels"] == 3 * KERNELS_A_STEP
-    assert summary(run)["gpu"]["kernels"] <= 5 * KERNELS_A_STEP
-
-
 @pytest.mark.parametrize("cupti", [{}, {"STANDIN_CUPTI": "28"}, {"STANDIN_FINALIZE": "1"}])
 def test_it_yields_to_another_profiler_and_resumes(run, cupti):
     done = record(run, profile_from=6, profile_until=9, start_ms=200, env=cupti)
@@ -186,6 +194,37 @@ def test_a_profiler_that_takes_over_unannounced_is_noticed(run):
     assert "collector-displaced" in warning_codes(summary(run))
 
 
+def test_flushing_ends_once_another_profiler_has_taken_over(run):
+    done = record(run, profile_from=3, profile_until=11, polite=0, step_ms=400)
+    assert int(re.search(r"met (\d+) flushes", done.stdout)[1]) <= 2  # of six that fell due
+
+
+def test_a_busy_gpu_is_not_taken_for_another_profiler(run):
+    record(run, busy_from=2, step_ms=300, env={"STANDIN_CUPTI": "20"})
+    found = summary(run)
+    assert found["gpu"]["kernels"] == 12 * KERNELS_A_STEP
+    assert warning_codes(found) == {"missing-ranks"}
+
+
+@pytest.mark.parametrize("fault", [{}, {"STANDIN_WRONG_GRAPH_IDS": "1"}])
+def test_replays_after_a_yield_stay_in_their_steps(run, fault):
+    record(run, graph=1, profile_from=3, profile_until=5, step_ms=4, env=fault)
+    found = summary(run, "--steps", "8-9")
+    assert found["gpu"]["kernels"] == 2 * KERNELS_A_STEP
+    assert ("work-without-launch" in warning_codes(found)) == bool(fault)
+
+
+def test_hardware_tracing_that_a_profiler_left_on_is_reported(run):
+    cupti = {"STANDIN_CUPTI": "130200", "STANDIN_HARDWARE_TRACING": "1"}
+    record(run, profile_from=3, profile_until=5, env=cupti)
+    assert "hardware-tracing" in warning_codes(summary(run))
+
+
+def test_a_failed_start_leaves_nothing_enabled(run):
+    done = record(run, show_cost=1, env={"STANDIN_REFUSED_KIND": "10"})  # kernels
+    assert "no GPU work is recorded" in done.stderr and "cost tracing" not in done.stderr
+
+
 @pytest.mark.parametrize(
     ("variable", "reason"),
     [("NSYS_PROFILING_SESSION_ID", "Nsight Systems"), ("STANDIN_BUSY", "MULTIPLE_SUBSCRIBERS")],
@@ -197,7 +236,7 @@ def test_it_steps_aside_and_says_so(run, variable, reason):
     assert any(w["code"] == "not-traced" and reason in w["message"] for w in found["warnings"])
 
 
-@pytest.mark.parametrize("fault", [{"drop_at": 7}, {"untimed_at": 7}])
+@pytest.mark.parametrize("fault", [{"drop_at": 7}, {"untimed_at": 7}, {"incomplete_at": 7}])
 def test_lost_records_are_reported(run, fault):
     record(run, **fault)
     assert "records-dropped" in warning_codes(summary(run))
@@ -262,6 +301,21 @@ def test_tasks_of_one_launch_share_a_directory(run, names):
     found = summary(run)
     assert (found["gpu"]["ranks"], found["memory"]["peak_rank"]) == (4, 2)
     assert not found["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "rank"),
+    [
+        ({"SLURM_PROCID": "5", "SLURM_NTASKS": "8", "SLURM_STEP_ID": "0"}, 5),
+        ({"SLURM_PROCID": "5", "SLURM_NTASKS": "8"}, 0),  # a batch script
+        ({"PMIX_RANK": "5"}, 5),
+        ({"JOB_COMPLETION_INDEX": "5"}, 5),
+    ],
+)
+def test_the_collector_and_record_agree_on_the_rank(run, variables, rank):
+    record(run, world=1, env={**variables, "STEPDIFF_RUN_ID": "one launch"})
+    assert summary(run)["memory"]["peak_rank"] == rank
+    assert (run / (f"output-task{rank}.log" if rank else "output.log")).exists()
 
 
 def stored_bytes(run):

@@ -120,6 +120,31 @@ def test_one_line_marks_a_loop(tmp_path):
     assert summary(tmp_path / "run", "--steps", "9")["gpu"]["kernels"] == 9
 
 
+FORKING_JOB = """
+import multiprocessing
+def worker():
+    import machine, torch
+    optimizer = torch.Optimizer()
+    for step in range(6):
+        machine.work(5)
+        optimizer.step()
+    torch.peaks["allocated_bytes"]["all"]["peak"] = 6000
+    loader = multiprocessing.get_context("fork").Process()
+    loader.start()
+    loader.join()
+process = multiprocessing.get_context("fork").Process(target=worker)
+process.start()
+process.join()
+"""
+
+
+def test_a_forked_worker_keeps_the_end_of_its_recording(tmp_path):
+    run_python(tmp_path, FORKING_JOB, torch=TORCH)
+    found = summary(tmp_path / "run")
+    assert (found["gpu"]["kernels"], found["memory"]["allocator_peak_bytes"]) == (30, 6000)
+    assert "recording-cut" not in warning_codes(found)
+
+
 def test_it_chains_imports_nothing_and_leaves_no_file(tmp_path):
     script = "import sys, sitecustomize\n"
     script += "print(sitecustomize.mine, {'torch', 'jax', 'ctypes'} & set(sys.modules))"

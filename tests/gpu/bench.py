@@ -1,148 +1,101 @@
-"""What the collector costs a job, judged by stepdiff's verdict.
+"""What the collector costs a job, judged by stepdiff's verdict. A wave has one run of each arm."""
 
-A card's clock and a host's speed wander by more than the cost. So the runs of a wave are alive
-together and take short turns, in random order. A run that waits is stopped, threads and all.
-"""
-
-import json
 import os
 import random
 import signal
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
-from typing import NamedTuple
 
-from support import BUILD, PROGRAM, SAMPLES, report, stepdiff
+from support import report, stepdiff
+from turns import NSYS, Job, Run
 
 WAVES = int(os.environ.get("WAVES", "8"))
-FLOOR = f"CUDA_INJECTION64_PATH={(BUILD / 'tests' / 'gpu' / 'libfloor.so').resolve()}"
-SETTINGS = {"floor": [FLOOR], "floor+memsets": [FLOOR, "FLOOR_MEMSETS=1"]}
-OPTIONS = {"stepdiff": [], "no-memsets": ["--no-memsets"]}
 SMALL_CALLS = 2000
-WAVE_LIMIT_S = 300
+MOST_RUNS_ALIVE = 36
+BATCH_LIMIT_S = 300
+PHASES = "before", "inside", "after"
 
-
-class Job(NamedTuple):
-    name: str
-    arguments: str
-    steps_a_turn: int
-    turns: int
-    other_arms: list[str]
-
-
-JOBS = [
-    Job("small", f"small --calls {SMALL_CALLS}", 4, 40, ["floor", "torch.profiler"]),
-    Job("matmul", "matmul", 16, 20, ["floor", "floor+memsets", "no-memsets"]),
+SMALL_ARMS = ["floor", "torch.profiler", "window", *(["nsys"] if NSYS else [])]
+MEMSET_ARMS = ["floor", "floor+memsets", "no-memsets"]
+ALL_JOBS = [
+    Job("small", f"small --calls {SMALL_CALLS}", 2, 33, SMALL_ARMS),
+    Job("train-1024", "train --width 1024 --calls 4", 3, 24, MEMSET_ARMS),
+    Job("matmul", "matmul", 16, 20, MEMSET_ARMS),
     Job("train-4096", "train", 4, 20, ["floor", "no-memsets"]),
-    Job("train-1024", "train --width 1024 --calls 4", 6, 12, ["floor"]),
 ]
+JOBS = [job for job in ALL_JOBS if job.name in os.environ.get("BENCH_JOBS", job.name).split()]
+ARMS = [(job, arm) for job in JOBS for arm in ["control", *job.other_arms, "stepdiff"]]
 
 
-class Run:
-    """Every arm goes through `record`, so that they differ in the tracer alone."""
-
-    def __init__(self, job: Job, arm: str, directory: Path) -> None:
-        self.job, self.arm = job, arm
-        self.step_seconds: list[float] = []
-        command = [PROGRAM, "record", "-o", directory]
-        command += OPTIONS.get(arm, ["--no-trace"])
-        command += ["--", "sh", "-c", 'echo $$; exec env "$@"', "sh", *SETTINGS.get(arm, [])]
-        command += [sys.executable, SAMPLES / "torch_loop.py", *job.arguments.split()]
-        command += [f"--turn={job.steps_a_turn}", f"--steps={job.steps_a_turn * (job.turns + 1)}"]
-        command += ["--profile"] if arm == "torch.profiler" else []
-        with open(f"{directory}.err", "w") as errors:
-            self.process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                text=True,
-                start_new_session=True,
-            )
-        self.errors = Path(errors.name)
-        self.pid = int(self.read_line())
-
-    def read_line(self) -> str:
-        assert self.process.stdout
-        line: str = self.process.stdout.readline()
-        assert line, self.errors.read_text()
-        return line
-
-    def send(self, number: signal.Signals) -> None:
-        with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, number)
-
-    def await_turn(self) -> list[float]:
-        lines = [self.read_line() for _ in range(self.job.steps_a_turn)]
-        self.send(signal.SIGSTOP)
-        return [json.loads(line)["step_time_ms"] / 1e3 for line in lines]
-
-    def warm_up(self) -> None:
-        self.await_turn()
-        # Cores differ in speed too. This moves the launching thread alone.
-        os.sched_setaffinity(self.pid, {max(os.sched_getaffinity(0))})
-
-    def resume(self) -> None:
-        self.send(signal.SIGCONT)
-        print(file=self.process.stdin, flush=True)
-
-    def take_turn(self) -> None:
-        self.resume()
-        self.step_seconds += self.await_turn()
-
-    def finish(self) -> None:
-        assert self.process.wait(60) == 0, self.errors.read_text()
-
-
-def run_wave(wave: int, folder: Path) -> list[Run]:
-    signal.alarm(WAVE_LIMIT_S)
-    began = time.monotonic()
-    order = random.Random(wave)
-    arms = [(job, arm) for job in JOBS for arm in ["control", *job.other_arms, "stepdiff"]]
-    runs = []
+def run_waves(numbers: range, folder: Path) -> list[list[Run]]:
+    """The runs of several waves start together, since starting takes longer than measuring."""
+    signal.alarm(BATCH_LIMIT_S)
+    began, order = time.monotonic(), random.Random(numbers[0])
     with ExitStack() as stack:
-        for job, arm in order.sample(arms, len(arms)):
-            runs.append(Run(job, arm, folder / f"{job.name}-{arm}-{wave}"))
-            stack.callback(runs[-1].send, signal.SIGKILL)
-        for run in runs:
-            run.warm_up()
-        for job in JOBS:
-            print(f"wave {wave}, {time.monotonic() - began:.0f} s: {job.name}", file=sys.stderr)
-            rivals = [run for run in runs if run.job is job]
-            for _ in range(job.turns):
-                for run in order.sample(rivals, len(rivals)):
-                    run.take_turn()
-        for run in runs:
-            run.resume()
-        for run in runs:
-            run.finish()
-    return runs
+        waves: list[list[Run]] = [[] for _ in numbers]
+        for number, wave in zip(numbers, waves):
+            for job, arm in order.sample(ARMS, len(ARMS)):
+                wave.append(Run(job, arm, folder / f"{job.name}-{arm}-{number}"))
+                stack.callback(wave[-1].kill)
+        runs = [run for wave in waves for run in wave]
+        for stage in Run.connect, Run.warm_up:
+            for run in runs:
+                stage(run)
+        for number, wave in zip(numbers, waves):
+            print(f"wave {number}, after {time.monotonic() - began:.0f} s", file=sys.stderr)
+            for job in JOBS:
+                rivals = [run for run in wave if run.job is job]
+                for _ in range(job.turns):
+                    for run in order.sample(rivals, len(rivals)):
+                        run.take_turn()
+        for stage in Run.resume, Run.finish:
+            for run in runs:
+                stage(run)
+    return waves
 
 
-def write_table(job: Job, waves: list[list[Run]], path: Path) -> None:
+def write_table(path: Path, job: Job, waves: list[list[Run]], turns: slice, arms: set[str]) -> None:
     """Of means, since a median would hide what the collector does only now and then."""
     rows = [
-        f"{run.arm},{wave},{statistics.fmean(run.step_seconds):.9f}\n"
+        f"{run.arm},{wave},{statistics.fmean(map(statistics.fmean, run.turns[turns])):.9f}\n"
         for wave, runs in enumerate(waves)
         for run in runs
-        if run.job is job
+        if run.job is job and run.arm in arms
     ]
     path.write_text("arm,wave,step_s\n" + "".join(sorted(rows)))
 
 
-def show_small_costs(folder: Path) -> None:
-    verdict = report("verdict", folder / "small.csv")
-    bare = verdict["control"]["score"] / SMALL_CALLS * 1e6
-    added = {arm["name"]: bare * arm["change_pct"] / 100 for arm in verdict["arms"]}
-    print(f"A small operation takes {bare:.2f} us bare.")
-    for name, cost in added.items():
-        share = added["stepdiff"] / cost
-        print(f"  {name:<15} adds {cost:.2f} us; stepdiff adds {share:.2f} of that")
+def write_tables(job: Job, waves: list[list[Run]], folder: Path) -> None:
+    arms = {"control", "stepdiff", *job.other_arms}
+    write_table(folder / f"{job.name}.csv", job, waves, slice(None), arms - {"window"})
+    third = job.turns // 3
+    for part, phase in enumerate(PHASES if "window" in arms else ()):
+        # The first turn of a phase holds the window's edge, which is shown apart.
+        turns = slice(part * third + 1, (part + 1) * third)
+        write_table(folder / f"{phase}.csv", job, waves, turns, arms - {"floor", "torch.profiler"})
+
+
+def show_table(title: str, path: Path) -> None:
+    print(f"\n{title}\n\n{stepdiff('verdict', path).stdout}")
+
+
+def show_ratio(table: Path, base: str, arm: str) -> None:
+    """The interval is that of the difference between the two arms, in units of what `base` adds."""
+    arms = {row["name"]: row for row in report("verdict", table, "--control", base)["arms"]}
+    added = -arms["control"]["change_pct"]
+    figures = (1 + arms[arm][key] / added for key in ("change_pct", "ci_low_pct", "ci_high_pct"))
+    print("{} adds {:.2f} times ({:.2f} to {:.2f}) what {} adds.".format(arm, *figures, base))
+
+
+def show_edges(job: Job, waves: list[list[Run]]) -> None:
+    runs = [run for wave in waves for run in wave if run.job is job and run.arm == "window"]
+    for verb, turn in ("Opening", job.turns // 3), ("Closing", job.turns // 3 * 2):
+        extra = statistics.median(run.turns[turn][0] - run.turns[turn][1] for run in runs)
+        print(f"{verb} the window makes one step {extra * 1e3:.0f} ms longer.")
 
 
 def show_recording(job: Job, directory: Path) -> None:
@@ -155,23 +108,37 @@ def show_recording(job: Job, directory: Path) -> None:
     )
 
 
+def show_job(job: Job, waves: list[list[Run]], folder: Path) -> None:
+    table = folder / f"{job.name}.csv"
+    show_table(job.name, table)
+    show_recording(job, folder / f"{job.name}-stepdiff-0")
+    for base, arm in ("floor", "stepdiff"), ("floor+memsets", "stepdiff"), ("floor", "no-memsets"):
+        if {base, arm} <= {"stepdiff", *job.other_arms}:
+            show_ratio(table, base, arm)
+    if "window" in job.other_arms:
+        for phase in PHASES:
+            show_table(f"{job.name}, {phase} the window", folder / f"{phase}.csv")
+        show_edges(job, waves)
+
+
 def main(folder: Path) -> None:
-    # Interrupted, a wave that hangs kills its runs and shows where it stood.
+    # Interrupted, a batch that hangs kills its runs and shows where it stood.
     signal.signal(signal.SIGALRM, signal.default_int_handler)
-    waves = []
-    for wave in range(WAVES):
-        waves.append(run_wave(wave, folder))
+    if not NSYS:
+        print("Nsight Systems is left out; NSYS may name its nsys.", file=sys.stderr)
+    waves: list[list[Run]] = []
+    while len(waves) < WAVES:
+        end = min(len(waves) + MOST_RUNS_ALIVE // len(ARMS), WAVES)
+        waves += run_waves(range(len(waves), end), folder)
         for job in JOBS:
-            write_table(job, waves, folder / f"{job.name}.csv")
+            write_tables(job, waves, folder)
+    signal.alarm(0)
     for job in JOBS:
-        print(f"\n{job.name}\n\n{stepdiff('verdict', folder / f'{job.name}.csv').stdout}")
-        show_recording(job, folder / f"{job.name}-stepdiff-0")
-    print()
-    show_small_costs(folder)
+        show_job(job, waves, folder)
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        kept = Path(os.environ.get("KEEP") or scratch)
+        kept = Path(os.environ.get("KEEP") or scratch).resolve()
         kept.mkdir(parents=True, exist_ok=True)
         main(kept)

@@ -8,9 +8,12 @@ $(FLOOR): tests/gpu/floor.c
 	$(call step,LINK) $(CC) $(SD_CFLAGS) -isystem $(CUDA_HOME)/include \
 		-isystem $(CUDA_HOME)/extras/CUPTI/include -fPIC -shared -o $@ $< -ldl
 
-.PHONY: check-gpu bench-gpu
+.PHONY: check-gpu soak-gpu bench-gpu
 check-gpu: all $(SAMPLE) ## record the samples on a GPU and check the counts; KEEP=DIR keeps the runs
 	$(ON_GPU) tests/gpu/check.py -v $(GPU_TESTS)
+
+soak-gpu: all ## run real jobs on a GPU with and without the collector, and compare their results
+	$(ON_GPU) tests/gpu/soak.py
 
 bench-gpu: all $(FLOOR) ## measure on a GPU what the collector costs a job
 	$(ON_GPU) tests/gpu/bench.py

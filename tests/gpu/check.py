@@ -51,7 +51,7 @@ class AllGather(unittest.TestCase):
 
     ranks = min(max(GPUS, 2), 16)
 
-    def check(self, mode, *form, steps=(2, 19), options=(), **variables):
+    def check(self, mode, *form, steps=(2, 19), options=(), expected=(), **variables):
         folders = [os.environ.get(name) for name in ("SAMPLE_NCCL", "LD_LIBRARY_PATH")]
         variables.update(ONE_GPU | SEPARATE_QUEUES, LD_LIBRARY_PATH=":".join(filter(None, folders)))
         command = [BUILD.resolve() / "samples" / "allgather", mode, "20", *form]
@@ -79,7 +79,7 @@ class AllGather(unittest.TestCase):
             self.assertEqual(summary["gpu"]["copies"] + as_copies, rank_steps)
         self.assertFalse(summary["gpu"]["incomplete"], summary["warnings"])
         warnings = warning_codes(summary) - {"warm-up", "drift", "shift", "stalls"}
-        self.assertEqual(warnings, set() if memsets else {"no-memsets"})
+        self.assertEqual(warnings, set(expected))
         return directory, summary
 
     def test_default(self):
@@ -108,11 +108,15 @@ class AllGather(unittest.TestCase):
         self.check("zero", NCCL_NVTX_DISABLE="1")
 
     def test_without_memsets(self):
-        self.check("zero", options=["--no-memsets"])
+        self.check("zero", options=["--no-memsets"], expected=["no-memsets"])
 
     def test_window(self):
         directory, within = self.check("zero", steps=(8, 11), options=["--trace-steps", "8-11"])
         self.assertEqual(report("summary", directory)["gpu"]["kernels"], within["gpu"]["kernels"])
+
+    def test_window_over_a_graph_that_was_captured_before_it(self):
+        window = ["--trace-steps", "8-11"]
+        self.check("default", "graph", steps=(8, 11), options=window, expected=["still-attached"])
 
 
 class Doctor(unittest.TestCase):

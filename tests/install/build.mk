@@ -15,4 +15,4 @@ check-aarch64: ## cross-build the aarch64 bundle, and compare its answers with o
 	@$(MAKE) $(JOBS) $(CROSS_BUILD) $(addprefix $(BUILD)/aarch64/tests/,collect/job formats/traces/test_scanner)
 	$(QEMU) -E LD_LIBRARY_PATH=$(subst $() ,:,$(SYSROOT_LIBRARIES)) $(BUILD)/aarch64/tests/formats/traces/test_scanner
 	COLLECTOR_BUILD=$(BUILD)/aarch64 EMULATOR='$(QEMU)' $(PYTEST) -n auto --maxprocesses 8 \
-		tests/collect/test_collector.py
+		tests/collect/test_collector.py tests/collect/test_window.py

@@ -1,4 +1,7 @@
-/* CUPTI's activity API, with one buffer and one pair of callbacks to a process, as the real one. */
+/*
+ * CUPTI's activity API, with one buffer and one pair of callbacks to a process. Where the real one
+ * has been seen to break a job, or is documented to, this one aborts.
+ */
 #include <cupti.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -13,6 +16,7 @@ enum {
     KINDS = 64,
     CALLS = 1024,
     NOT_SUPPORTED_TWICE = 39,
+    PER_THREAD_BUFFERS = 9,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -26,6 +30,29 @@ static atomic_uint correlation;
 static atomic_size_t dropped;
 static uint8_t *buffer;
 static size_t capacity, filled;
+
+static _Atomic(CUpti_CallbackFunc) subscriber;
+static atomic_bool callbacks[2][CALLS];
+static atomic_bool is_attached, hooks_all_calls, is_busy, has_stale_graph, has_run_profiler;
+static atomic_bool has_buffer_per_thread, profiler_runs;
+static atomic_int open_captures, disturbances;
+
+void cupti_attach(void)
+{
+    is_attached = true;
+}
+
+const char *cupti_state(void)
+{
+    if (kinds[CUPTI_ACTIVITY_KIND_MEMCPY] || kinds[CUPTI_ACTIVITY_KIND_MEMSET])
+        return hooks_all_calls ? "tracing-all-calls" : "tracing";
+    return is_attached ? "attached" : "detached";
+}
+
+void gpu_set_busy(bool busy)
+{
+    is_busy = busy;
+}
 
 uint64_t cupti_now(void)
 {
@@ -72,7 +99,32 @@ uint32_t cupti_call(bool is_runtime, uint32_t call)
     record.threadId = (uint32_t)pthread_self();
     if (calls[is_runtime][call] && reaches_contexts[is_runtime])
         cupti_add(&record, sizeof record);
+    CUpti_CallbackFunc callback = subscriber;
+    for (int site = 0; callback && callbacks[is_runtime][call] && site < 2; site++)
+        callback(NULL, is_runtime ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API, call,
+                 &(CUpti_CallbackData){site, .correlationId = record.correlationId});
+    if (is_runtime && call == CUPTI_RUNTIME_TRACE_CBID_cudaStreamBeginCapture_v10000)
+        open_captures++;
+    if (is_runtime && call == CUPTI_RUNTIME_TRACE_CBID_cudaStreamEndCapture_v10000)
+        open_captures--;
     return record.correlationId;
+}
+
+uint32_t cupti_launch_graph(void)
+{
+    has_stale_graph = is_attached && !kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
+    uint32_t id = cupti_call(true, CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000);
+    return has_run_profiler && getenv("STANDIN_WRONG_GRAPH_IDS") ? 1 : id;
+}
+
+void gpu_incomplete_record(void)
+{
+    pthread_mutex_lock(&lock);
+    if (buffer && filled + RECORD_BYTES <= capacity) {
+        memset(buffer + filled, 0, RECORD_BYTES);
+        filled += RECORD_BYTES;
+    }
+    pthread_mutex_unlock(&lock);
 }
 
 void gpu_drop(int records)
@@ -90,6 +142,7 @@ CUptiResult cuptiGetVersion(uint32_t *version)
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
                                            CUpti_BuffersCallbackCompleteFunc funcBufferCompleted)
 {
+    cupti_attach();
     pthread_mutex_lock(&lock);
     request = funcBufferRequested;
     complete = funcBufferCompleted;
@@ -104,6 +157,7 @@ static void switch_kind(CUpti_ActivityKind kind, bool on)
     if (!is_runtime && kind != CUPTI_ACTIVITY_KIND_DRIVER)
         return;
     reaches_contexts[is_runtime] = on;
+    hooks_all_calls = hooks_all_calls || on;
     for (size_t call = 0; call < CALLS; call++)
         calls[is_runtime][call] = on;
 }
@@ -125,6 +179,11 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
+    const char *refused = getenv("STANDIN_REFUSED_KIND");
+    if (kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        abort();
+    if (refused && kind == strtoul(refused, NULL, 10))
+        return CUPTI_ERROR_NOT_COMPATIBLE;
     switch_kind(kind, true);
     return CUPTI_SUCCESS;
 }
@@ -152,19 +211,83 @@ CUptiResult cuptiActivityEnableRuntimeApi(CUpti_CallbackId cbid, uint8_t enable)
 
 CUptiResult cuptiActivityFlushAll(uint32_t flag)
 {
-    (void)flag;
+    disturbances += profiler_runs;
     pthread_mutex_lock(&lock);
-    hand_over();
+    if (!is_busy || flag == CUPTI_ACTIVITY_FLAG_FLUSH_FORCED)
+        hand_over();
     pthread_mutex_unlock(&lock);
     return CUPTI_SUCCESS;
 }
+
+CUptiResult cuptiFinalize(void)
+{
+    uint32_t version;
+    cuptiGetVersion(&version);
+    if (version < 24 || has_stale_graph || open_captures || subscriber)
+        abort();
+    for (int kind = 0; kind < KINDS; kind++)
+        switch_kind(kind, false);
+    is_attached = hooks_all_calls = false;
+    correlation = 0;
+    return CUPTI_SUCCESS;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): `subscriber` is taken.
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback, void *data)
+{
+    (void)data;
+    if (subscriber || getenv("STANDIN_SUBSCRIBED"))
+        return (CUptiResult)NOT_SUPPORTED_TWICE;
+    cupti_attach();
+    subscriber = callback;
+    *handle = (CUpti_SubscriberHandle)&subscriber;
+    return CUPTI_SUCCESS;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): `subscriber` is taken.
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
+{
+    (void)handle;
+    subscriber = NULL;
+    return CUPTI_SUCCESS;
+}
+
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): `subscriber` is taken.
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
+{
+    (void)handle;
+    callbacks[domain == CUPTI_CB_DOMAIN_RUNTIME_API][cbid] = enable;
+    return CUPTI_SUCCESS;
+}
+
+// NOLINTBEGIN(readability-non-const-parameter): CUPTI's signatures.
+CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valueSize, void *value)
+{
+    if ((int)attr == PER_THREAD_BUFFERS && *valueSize == 1)
+        has_buffer_per_thread = *(uint8_t *)value;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiActivityGetAttribute(CUpti_ActivityAttribute attr, size_t *valueSize, void *value)
+{
+    (void)valueSize;
+    *(uint8_t *)value = (int)attr == PER_THREAD_BUFFERS
+                            ? has_buffer_per_thread
+                            : has_run_profiler && getenv("STANDIN_HARDWARE_TRACING");
+    return CUPTI_SUCCESS;
+}
+// NOLINTEND(readability-non-const-parameter)
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): `buffer` is taken.
 CUptiResult cuptiActivityGetNextRecord(uint8_t *records, size_t len, CUpti_Activity **record)
 {
     uint8_t *next = *record ? (uint8_t *)*record + RECORD_BYTES : records;
     *record = (CUpti_Activity *)next;
-    return next < records + len ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;
+    if (next >= records + len)
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    return (*record)->kind == CUPTI_ACTIVITY_KIND_INVALID ? CUPTI_ERROR_INVALID_KIND
+                                                          : CUPTI_SUCCESS;
 }
 
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): `dropped` is taken.
@@ -225,8 +348,14 @@ static uint64_t read_ticks(void)
     return 12345;
 }
 
+int profiler_disturbances(void)
+{
+    return disturbances;
+}
+
 void profiler_start(void)
 {
+    profiler_runs = true;
     cuptiActivityRegisterCallbacks(lend_own, take_own);
     cuptiActivityRegisterTimestampCallback(read_ticks);
     cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
@@ -234,6 +363,8 @@ void profiler_start(void)
 
 int profiler_stop(void)
 {
+    profiler_runs = false;
+    has_run_profiler = true;
     kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL] = false;
     cuptiActivityFlushAll(1);
     /* As XLA's does, by shutting CUPTI down. */

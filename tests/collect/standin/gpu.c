@@ -20,6 +20,7 @@ struct node {
     CUpti_ActivityKind kind;
     const char *name;
     uint64_t size;
+    uint64_t copies; /* of a batch */
 };
 
 struct CUgraph_st {
@@ -58,7 +59,7 @@ int gpu_device(void)
     return own.device;
 }
 
-#define ADD(record, correlation, graph, place)                                                     \
+#define ADD(whole, record, correlation, graph, place)                                              \
     do {                                                                                           \
         (record).kind = node.kind;                                                                 \
         (record).start = node.size ? cupti_now() : 0;                                              \
@@ -68,21 +69,25 @@ int gpu_device(void)
         (record).correlationId = (correlation);                                                    \
         (record).graphId = (graph);                                                                \
         (record).graphNodeId = (graph) ? (uint64_t)(graph) << 32 | (place) : 0;                    \
-        cupti_add(&(record), sizeof(record));                                                      \
+        cupti_add(&(whole), sizeof(whole));                                                        \
     } while (0)
 
 static void run(struct node node, uint32_t correlation, uint32_t graph, size_t place)
 {
     CUpti_ActivityKernel9 kernel = {
         .name = node.name, .gridX = (int)node.size, .gridY = 1, .gridZ = 1};
-    CUpti_ActivityMemcpy5 copy = {.bytes = node.size, .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOD};
+    union {
+        CUpti_ActivityMemcpy5 start;
+        uint64_t words[12]; /* the last is copyCount, which CUDA 12.8 has appended */
+    } copy = {{.bytes = node.size, .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOD}};
+    copy.words[11] = node.copies ? node.copies : 1;
     CUpti_ActivityMemset4 fill = {.bytes = node.size};
     if (node.kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-        ADD(kernel, correlation, graph, place);
+        ADD(kernel, kernel, correlation, graph, place);
     else if (node.kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-        ADD(copy, correlation, graph, place);
+        ADD(copy, copy.start, correlation, graph, place);
     else
-        ADD(fill, correlation, graph, place);
+        ADD(fill, fill, correlation, graph, place);
 }
 
 static void launch(struct node node, bool is_runtime, uint32_t call)
@@ -117,6 +122,12 @@ void gpu_copy(uint64_t bytes)
            CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_v3020);
 }
 
+void gpu_copy_batch(uint64_t bytes_each, uint64_t count)
+{
+    launch((struct node){CUPTI_ACTIVITY_KIND_MEMCPY, NULL, bytes_each * count, count}, true,
+           CUPTI_RUNTIME_TRACE_CBID_cudaMemcpyAsync_v3020);
+}
+
 void gpu_memset(uint64_t bytes)
 {
     launch((struct node){CUPTI_ACTIVITY_KIND_MEMSET, NULL, bytes}, true,
@@ -142,6 +153,7 @@ void gpu_begin_capture(void)
 {
     own.graph = (struct CUgraph_st){atomic_fetch_add(&graphs, 2) + 1};
     own.is_capturing = true;
+    cupti_call(true, CUPTI_RUNTIME_TRACE_CBID_cudaStreamBeginCapture_v10000);
 }
 
 bool gpu_is_capturing(void)
@@ -152,18 +164,20 @@ bool gpu_is_capturing(void)
 void gpu_end_capture(void)
 {
     own.is_capturing = false;
+    cupti_call(true, CUPTI_RUNTIME_TRACE_CBID_cudaStreamEndCapture_v10000);
 }
 
 /* The executable graph has an id of its own, after that of the captured one. */
 void gpu_replay(void)
 {
-    uint32_t correlation = cupti_call(true, CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000);
+    uint32_t correlation = cupti_launch_graph();
     for (size_t i = 0; i < own.graph.count; i++)
         run(own.graph.nodes[i], correlation, own.graph.id + 1, i);
 }
 
 CUptiResult cuptiGetGraphId(CUgraph graph, uint32_t *pId)
 {
+    cupti_attach();
     *pId = graph->id;
     return CUPTI_SUCCESS;
 }

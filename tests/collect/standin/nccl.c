@@ -24,7 +24,7 @@ struct comm {
     uint64_t id;
     void *library, *context;
     const struct plugin *plugin;
-    int mask;
+    int ranks;
 };
 
 struct task {
@@ -36,6 +36,7 @@ struct task {
 };
 
 static nvtxDomainHandle_t domain;
+static int mask;
 static _Thread_local struct {
     int depth, count;
     struct task tasks[8];
@@ -48,6 +49,11 @@ int ncclGetVersion(int *code)
 {
     *code = getenv("STANDIN_NCCL") ? (int)strtol(getenv("STANDIN_NCCL"), NULL, 10) : 22907;
     return 0;
+}
+
+int nccl_event_mask(void)
+{
+    return __atomic_load_n(&mask, __ATOMIC_RELAXED);
 }
 
 static int plugin_version(void)
@@ -85,25 +91,40 @@ static void pop(void)
         nvtxDomainRangePop(domain);
 }
 
+/* STANDIN_NCCL_INIT may name another function that makes the communicator. */
+static void end_init_range(uint64_t id, int ranks, int rank)
+{
+    const char *function = getenv("STANDIN_NCCL_INIT") ? getenv("STANDIN_NCCL_INIT") : "";
+    uint64_t size_and_rank = (uint64_t)ranks | (uint64_t)rank << 32,
+             device = (uint64_t)gpu_device();
+    if (getenv("NCCL_NVTX_DISABLE"))
+        return;
+    if (strcmp(function, "ncclCommGrow") == 0)
+        nvtx_pop_payload(domain, 20, (uint64_t[]){id, 0xBAD, size_and_rank, device}, 32);
+    else if (strcmp(function, "ncclCommInitAll") == 0)
+        nvtx_pop_payload(domain, 1, (uint64_t[]){id, (uint64_t)ranks}, 16);
+    else
+        nvtx_pop_payload(domain, 0, (uint64_t[]){id, size_and_rank, device}, 24);
+}
+
 struct comm *nccl_init(uint64_t id, int ranks, int rank)
 {
-    /* Its range ends through an extension of NVTX that the stand-in lacks, so it never does. */
     push("ncclCommInitRank", NULL, 0);
     struct comm *comm = calloc(1, sizeof *comm);
     char symbol[32];
     snprintf(symbol, sizeof symbol, "ncclProfiler_v%d", plugin_version());
     const char *path = getenv("NCCL_PROFILER_PLUGIN");
     comm->id = id;
+    comm->ranks = ranks;
     comm->library = path ? dlopen(path, RTLD_NOW) : NULL;
     comm->plugin = comm->library ? dlsym(comm->library, symbol) : NULL;
     if (comm->plugin && plugin_version() == 4)
         ((int (*)(void **, int *, const char *, uint64_t, int, int, int,
-                  void *))comm->plugin->init)(&comm->context, &comm->mask, "", id, 1, ranks, rank,
-                                              NULL);
+                  void *))comm->plugin->init)(&comm->context, &mask, "", id, 1, ranks, rank, NULL);
     else if (comm->plugin)
         ((int (*)(void **, uint64_t, int *, const char *, int, int, int,
-                  void *))comm->plugin->init)(&comm->context, id, &comm->mask, "", 1, ranks, rank,
-                                              NULL);
+                  void *))comm->plugin->init)(&comm->context, id, &mask, "", 1, ranks, rank, NULL);
+    end_init_range(id, ranks, rank);
     return comm;
 }
 
@@ -123,7 +144,7 @@ static void *start(const struct comm *comm, uint64_t type, void *parent, const u
     void *handle = NULL;
     if (words)
         memcpy(event + 3, words, 11 * sizeof *words);
-    if (comm->mask & type)
+    if (nccl_event_mask() & type)
         comm->plugin->start(comm->context, &handle, event);
     return handle;
 }
@@ -210,6 +231,27 @@ void nccl_all_gather(struct comm *comm, uint64_t bytes, bool on_copy_engine)
 void nccl_all_reduce(struct comm *comm, uint64_t bytes)
 {
     issue("ncclAllReduce", (struct task){comm, "AllReduce", bytes});
+}
+
+/* NCCL reports each send and each receive as a call of AlltoAll. */
+void nccl_all_to_all(struct comm *comm, uint64_t bytes_a_peer)
+{
+    push("ncclAlltoAll", comm, bytes_a_peer);
+    void *api_group = start(comm, 0x100, NULL, NULL);
+    uint64_t words[11] = {TEXT("AlltoAll"), bytes_a_peer, TEXT("ncclInt8")};
+    for (int i = 0; i < 2 * comm->ranks; i++)
+        stop(comm, start(comm, 0x400, api_group, words));
+    gpu_kernel_ex("_Z22ncclDevKernel_SendRecv24ncclDevKernelArgsStorageILm4096EE", 4);
+    stop(comm, api_group);
+    pop();
+}
+
+/* The plugin hears nothing of one-sided calls. */
+void nccl_put_signal(struct comm *comm, uint64_t bytes)
+{
+    push("ncclPutSignal", comm, bytes);
+    gpu_copy(bytes);
+    pop();
 }
 
 void nccl_group_start(void)

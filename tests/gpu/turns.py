@@ -1,0 +1,106 @@
+"""Runs of samples/torch_loop.py that are alive together, and take short turns on the GPU.
+
+A card's clock and a host's speed wander by more than the collector costs, and turns let every arm
+meet the same conditions. A run that waits is stopped, threads and all.
+"""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from support import BUILD, PROGRAM, SAMPLES
+
+NSYS = os.environ.get("NSYS") or shutil.which("nsys")
+FLOOR = f"CUDA_INJECTION64_PATH={(BUILD / 'tests' / 'gpu' / 'libfloor.so').resolve()}"
+SETTINGS = {"floor": [FLOOR], "floor+memsets": [FLOOR, "FLOOR_MEMSETS=1"]}
+# The job talks through two named pipes, which work the same under any launcher.
+CONNECT = 'exec <"$1" >"$2"; shift 2; echo $$; exec env "$@"'
+
+
+class Job(NamedTuple):
+    name: str
+    arguments: str
+    steps_a_turn: int
+    turns: int  # after one for warm-up; the arm "window" traces the middle third of them
+    other_arms: list[str]
+
+
+def launcher(job: Job, arm: str, directory: Path) -> list:
+    """Every arm goes through `record`, so that the arms differ in the tracer alone."""
+    first, end = (job.steps_a_turn * (1 + job.turns // 3 * part) for part in (1, 2))
+    options = {
+        "stepdiff": [],
+        "no-memsets": ["--no-memsets"],
+        "window": ["--trace-steps", f"{first}-{end - 1}"],
+    }
+    words = [PROGRAM, "record", "-o", directory, *options.get(arm, ["--no-trace"]), "--"]
+    if arm == "nsys":
+        words += [NSYS, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", directory]
+    return words
+
+
+class Run:
+    def __init__(self, job: Job, arm: str, directory: Path) -> None:
+        self.job, self.arm, self.pid = job, arm, 0
+        self.turns: list[list[float]] = []  # the seconds of each step
+        self.errors, *self.pipes = (Path(f"{directory}.{end}") for end in ("err", "in", "out"))
+        for pipe in self.pipes:
+            os.mkfifo(pipe)
+        command = [*launcher(job, arm, directory), "sh", "-c", CONNECT, "sh", *self.pipes]
+        command += [*SETTINGS.get(arm, []), sys.executable, SAMPLES / "torch_loop.py"]
+        command += [*job.arguments.split(), f"--turn={job.steps_a_turn}"]
+        command += [f"--steps={job.steps_a_turn * (job.turns + 1)}"]
+        command += ["--profile"] if arm == "torch.profiler" else []
+        with open(self.errors, "w") as errors:
+            self.process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=errors,
+                stderr=errors,
+                start_new_session=True,
+            )
+
+    def connect(self) -> None:
+        self.input, self.output = self.pipes[0].open("w"), self.pipes[1].open()
+        self.pid = int(self.read_line())
+
+    def read_line(self) -> str:
+        line = self.output.readline()
+        assert line, self.errors.read_text()
+        return line
+
+    def await_turn(self) -> list[float]:
+        lines = [self.read_line() for _ in range(self.job.steps_a_turn)]
+        os.kill(self.pid, signal.SIGSTOP)
+        return [json.loads(line)["step_time_ms"] / 1e3 for line in lines]
+
+    def warm_up(self) -> None:
+        self.await_turn()
+        # Cores differ in speed too. This moves the launching thread alone.
+        os.sched_setaffinity(self.pid, {max(os.sched_getaffinity(0))})
+
+    def resume(self) -> None:
+        os.kill(self.pid, signal.SIGCONT)
+        print(file=self.input, flush=True)
+
+    def take_turn(self) -> None:
+        self.resume()
+        self.turns.append(self.await_turn())
+
+    def finish(self) -> None:
+        """Nsight Systems goes on to write a report, which is of no use here."""
+        assert self.output.read() == ""
+        assert self.arm == "nsys" or self.process.wait(60) == 0, self.errors.read_text()
+
+    def kill(self) -> None:
+        if self.process.poll() is None:
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+                if self.pid:
+                    os.kill(self.pid, signal.SIGKILL)
