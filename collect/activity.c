@@ -36,6 +36,7 @@ static struct {
     bool is_handed_over;  /* CUPTI is detached or serves another profiler: do not call it */
     int64_t awaited_tick; /* a tick that was made at or after this time has not come back yet */
     int64_t displaced_since;
+    int64_t stopping_since; /* tracing goes on until the records from before then are back */
 } state;
 
 static uint64_t CUPTIAPI read_clock(void)
@@ -97,6 +98,9 @@ static void disable_all_but_kernels(void)
 
 const char *sd_activity_start(bool is_late, struct sd_extras extras)
 {
+    if (state.stopping_since)
+        sd_cuda_calls_stop();
+    state.stopping_since = 0;
     if (state.is_handed_over)
         sd_buffers_forget_lent();
     ask_for_buffer_per_thread();
@@ -124,9 +128,10 @@ const char *sd_activity_start(bool is_late, struct sd_extras extras)
     return NULL;
 }
 
-void sd_activity_stop(void)
+static void stop_at_once(void)
 {
     is_on = false;
+    state.stopping_since = 0;
     was_attached_idle = true;
     sd_cuda_calls_stop();
     disable_all_but_kernels();
@@ -139,13 +144,37 @@ void sd_activity_stop(void)
 
 static bool has_records_to_fetch(void)
 {
-    return !state.is_handed_over && (is_on || sd_buffers_lent_since());
+    return !state.is_handed_over && (is_on || state.stopping_since || sd_buffers_lent_since());
 }
 
 static void flush(uint32_t flags)
 {
     sd_cupti.flush(flags);
     sd_buffers_count_drops();
+}
+
+static bool holds_buffer_from_before(int64_t time)
+{
+    int64_t lent_since = sd_buffers_lent_since();
+    return lent_since && lent_since < time;
+}
+
+static void flush_and_finish_stopping(void)
+{
+    flush(0);
+    if (state.stopping_since && !holds_buffer_from_before(state.stopping_since))
+        stop_at_once();
+}
+
+/*
+ * An untraced replay of a graph overwrites the end times of the last traced one, if CUPTI has not
+ * yet read them (seen with CUPTI 13.0). So tracing goes on until the wanted records are back.
+ */
+void sd_activity_stop(void)
+{
+    is_on = false;
+    state.stopping_since = sd_now();
+    flush_and_finish_stopping();
 }
 
 /* A buffer comes back when all its work has finished, and any new work borrows another. */
@@ -167,8 +196,9 @@ static void note_displacement(int64_t since)
 {
     state.displaced_since = SD_MAX(since, 1);
     sd_emit_gap(SD__PB__GAP__CAUSE__DISPLACED, state.displaced_since, 0, 0);
-    if (is_on && !sd_cuda_calls_use_buffers())
+    if (!sd_cuda_calls_use_buffers())
         sd_cuda_calls_stop();
+    state.stopping_since = 0;
     state.is_handed_over = true;
     was_attached_idle = true;
     is_on = false;
@@ -184,11 +214,10 @@ static void flush_everything(void)
 {
     int64_t began = sd_now();
     flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    int64_t lent_since = sd_buffers_lent_since();
     if (tick_is_missing())
         note_displacement(sd_buffers_latest_call());
-    else if (lent_since && lent_since < began)
-        note_displacement(lent_since);
+    else if (holds_buffer_from_before(began))
+        note_displacement(sd_buffers_lent_since());
 }
 
 /*
@@ -206,13 +235,13 @@ void sd_activity_poll(void)
     int64_t now = sd_now();
     if (is_on && sd_cuda_calls_use_buffers() && !tick_is_missing() && sd_device_count())
         state.awaited_tick = now - SD_MS;
-    flush(0);
+    flush_and_finish_stopping();
 }
 
 void sd_activity_hand_over(void)
 {
-    if (is_on)
-        sd_activity_stop();
+    if (is_on || state.stopping_since)
+        stop_at_once();
     if (has_records_to_fetch()) {
         wait_for_gpu(0);
         flush_everything();

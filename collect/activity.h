@@ -16,7 +16,7 @@ struct sd_extras {
 
 /* Late is after the driver has started. Returns NULL, or CUPTI's name for what went wrong. */
 const char *sd_activity_start(bool is_late, struct sd_extras extras);
-/* Stops recording. CUPTI stays attached to the process, and keeps a part of its cost. */
+/* Stops recording, now or at a later poll. CUPTI stays attached, and keeps a part of its cost. */
 void sd_activity_stop(void);
 /*
  * Waits for the GPU's work, then stops recording and detaches CUPTI, which ends its cost. Where

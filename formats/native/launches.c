@@ -115,3 +115,27 @@ void sd_recording_find_launches(struct sd_recording *recording)
     }
     add_gaps_for_untimed(recording);
 }
+
+static int by_place_in_window_gap(const void *time, const void *element)
+{
+    const struct sd_gap_event *gap = element;
+    if (gap->cause != SD__PB__GAP__CAUSE__OUTSIDE_WINDOW)
+        return SD_ORDER((int)SD__PB__GAP__CAUSE__OUTSIDE_WINDOW, (int)gap->cause);
+    int64_t at = *(const int64_t *)time;
+    return at <= gap->begin ? -1 : at >= gap->end;
+}
+
+void sd_recording_drop_work_outside_window(struct sd_recording *recording)
+{
+    if (!recording->gaps.len)
+        return;
+    size_t kept = 0;
+    for (size_t i = 0; i < recording->work.len; i++) {
+        if (bsearch(&recording->work.at[i].launched, recording->gaps.at, recording->gaps.len,
+                    sizeof *recording->gaps.at, by_place_in_window_gap))
+            continue;
+        recording->work.at[kept] = recording->work.at[i];
+        recording->origins.at[kept++] = recording->origins.at[i];
+    }
+    recording->work.len = recording->origins.len = kept;
+}

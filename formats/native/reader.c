@@ -300,6 +300,7 @@ static int read_recording(struct sd_input *input, const struct sd_read_options *
     if (rc == 0) {
         sd_recording_find_launches(&recording);
         close_gaps(&recording);
+        sd_recording_drop_work_outside_window(&recording);
         sd_recording_join_calls(&recording);
         sd_recording_find_lanes(&recording);
         warn_of_end(&recording, &source->warnings);

@@ -94,6 +94,9 @@ void sd_recording_free(struct sd_recording *recording);
 
 /* launches.c: gives all work its launch time, and makes gaps of what has no times. */
 void sd_recording_find_launches(struct sd_recording *recording);
+/* Tracing can outlast the window, and the times of that work are not reliable. Gaps must be sorted.
+ */
+void sd_recording_drop_work_outside_window(struct sd_recording *recording);
 
 /* calls.c: fills `calls`, and the `call` of their work. */
 void sd_recording_join_calls(struct sd_recording *recording);

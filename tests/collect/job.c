@@ -107,6 +107,8 @@ static void before_step(int step)
     }
     if (step == number("busy_from", -1))
         gpu_set_busy(true);
+    if (step == number("busy_until", -1))
+        gpu_set_busy(false);
     if (step == number("capture_from", -1))
         gpu_begin_capture();
     if (step == number("capture_until", -1))

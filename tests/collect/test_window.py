@@ -79,8 +79,8 @@ def test_a_window_at_the_start_keeps_its_steps_and_memory(run, first, last):
         ({"graph": 1}, {}, "graphs"),
         ({"profile_from": 1, "profile_until": 3}, {}, "graphs"),
         ({"capture_from": 8, "capture_until": 9}, {}, "capturing"),
-        ({"busy_from": 7}, {}, "did not fall idle"),
-        ({"range": "", "step_ms": 200}, {}, "marks no steps"),
+        ({"busy_from": 7, "busy_until": 9, "step_ms": 100, "steps": 22}, {}, "did not fall idle"),
+        ({"range": "", "step_ms": 200, "steps": 14}, {}, "marks no steps"),
     ],
 )
 def test_where_detaching_is_unsafe_the_report_says_why(run, settings, variables, reason):
@@ -90,6 +90,14 @@ def test_where_detaching_is_unsafe_the_report_says_why(run, settings, variables,
     assert collectives(found)["all_gather"] == (6, 0, 48, 6 * MIB)
     [message] = [w["message"] for w in found["warnings"] if w["code"] == "still-attached"]
     assert reason in message
+
+
+@pytest.mark.parametrize("gpu", [{}, {"busy_from": 7, "busy_until": 10}])
+def test_later_replays_do_not_stretch_the_windows_last_kernels(run, gpu):
+    record(run, "--trace-steps", "5-7", graph=1, step_ms=20, **gpu)
+    for steps in ["--steps", "5-7"], ["--skip", "0"]:
+        found = summary(run, *steps)["gpu"]
+        assert (found["kernels"], found["kernel_ns"]) == (18, 18 * 50)
 
 
 def test_a_takeover_inside_the_window_is_noticed(run):

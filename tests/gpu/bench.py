@@ -7,6 +7,7 @@ import statistics
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from turns import NSYS, Job, Run
 
 WAVES = int(os.environ.get("WAVES", "8"))
 SMALL_CALLS = 2000
-MOST_RUNS_ALIVE = 36
+MOST_RUNS_ALIVE = 48
 BATCH_LIMIT_S = 300
 PHASES = "before", "inside", "after"
 
@@ -31,7 +32,7 @@ JOBS = [job for job in ALL_JOBS if job.name in os.environ.get("BENCH_JOBS", job.
 ARMS = [(job, arm) for job in JOBS for arm in ["control", *job.other_arms, "stepdiff"]]
 
 
-def run_waves(numbers: range, folder: Path) -> list[list[Run]]:
+def run_waves(numbers: range, folder: Path) -> Iterator[list[Run]]:
     """The runs of several waves start together, since starting takes longer than measuring."""
     signal.alarm(BATCH_LIMIT_S)
     began, order = time.monotonic(), random.Random(numbers[0])
@@ -41,9 +42,8 @@ def run_waves(numbers: range, folder: Path) -> list[list[Run]]:
             for job, arm in order.sample(ARMS, len(ARMS)):
                 wave.append(Run(job, arm, folder / f"{job.name}-{arm}-{number}"))
                 stack.callback(wave[-1].kill)
-        runs = [run for wave in waves for run in wave]
-        for stage in Run.connect, Run.warm_up:
-            for run in runs:
+        for stage in Run.connect, Run.await_turn:
+            for run in (run for wave in waves for run in wave):
                 stage(run)
         for number, wave in zip(numbers, waves):
             print(f"wave {number}, after {time.monotonic() - began:.0f} s", file=sys.stderr)
@@ -52,10 +52,11 @@ def run_waves(numbers: range, folder: Path) -> list[list[Run]]:
                 for _ in range(job.turns):
                     for run in order.sample(rivals, len(rivals)):
                         run.take_turn()
-        for stage in Run.resume, Run.finish:
-            for run in runs:
-                stage(run)
-    return waves
+            # Only these recordings are read. The other runs are killed, which is much quicker.
+            for run in wave:
+                if number == 0 and run.arm == "stepdiff":
+                    run.finish()
+            yield wave
 
 
 def write_table(path: Path, job: Job, waves: list[list[Run]], turns: slice, arms: set[str]) -> None:
@@ -129,9 +130,10 @@ def main(folder: Path) -> None:
     waves: list[list[Run]] = []
     while len(waves) < WAVES:
         end = min(len(waves) + MOST_RUNS_ALIVE // len(ARMS), WAVES)
-        waves += run_waves(range(len(waves), end), folder)
-        for job in JOBS:
-            write_tables(job, waves, folder)
+        for wave in run_waves(range(len(waves), end), folder):
+            waves.append(wave)
+            for job in JOBS:
+                write_tables(job, waves, folder)
     signal.alarm(0)
     for job in JOBS:
         show_job(job, waves, folder)

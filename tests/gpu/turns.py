@@ -80,23 +80,25 @@ class Run:
         os.kill(self.pid, signal.SIGSTOP)
         return [json.loads(line)["step_time_ms"] / 1e3 for line in lines]
 
-    def warm_up(self) -> None:
-        self.await_turn()
-        # Cores differ in speed too. This moves the launching thread alone.
-        os.sched_setaffinity(self.pid, {max(os.sched_getaffinity(0))})
+    def pin(self) -> None:
+        """Cores differ in speed too. Threads that a tracer starts late must not inherit the pin."""
+        cores = os.sched_getaffinity(0)
+        for thread in map(int, os.listdir(f"/proc/{self.pid}/task")):
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(thread, {max(cores)} if thread == self.pid else cores)
 
     def resume(self) -> None:
         os.kill(self.pid, signal.SIGCONT)
         print(file=self.input, flush=True)
 
     def take_turn(self) -> None:
+        self.pin()
         self.resume()
         self.turns.append(self.await_turn())
 
     def finish(self) -> None:
-        """Nsight Systems goes on to write a report, which is of no use here."""
-        assert self.output.read() == ""
-        assert self.arm == "nsys" or self.process.wait(60) == 0, self.errors.read_text()
+        self.resume()
+        assert self.process.wait(60) == 0, self.errors.read_text()
 
     def kill(self) -> None:
         if self.process.poll() is None:

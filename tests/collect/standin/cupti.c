@@ -110,10 +110,28 @@ uint32_t cupti_call(bool is_runtime, uint32_t call)
     return record.correlationId;
 }
 
+/* An untraced replay goes on writing its end times into the records of the last traced one. */
+static void overwrite_ends(uint32_t launch)
+{
+    pthread_mutex_lock(&lock);
+    for (size_t at = 0; at < filled; at += RECORD_BYTES) {
+        CUpti_ActivityKernel9 *kernel = (CUpti_ActivityKernel9 *)(buffer + at);
+        if (kernel->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
+            kernel->correlationId == launch)
+            kernel->end = cupti_now();
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 uint32_t cupti_launch_graph(void)
 {
+    static _Thread_local uint32_t last_traced;
     has_stale_graph = is_attached && !kinds[CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL];
     uint32_t id = cupti_call(true, CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000);
+    if (has_stale_graph)
+        overwrite_ends(last_traced);
+    else
+        last_traced = id;
     return has_run_profiler && getenv("STANDIN_WRONG_GRAPH_IDS") ? 1 : id;
 }
 
