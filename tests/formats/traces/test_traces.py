@@ -136,3 +136,10 @@ def test_an_export_is_a_chrome_trace(tmp_path):
 def test_a_shard_that_never_ran_is_noticed(tmp_path):
     stepdiff("digest", generate_run(tmp_path / "run"), "-o", tmp_path / "out", "--shard=0/2")
     assert "missing-ranks" in warning_codes(report("summary", tmp_path / "out"))
+
+
+def test_the_kernels_inside_a_jax_loops_graphs_are_listed():
+    summary = report("summary", SAMPLES / "frameworks/flax-loop", "--steps", "1-39")
+    products = [row["count"] for row in summary["kernels"] if "gemm" in row["name"]]
+    # Four layers make four products forward, four for the weights and three for the inputs.
+    assert (summary["gpu"]["kernels"], sum(products)) == (39 * 37, 39 * 11)
