@@ -1,9 +1,28 @@
 """Fixtures for all tests. Each cmocka program, test_*.c, is collected as one test."""
 
+import os
 import subprocess
 
 import pytest
 from support import BUILD, CORPUS, TOP
+
+# In CI any other reason for a skip is a failure, so that no test falls silent unnoticed.
+ALLOWED_SKIPS = (
+    "no corpus of public traces and logs",
+    "this tree is not a git checkout",
+    "sanitizers need more address space",
+    "that build's job is given the plugin",
+    "the exports name this build's collector",
+)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    result = (yield).get_result()
+    if result.skipped and os.environ.get("CI"):
+        reason = result.longrepr[-1]
+        if not any(allowed in reason for allowed in ALLOWED_SKIPS):
+            result.outcome, result.longrepr = "failed", f"CI does not allow this. {reason}"
 
 
 @pytest.fixture(scope="session")

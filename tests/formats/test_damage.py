@@ -10,6 +10,7 @@ from specimens import specimens
 from support import DATA, refusal, report, stepdiff
 
 BINARY = "recording", "real recording", "digest", "xplane", "nsys", "gzipped", "kineto", "export"
+CHECKSUMMED = "recording", "real recording", "digest", "gzipped"
 OTHERS = (
     "xla_json",
     "tfevents",
@@ -37,13 +38,16 @@ def read(path):
 @pytest.mark.parametrize("name", BINARY + OTHERS)
 def test_cut_and_damaged_files(tmp_path, files, name):
     luck, data = random.Random(name), files[name]
+    whole = read(write(tmp_path / "file", data))
     for _ in range(12):
         cut = read(write(tmp_path / "cut", data[: luck.randrange(1, len(data) - 2)]))
         assert cut.stderr or name not in BINARY, "a cut trace passed for whole"
         damaged = bytearray(data)
         for _ in range(3):
             damaged[luck.randrange(len(data))] = luck.randrange(256)
-        read(write(tmp_path / "damaged", bytes(damaged)))
+        done = read(write(tmp_path / "file", bytes(damaged)))
+        if name in CHECKSUMMED and done.stdout != whole.stdout:
+            assert done.stderr != whole.stderr, "damage changed the figures without a warning"
 
 
 @pytest.mark.parametrize("path", sorted(DATA.glob("fuzzed/*")), ids=lambda path: path.name)

@@ -5,6 +5,9 @@ import html.parser
 import io
 import json
 import os
+import re
+import resource
+import signal
 import subprocess
 
 import pytest
@@ -51,7 +54,8 @@ def test_text_stays_text(hostile):
     assert "\x1b" not in output("text") + output("md") + output("html")
     page = Page(output("html"))
     assert "script" not in page.tags and "<script>alert" in page.text
-    assert "<script>" not in output("md").replace("\\<", "") or "`=cmd" in output("md")
+    outside_code = re.sub(r"`[^`\n]*`", "", output("md"))
+    assert "script" in output("md") and "<script" not in outside_code
     cells = [cell for row in csv.reader(io.StringIO(output("csv"))) for cell in row]
     assert any("cmd|" in cell for cell in cells)
     assert not any(cell.startswith("=") for cell in cells)
@@ -78,19 +82,31 @@ def test_formats_give_the_same_figures():
         assert all(f"{arm['change_pct']:+.2f}%" in output for arm in arms)
 
 
-def test_no_locale_changes_a_report():
-    variables = {**os.environ, "LC_ALL": "de_DE.UTF-8", "STEPDIFF_THREADS": "1"}
+def test_no_locale_changes_a_report(tmp_path):
+    subprocess.run(
+        ["localedef", "-i", "de_DE", "-f", "UTF-8", tmp_path / "de_DE.UTF-8"], check=True
+    )
+    german = {"LOCPATH": str(tmp_path), "LC_ALL": "de_DE.UTF-8"}
+    variables = {**os.environ, **german, "STEPDIFF_THREADS": "1"}
+    assert subprocess.check_output(["locale", "decimal_point"], env=variables) == b",\n"
     assert (
         stepdiff(*COMMANDS["verdict"], env=variables).stdout
         == stepdiff(*COMMANDS["verdict"]).stdout
     )
 
 
+def limit_file_size():
+    """Makes a write fail partway through a report."""
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+
+
 def test_a_file_appears_whole_or_not_at_all(tmp_path):
     stepdiff(*COMMANDS["diff"], "-o", tmp_path / "diff.md")
     before = (tmp_path / "diff.md").read_text()
     assert "| all_gather" in before.replace("\\", "")
-    refusal("diff", RUNS / "control/1", tmp_path / "absent", "-o", tmp_path / "diff.md")
+    line = refusal(*COMMANDS["summary"], "-o", tmp_path / "diff.md", preexec_fn=limit_file_size)
+    assert "too large" in line
     assert [path.read_text() for path in tmp_path.iterdir()] == [before]
 
 

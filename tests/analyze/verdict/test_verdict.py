@@ -1,6 +1,7 @@
 """Verdicts on scores whose right answer is known."""
 
 import math
+import os
 import random
 import shutil
 import statistics
@@ -214,7 +215,9 @@ def test_the_real_samples():
 
 
 def test_false_verdicts_are_rare_and_true_ones_found():
+    # With 3,000 experiments a design fails above 6.2% false verdicts, so one with 8% cannot pass.
+    experiments = "100" if os.environ.get("SANITIZE") else "3000"
     done = subprocess.run(
-        [BUILD / "tests/calibrate/calibrate", "100"], capture_output=True, text=True
+        [BUILD / "tests/calibrate/calibrate", experiments], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr

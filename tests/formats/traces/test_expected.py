@@ -4,7 +4,7 @@ import csv
 import re
 
 import pytest
-from support import refusal, report
+from support import DATA, refusal, report
 
 COLLECTIVES = ("AllReduce", "AllGather", "ReduceScatter", "Broadcast", "SendRecv", "AlltoAll")
 GPU_COLUMNS = {
@@ -60,6 +60,11 @@ def check_row(path, row):
     assert (summary["steps"] or {"count": 0})["count"] == int(row["steps"]), path
     peak = (summary["memory"] or {}).get("allocator_peak_bytes")
     assert str(peak or "-") == row["peak_bytes"], path
+
+
+def test_our_own_traces_from_other_profilers():
+    for row in rows_of(DATA / "traces"):
+        check_row(DATA / "traces" / row["path"], row)
 
 
 @pytest.mark.parametrize("folder", ["corpus/traces", "captures"])
