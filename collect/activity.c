@@ -4,8 +4,8 @@
 #include "collect/cuda_calls.h"
 #include "collect/driver.h"
 #include "collect/guest.h"
+#include "collect/queue.h"
 #include "collect/records.h"
-#include "collect/sink.h"
 
 enum {
     GPU_PATIENCE_MS = 2000,

@@ -4,8 +4,8 @@
 
 #include "collect/devices.h"
 #include "collect/guest.h"
+#include "collect/queue.h"
 #include "collect/session.h"
-#include "collect/sink.h"
 #include "collect/steps.h"
 
 void stepdiff_step(int64_t number)

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "collect/guest.h"
+#include "collect/queue.h"
 #include "collect/records.h"
-#include "collect/sink.h"
 
 enum {
     BUFFER_BYTES = 1 << 20,

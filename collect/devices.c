@@ -7,7 +7,7 @@
 
 #include "collect/driver.h"
 #include "collect/guest.h"
-#include "collect/sink.h"
+#include "collect/queue.h"
 #include "formats/model/facts.h"
 
 enum {
@@ -41,7 +41,7 @@ static struct gpu {
     void *handle; /* NVML's, or NULL */
     bool is_noted;
     int64_t in_use;
-    int64_t own_when_away; /* -1 if unknown */
+    int64_t own_at_pause; /* -1 if unknown */
 } gpus[MOST_DEVICES];
 static atomic_int gpu_count;
 static atomic_bool is_used[MOST_DEVICES];
@@ -79,7 +79,7 @@ void sd_devices_discover(void)
         return;
     int count = sd_device_count(), found = 0;
     while (found < SD_MIN(count, MOST_DEVICES) && sd_describe_device(found, &gpus[found].device))
-        gpus[found++].own_when_away = -1;
+        gpus[found++].own_at_pause = -1;
     if (!found)
         return;
     gpu_count = found;
@@ -148,27 +148,27 @@ static int64_t own_bytes(const struct gpu *gpu)
     return -1;
 }
 
-void sd_devices_look_away(bool will_look_back)
+void sd_devices_pause(bool will_resume)
 {
-    if (!will_look_back)
+    if (!will_resume)
         return;
     sd_devices_discover();
     int count = lock_nvml();
     for (int i = 0; i < count; i++)
-        gpus[i].own_when_away = is_used[i] ? own_bytes(&gpus[i]) : -1;
+        gpus[i].own_at_pause = is_used[i] ? own_bytes(&gpus[i]) : -1;
     pthread_mutex_unlock(&lock);
 }
 
-void sd_devices_look_back(void)
+void sd_devices_resume(void)
 {
     int count = lock_nvml();
     bool missed = !count;
     for (int i = 0; i < count; i++) {
-        int64_t before = gpus[i].own_when_away, own = before >= 0 ? own_bytes(&gpus[i]) : -1;
+        int64_t before = gpus[i].own_at_pause, own = before >= 0 ? own_bytes(&gpus[i]) : -1;
         if (own >= 0 && own != before)
             sd_emit_memory(SD__PB__MEMORY__KIND__ADJUSTMENT, (uint32_t)i, own - before);
         missed |= is_used[i] && own < 0;
-        gpus[i].own_when_away = -1;
+        gpus[i].own_at_pause = -1;
     }
     pthread_mutex_unlock(&lock);
     if (missed)

@@ -20,7 +20,7 @@ void sd_devices_close(const struct timespec *deadline);
  * Around a time in which allocations go unrecorded: the change that NVML saw is recorded instead.
  * Asking NVML takes milliseconds, which are saved if tracing is not expected to resume.
  */
-void sd_devices_look_away(bool will_look_back);
-void sd_devices_look_back(void);
+void sd_devices_pause(bool will_resume);
+void sd_devices_resume(void);
 
 #endif

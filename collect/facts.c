@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "collect/guest.h"
-#include "collect/sink.h"
+#include "collect/queue.h"
 #include "formats/model/facts.h"
 #include "formats/native/kept_settings.h"
 #include "formats/native/launchers.h"

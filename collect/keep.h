@@ -2,7 +2,7 @@
 #ifndef SD_COLLECT_KEEP_H
 #define SD_COLLECT_KEEP_H
 
-/* NULL of NULL. Past the bound, every new string becomes one that says so. */
+/* Returns a permanent copy, or NULL for NULL. When the pool is full, returns a placeholder. */
 const char *sd_keep(const char *text);
 
 /* For fork handlers. */

@@ -6,7 +6,7 @@
 #include "collect/cuda_calls.h"
 #include "collect/facts.h"
 #include "collect/guest.h"
-#include "collect/sink.h"
+#include "collect/queue.h"
 #include "formats/native/range_names.h"
 
 enum range {

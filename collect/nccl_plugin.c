@@ -8,8 +8,8 @@
 #include "collect/keep.h"
 #include "collect/nccl_abi.h"
 #include "collect/nccl_calls.h"
+#include "collect/queue.h"
 #include "collect/session.h"
-#include "collect/sink.h"
 
 struct communicator {
     uint64_t id;

@@ -9,7 +9,7 @@
 #include "collect/cuda_calls.h"
 #include "collect/guest.h"
 #include "collect/nccl_plugin.h"
-#include "collect/sink.h"
+#include "collect/queue.h"
 
 enum {
     FIRST_SCHEMA = 1 << 24,

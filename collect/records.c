@@ -8,7 +8,7 @@
 #include "collect/devices.h"
 #include "collect/guest.h"
 #include "collect/keep.h"
-#include "collect/sink.h"
+#include "collect/queue.h"
 
 /* The loaded library decides the layout. Later records begin as these oldest ones do. */
 typedef CUpti_ActivityKernel9 kernel_record;

@@ -13,7 +13,7 @@
 #include "collect/guest.h"
 #include "collect/keep.h"
 #include "collect/nccl_plugin.h"
-#include "collect/sink.h"
+#include "collect/queue.h"
 #include "collect/steps.h"
 #include "formats/model/facts.h"
 
@@ -49,7 +49,7 @@ static void give_up(const char *reason)
 {
     state.has_cupti = false;
     sd_emit_fact(SD_NATIVE_NOT_TRACED, reason);
-    sd_sink_insist();
+    sd_queue_force_file();
     sd_complain("no GPU work is recorded: %s", reason);
 }
 
@@ -70,7 +70,7 @@ static void start_tracing(void)
     if (!state.has_missed_work)
         state.extras.allocations = true;
     else if (state.extras.allocations)
-        sd_devices_look_back();
+        sd_devices_resume();
     const char *fault = sd_activity_start(state.has_missed_work, state.extras);
     if (fault) {
         char reason[200];
@@ -111,7 +111,7 @@ static void settle(bool job_waits)
     else if (was_on)
         leave_window(job_waits);
     if (was_on && state.extras.allocations)
-        sd_devices_look_away(state.phase != SD_AFTER_WINDOW);
+        sd_devices_pause(state.phase != SD_AFTER_WINDOW);
 }
 
 /* NVML can be slow, so it is asked without the lock for which the job's threads may wait. */
@@ -163,7 +163,7 @@ void sd_session_finish(void)
     else if (!state.has_cuda && getenv("NSYS_PROFILING_SESSION_ID"))
         give_up("Nsight Systems is attached, and has CUPTI to itself");
     pthread_mutex_unlock(&control);
-    sd_sink_close();
+    sd_queue_close();
 }
 
 /* A child of a process that has started CUDA cannot use it. Any other begins afresh. */
@@ -172,7 +172,7 @@ static void after_fork(void)
     sd_keep_unlock();
     pthread_mutex_init(&birth, NULL);
     pthread_mutex_init(&control, NULL);
-    sd_sink_forget();
+    sd_queue_forget();
     life = state.has_cuda ? OVER : UNBORN;
 }
 
@@ -180,7 +180,7 @@ static enum life begin(void)
 {
     static bool has_handlers;
     const char *directory = getenv("STEPDIFF_DIR");
-    if (!directory || !*directory || !sd_sink_open(directory))
+    if (!directory || !*directory || !sd_queue_open(directory))
         return OVER;
     if (!has_handlers && (pthread_atfork(sd_keep_lock, sd_keep_unlock, after_fork) != 0 ||
                           atexit(sd_session_finish) != 0))

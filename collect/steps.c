@@ -5,8 +5,8 @@
 #include "collect/activity.h"
 #include "collect/cuda_calls.h"
 #include "collect/guest.h"
+#include "collect/queue.h"
 #include "collect/session.h"
-#include "collect/sink.h"
 #include "collect/window.h"
 
 enum {

@@ -5,7 +5,7 @@
 
 static int run(const struct sd_command *self, int argc, char **argv, struct sd_error *err)
 {
-    struct sd_recording recording = {.show_warnings = sd_print_warnings};
+    struct sd_record_options recording = {.show_warnings = sd_print_warnings};
     const struct sd_option_group groups[] = {{sd_recording_options, &recording}, {0}};
     if (sd_parse_arguments(self, &(struct sd_arguments){.groups = groups}, argc, argv, err) < 0)
         return -1;

@@ -11,19 +11,19 @@ enum {
 
 const struct sd_option sd_recording_options[] = {
     {"output", 'o', "RUN", "the run's directory, new or empty", sd_take_string,
-     offsetof(struct sd_recording, directory)},
+     offsetof(struct sd_record_options, directory)},
     {"trace-steps", 0, "A-B", "trace only steps A to B, inclusive", sd_take_range,
-     offsetof(struct sd_recording, trace_steps)},
+     offsetof(struct sd_record_options, trace_steps)},
     {"no-memsets", 0, NULL, "leave memsets out, which slows the GPU less", sd_take_flag,
-     offsetof(struct sd_recording, no_memsets)},
+     offsetof(struct sd_record_options, no_memsets)},
     {0},
 };
 
 static const struct sd_option job_options[] = {
     {"no-trace", 0, NULL, "keep the log and the settings, but attach nothing", sd_take_flag,
-     offsetof(struct sd_recording, no_trace)},
+     offsetof(struct sd_record_options, no_trace)},
     {"quiet", 'q', NULL, "keep the job's output without showing it", sd_take_flag,
-     offsetof(struct sd_recording, quiet)},
+     offsetof(struct sd_record_options, quiet)},
     {0},
 };
 
@@ -35,7 +35,7 @@ static int refuse_operand(void *field, const char *value, struct sd_error *err)
 
 static int run(const struct sd_command *self, int argc, char **argv, struct sd_error *err)
 {
-    struct sd_recording recording = {.show_warnings = sd_print_warnings};
+    struct sd_record_options recording = {.show_warnings = sd_print_warnings};
     char **command = NULL;
     const struct sd_option_group groups[] = {
         {sd_recording_options, &recording}, {job_options, &recording}, {0}};

@@ -4,6 +4,6 @@
 
 #include "analyze/cli/options.h"
 
-extern const struct sd_option sd_recording_options[]; /* struct sd_recording */
+extern const struct sd_option sd_recording_options[]; /* struct sd_record_options */
 
 #endif

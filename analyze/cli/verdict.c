@@ -117,7 +117,7 @@ static int take_path(void *field, const char *value, struct sd_error *err)
     }
     struct sd_entry *entry = sd_experiment_add(&request->experiment, request->arm);
     entry->path = sd_strdup(value);
-    entry->origin = SD_ORIGIN_NAMED;
+    entry->origin = SD_PATH_ORIGIN_NAMED;
     request->arm_has_run = true;
     return 0;
 }

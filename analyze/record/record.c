@@ -13,7 +13,7 @@
 #include "formats/base/files.h"
 
 struct session {
-    const struct sd_recording *recording;
+    const struct sd_record_options *recording;
     struct sd_manifest manifest;
     struct sd_place place;
     sd_assignments surroundings;
@@ -38,7 +38,7 @@ static void show_warnings(struct session *session)
 
 static int prepare(struct session *session, struct sd_error *err)
 {
-    const struct sd_recording *recording = session->recording;
+    const struct sd_record_options *recording = session->recording;
     struct sd_manifest *manifest = &session->manifest;
     sd_detach_collector();
     sd_manifest_set_settings(manifest, environ);
@@ -135,7 +135,7 @@ static void go_without_log(struct session *session, int outputs[2])
 
 static int run_job(struct session *session, char *const *command, struct sd_error *err)
 {
-    const struct sd_recording *recording = session->recording;
+    const struct sd_record_options *recording = session->recording;
     SD_EACH (variable, &session->variables)
         setenv(variable->name, variable->value, true);
     /* Python holds back what it writes to a pipe, which would make its steps arrive late. */
@@ -184,7 +184,7 @@ static void fill_closed_streams(void)
         close(fd);
 }
 
-int sd_record(const struct sd_recording *recording, char *const *command, struct sd_error *err)
+int sd_record(const struct sd_record_options *recording, char *const *command, struct sd_error *err)
 {
     fill_closed_streams();
     sd_survive_failed_writes();
@@ -199,7 +199,7 @@ int sd_record(const struct sd_recording *recording, char *const *command, struct
     return rc;
 }
 
-char *sd_record_exports(const struct sd_recording *recording, struct sd_error *err)
+char *sd_record_exports(const struct sd_record_options *recording, struct sd_error *err)
 {
     struct session session = {.recording = recording};
     struct sd_text script = {0};

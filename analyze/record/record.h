@@ -5,7 +5,7 @@
 #include "formats/base/error.h"
 
 /* What the user said about recording. */
-struct sd_recording {
+struct sd_record_options {
     const char *directory;
     const char *trace_steps; /* "A-B", or NULL for all */
     bool no_trace;           /* keep the log and the manifest, but attach nothing */
@@ -19,9 +19,10 @@ struct sd_recording {
  * Returns the job's status as waitpid gives it, or -1 if the job was not started. It takes over the
  * process's signals and environment, so a program calls it once and then ends.
  */
-int sd_record(const struct sd_recording *recording, char *const *command, struct sd_error *err);
+int sd_record(const struct sd_record_options *recording, char *const *command,
+              struct sd_error *err);
 
 /* Claims the directory, and gives the shell commands that attach the collector as a new string. */
-char *sd_record_exports(const struct sd_recording *recording, struct sd_error *err);
+char *sd_record_exports(const struct sd_record_options *recording, struct sd_error *err);
 
 #endif

@@ -5,16 +5,16 @@
 
 #define LEDGER_FORMAT "stepdiff-sweep"
 
-static void put_likeness(cJSON *object, const struct sd_likeness *likeness)
+static void put_fingerprint(cJSON *object, const struct sd_fingerprint *fingerprint)
 {
-    sd_put_string(object, "text", likeness->text);
-    cJSON_AddNumberToObject(object, "check", (double)likeness->check);
+    sd_put_string(object, "text", fingerprint->text);
+    cJSON_AddNumberToObject(object, "check", (double)fingerprint->check);
 }
 
-static struct sd_likeness get_likeness(const cJSON *object)
+static struct sd_fingerprint get_fingerprint(const cJSON *object)
 {
     const char *text = sd_get_string(object, "text");
-    return (struct sd_likeness){sd_strdup(text ? text : ""), sd_get_count(object, "check")};
+    return (struct sd_fingerprint){sd_strdup(text ? text : ""), sd_get_count(object, "check")};
 }
 
 static void put_criteria(cJSON *object, const struct sd_criteria *criteria)
@@ -91,11 +91,12 @@ static int get_wave(const cJSON *object, struct sd_ledger *ledger, struct sd_err
             wave->launcher = launcher;
     for (const cJSON *item = sd_get_items(object, "order"); item; item = item->next) {
         const char *arm = cJSON_GetStringValue(item);
-        if ((!sd_same(arm, SD_CONTROL) && !sd_ledger_arm(ledger, arm)) || sd_wave_slot(wave, arm))
+        if ((!sd_same(arm, SD_CONTROL_NAME) && !sd_ledger_arm(ledger, arm)) ||
+            sd_wave_slot(wave, arm))
             return sd_fail(err, "wave %zu has an unknown or repeated arm", ledger->waves.len);
         sd_append(&wave->slots)->arm = sd_strdup(arm);
     }
-    if (!sd_wave_slot(wave, SD_CONTROL))
+    if (!sd_wave_slot(wave, SD_CONTROL_NAME))
         return sd_fail(err, "wave %zu has no control", ledger->waves.len);
     return ledger->waves.len <= SD_MOST_WAVES ? 0 : sd_fail(err, "there are too many waves");
 }
@@ -106,7 +107,7 @@ static int get_arm(const cJSON *object, struct sd_ledger *ledger, struct sd_erro
     if (sd_check_arm_name(name ? name : "", err) < 0)
         return -1;
     struct sd_known_arm *arm = sd_append(&ledger->arms);
-    *arm = (struct sd_known_arm){.name = sd_strdup(name), .likeness = get_likeness(object)};
+    *arm = (struct sd_known_arm){.name = sd_strdup(name), .fingerprint = get_fingerprint(object)};
     sd_get_strings(object, "stack_of", &arm->parts);
     return ledger->arms.len <= SD_MOST_ARMS ? 0 : sd_fail(err, "there are too many arms");
 }
@@ -116,7 +117,7 @@ int sd_ledger_save(const struct sd_ledger *ledger, struct sd_error *err)
     cJSON *document = sd_stored_new(LEDGER_FORMAT);
     sd_put_string(document, "id", ledger->id);
     cJSON_AddNumberToObject(document, "seed", (double)ledger->seed);
-    put_likeness(cJSON_AddObjectToObject(document, "command"), &ledger->command);
+    put_fingerprint(cJSON_AddObjectToObject(document, "command"), &ledger->command);
     sd_put_string(document, "recording", ledger->recording);
     sd_put_string(document, "working_directory", ledger->working_directory);
     sd_put_strings(document, "inherited", &ledger->inherited);
@@ -129,7 +130,7 @@ int sd_ledger_save(const struct sd_ledger *ledger, struct sd_error *err)
     SD_EACH (arm, &ledger->arms) {
         cJSON *object = sd_put_item(arms);
         sd_put_string(object, "name", arm->name);
-        put_likeness(object, &arm->likeness);
+        put_fingerprint(object, &arm->fingerprint);
         sd_put_strings(object, "stack_of", &arm->parts);
     }
     cJSON *waves = cJSON_AddArrayToObject(document, "waves");
@@ -147,7 +148,7 @@ static int get_ledger(const cJSON *document, struct sd_ledger *ledger, struct sd
     if (!ledger->id || !*ledger->id || ledger->id[strspn(ledger->id, "0123456789abcdef")])
         return sd_fail(err, "the sweep's id is damaged");
     ledger->seed = sd_get_count(document, "seed");
-    ledger->command = get_likeness(cJSON_GetObjectItem(document, "command"));
+    ledger->command = get_fingerprint(cJSON_GetObjectItem(document, "command"));
     const char *recording = sd_get_string(document, "recording");
     ledger->recording = sd_strdup(recording ? recording : "");
     ledger->working_directory = sd_strdup(sd_get_string(document, "working_directory"));
@@ -235,7 +236,7 @@ void sd_wave_free(struct sd_wave *wave)
 void sd_known_arm_free(struct sd_known_arm *arm)
 {
     free(arm->name);
-    free(arm->likeness.text);
+    free(arm->fingerprint.text);
     sd_strings_free(&arm->parts);
 }
 

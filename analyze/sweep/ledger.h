@@ -8,14 +8,14 @@
 #define SD_LEDGER_FILE "sweep.json"
 
 /* Enough of a command or an arm to show it, and to notice when it changes. */
-struct sd_likeness {
+struct sd_fingerprint {
     char *text;    /* with secrets withheld */
     int64_t check; /* 16 bits of a checksum of the whole: too few to give a secret away */
 };
 
 struct sd_known_arm {
     char *name;
-    struct sd_likeness likeness;
+    struct sd_fingerprint fingerprint;
     sd_strings parts; /* of a stack */
 };
 
@@ -35,7 +35,7 @@ struct sd_ledger {
     char *directory;
     char *id;
     int64_t seed;
-    struct sd_likeness command;
+    struct sd_fingerprint command;
     char *recording;         /* the options of `stepdiff record` */
     char *working_directory; /* this and the next, at the start */
     sd_strings inherited;    /* settings, as NAME=VALUE */

@@ -35,7 +35,7 @@ static void list_wave(const struct sd_ledger *ledger, int64_t number,
 /* A wave is meant to share its moment if its runs are concurrent, and its nodes if they are not. */
 static bool is_split(const struct sd_wave *wave)
 {
-    const struct sd_wave_slot *control = sd_wave_slot(wave, SD_CONTROL);
+    const struct sd_wave_slot *control = sd_wave_slot(wave, SD_CONTROL_NAME);
     const struct sd_outcome *base = &control->outcome;
     SD_EACH (slot, &wave->slots) {
         const struct sd_outcome *own = &slot->outcome;
@@ -128,7 +128,7 @@ int sd_sweep_list(const char *path, struct sd_experiment *experiment, struct sd_
     if (rc == 0 && !experiment->entries.len)
         rc = sd_fail(err, "%s: no run of this sweep has finished yet", path);
     if (rc == 0) {
-        experiment->default_control = sd_strdup(SD_CONTROL);
+        experiment->default_control = sd_strdup(SD_CONTROL_NAME);
         experiment->design = (struct sd_design){ledger.sequential, count_planned_arms(&ledger)};
         warn_of_design(&ledger, &experiment->warnings);
         fill_criteria(&ledger.criteria, experiment, criteria);

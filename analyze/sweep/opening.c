@@ -42,17 +42,17 @@ static uint32_t checksum(const char *text)
     return (uint32_t)crc32(0, (const Bytef *)text, (uInt)strlen(text));
 }
 
-static struct sd_likeness likeness_of(const sd_changes *changes, const sd_strings *words)
+static struct sd_fingerprint fingerprint_of(const sd_changes *changes, const sd_strings *words)
 {
     struct sd_text shown = {0}, whole = {0};
     sd_changes_describe(&shown, changes, false);
     sd_quote_words(&shown, words, false);
     sd_changes_describe(&whole, changes, true);
     sd_quote_words(&whole, words, true);
-    struct sd_likeness likeness = {sd_text_take(&shown),
-                                   checksum(whole.at ? whole.at : "") & 0xffff};
+    struct sd_fingerprint fingerprint = {sd_text_take(&shown),
+                                         checksum(whole.at ? whole.at : "") & 0xffff};
     free(whole.at);
-    return likeness;
+    return fingerprint;
 }
 
 static bool has_begun(const struct sd_ledger *ledger, const char *arm)
@@ -66,7 +66,7 @@ static bool has_begun(const struct sd_ledger *ledger, const char *arm)
 }
 
 /* An earlier release may have shown what is now withheld. From there on, the checksum decides. */
-static bool is_unchanged(const struct sd_likeness *known, const struct sd_likeness *now)
+static bool is_unchanged(const struct sd_fingerprint *known, const struct sd_fingerprint *now)
 {
     const char *withheld = strstr(now->text, SD_WITHHELD);
     size_t shown = withheld ? (size_t)(withheld - now->text) : strlen(now->text) + 1;
@@ -74,8 +74,8 @@ static bool is_unchanged(const struct sd_likeness *known, const struct sd_likene
 }
 
 /* Takes `now`. */
-static int renew(struct sd_likeness *known, struct sd_likeness now, bool has_run, const char *what,
-                 const char *remedy, struct sd_error *err)
+static int renew(struct sd_fingerprint *known, struct sd_fingerprint now, bool has_run,
+                 const char *what, const char *remedy, struct sd_error *err)
 {
     int rc = 0;
     if (has_run && !is_unchanged(known, &now))
@@ -100,7 +100,7 @@ static int know_arm(struct sd_ledger *ledger, const struct sd_planned_arm *arm,
             !sd_wave_slot(&ledger->waves.at[*wave - 1], arm->name))
             return sd_fail(err, "%s cannot join wave %lld, which has begun; the next is wave %zu",
                            arm->name, (long long)*wave, ledger->waves.len + 1);
-    return renew(&known->likeness, likeness_of(&arm->changes, &arm->arguments),
+    return renew(&known->fingerprint, fingerprint_of(&arm->changes, &arm->arguments),
                  has_begun(ledger, arm->name), arm->name, "give the changed arm a new name", err);
 }
 
@@ -151,14 +151,14 @@ static int know_job(const struct sd_plan *plan, struct sd_ledger *ledger, struct
             has_run |= slot->finished || wave->in_queue;
     sd_strings options = {0};
     sd_plan_recording(plan, &options);
-    struct sd_likeness recording = {ledger->recording};
-    struct sd_likeness now = likeness_of(&(sd_changes){0}, &options);
+    struct sd_fingerprint recording = {ledger->recording};
+    struct sd_fingerprint now = fingerprint_of(&(sd_changes){0}, &options);
     sd_strings_free(&options);
     now.check = 0;
     int rc = renew(&recording, now, has_run, "the recording", "all runs must be traced alike", err);
     ledger->recording = recording.text;
     if (rc == 0)
-        rc = renew(&ledger->command, likeness_of(&plan->changes, &plan->command), has_run,
+        rc = renew(&ledger->command, fingerprint_of(&plan->changes, &plan->command), has_run,
                    "the command", "use a new directory", err);
     if (rc == 0 && has_run && plan->seed >= 0 && plan->seed != ledger->seed)
         rc = sd_fail(err, "the sweep was begun with --seed %lld", (long long)ledger->seed);

@@ -10,7 +10,7 @@ const char *const sd_launcher_names[SD_LAUNCHERS] = {"local", "jobs", "allocatio
 void sd_plan_init(struct sd_plan *plan)
 {
     *plan = (struct sd_plan){.seed = -1};
-    sd_append(&plan->arms)->name = sd_strdup(SD_CONTROL);
+    sd_append(&plan->arms)->name = sd_strdup(SD_CONTROL_NAME);
 }
 
 void sd_plan_free(struct sd_plan *plan)
@@ -58,7 +58,7 @@ static int check_new_name(const struct sd_plan *plan, const char *name, struct s
 
 struct sd_planned_arm *sd_plan_add_arm(struct sd_plan *plan, const char *name, struct sd_error *err)
 {
-    if (strcasecmp(name, SD_CONTROL) == 0)
+    if (strcasecmp(name, SD_CONTROL_NAME) == 0)
         return &plan->arms.at[0];
     if (check_new_name(plan, name, err) < 0)
         return NULL;

@@ -5,7 +5,7 @@
 #include "analyze/sweep/changes.h"
 #include "analyze/verdict/experiment.h"
 
-#define SD_CONTROL "control"
+#define SD_CONTROL_NAME "control"
 
 enum {
     SD_MOST_ARMS = 200,

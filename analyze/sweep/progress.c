@@ -87,11 +87,11 @@ int sd_print_schedule(const struct sd_plan *plan, struct sd_ledger *ledger, stru
         continue;
     struct sd_document document = {0};
     struct sd_grid *grid = sd_add_grid(&document, "arm|runs with");
-    sd_put(grid, SD_CONTROL);
+    sd_put(grid, SD_CONTROL_NAME);
     sd_put(grid, ledger->command.text);
     SD_EACH (arm, &ledger->arms) {
         sd_put(grid, arm->name);
-        sd_put(grid, *arm->likeness.text ? arm->likeness.text : "(no change)");
+        sd_put(grid, *arm->fingerprint.text ? arm->fingerprint.text : "(no change)");
     }
     list_waves(&document, ledger);
     sd_say(&document, SD_BLOCK_NOTE, "The order comes from --seed %lld.%s%s",

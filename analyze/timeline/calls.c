@@ -76,7 +76,7 @@ static int by_start(const void *left, const void *right)
 
 struct placing {
     struct sd_profile *profile;
-    sd_intervals *intervals;
+    sd_busy_intervals *intervals;
     struct sd_names shapes;
     SD_VEC(struct placed) placed;
 };
@@ -115,12 +115,13 @@ static void place(struct placing *placing, const struct sd_call *call,
     sd_push(&placing->placed, placed);
     /* The gaps between its copies are waits for the peers, so they are communication too. */
     if (path == SD_PATH_COPY_ENGINE && !rides)
-        sd_push(
-            placing->intervals,
-            (struct sd_interval){extent->start, extent->end, {extent->slot, SD_PART_EXPOSED_COMM}});
+        sd_push(placing->intervals,
+                (struct sd_busy_interval){
+                    extent->start, extent->end, {extent->slot, SD_PART_EXPOSED_COMM}});
 }
 
-void sd_join_finish(struct sd_call_join *join, struct sd_profile *profile, sd_intervals *intervals)
+void sd_join_finish(struct sd_call_join *join, struct sd_profile *profile,
+                    sd_busy_intervals *intervals)
 {
     make_room_for_calls(join);
     struct placing placing = {profile, intervals};

@@ -17,6 +17,7 @@ void sd_join_work(struct sd_call_join *join, const struct sd_work *work, uint32_
                   bool is_collective_kernel);
 
 /* Fills the profile's calls, adds the copy-engine calls to `intervals`, and frees the join. */
-void sd_join_finish(struct sd_call_join *join, struct sd_profile *profile, sd_intervals *intervals);
+void sd_join_finish(struct sd_call_join *join, struct sd_profile *profile,
+                    sd_busy_intervals *intervals);
 
 #endif

@@ -7,7 +7,8 @@ enum {
 };
 
 /* A merge sort that is linear on work that is nearly in order, as all real work is. */
-static void sort_by_start(struct sd_interval *items, size_t count, struct sd_interval *scratch)
+static void sort_by_start(struct sd_busy_interval *items, size_t count,
+                          struct sd_busy_interval *scratch)
 {
     if (count < 2)
         return;
@@ -95,7 +96,7 @@ static void advance(struct sweep *sweep, int64_t time)
     }
 }
 
-static bool begin(struct sweep *sweep, const struct sd_interval *interval)
+static bool begin(struct sweep *sweep, const struct sd_busy_interval *interval)
 {
     size_t at = 0;
     while (at < sweep->running_count && sweep->running[at].slot < interval->activity.slot)
@@ -112,9 +113,10 @@ static bool begin(struct sweep *sweep, const struct sd_interval *interval)
     return true;
 }
 
-int sd_find_stretches(sd_intervals *intervals, struct sd_profile *profile, struct sd_error *err)
+int sd_find_stretches(sd_busy_intervals *intervals, struct sd_profile *profile,
+                      struct sd_error *err)
 {
-    struct sd_interval *scratch = sd_resize(NULL, intervals->len / 2 + 1, sizeof *scratch);
+    struct sd_busy_interval *scratch = sd_resize(NULL, intervals->len / 2 + 1, sizeof *scratch);
     sort_by_start(intervals->at, intervals->len, scratch);
     free(scratch);
 
@@ -122,7 +124,7 @@ int sd_find_stretches(sd_intervals *intervals, struct sd_profile *profile, struc
     sweep.alone = sd_alloc(profile->slots.len * BUSY_PARTS, sizeof *sweep.alone);
     bool fits = true;
     for (size_t i = 0; i < intervals->len && fits; i++) {
-        const struct sd_interval *interval = &intervals->at[i];
+        const struct sd_busy_interval *interval = &intervals->at[i];
         advance(&sweep, interval->start);
         fits = interval->start == interval->end || begin(&sweep, interval);
     }

@@ -18,7 +18,7 @@ struct reduction {
     struct known_name *known;
     struct sd_names totals; /* numbers the kernel totals by slot and name */
     struct sd_call_join join;
-    sd_intervals intervals;
+    sd_busy_intervals intervals;
 };
 
 static void add_slot(struct sd_profile *profile, int64_t step, int64_t duration_ns)
@@ -87,7 +87,8 @@ static void count_work(struct reduction *reduction, const struct sd_work *work, 
         slot->copies++;
         sd_add(&slot->copy_ns, work->end - work->start);
     }
-    sd_push(&reduction->intervals, (struct sd_interval){work->start, work->end, {number, part}});
+    sd_push(&reduction->intervals,
+            (struct sd_busy_interval){work->start, work->end, {number, part}});
     if (part == SD_PART_EXPOSED_COMM || work->call != SD_NO_CALL)
         sd_join_work(&reduction->join, work, number, part == SD_PART_EXPOSED_COMM);
 }

@@ -93,13 +93,13 @@ static void place_dots(const struct sd_verdict *verdict, struct sd_comparison *c
         wave->has_treated |= !dot->set_aside;
     }
     sd_values met = {0};
-    struct sd_interval *band = &comparison->control_band_pct;
+    struct sd_confidence_interval *band = &comparison->control_band_pct;
     SD_EACH (dot, &comparison->control_dots) {
         dot->change_pct = pct_from(dot->score, &all);
         if (dot->set_aside)
             continue;
-        *band = (struct sd_interval){fmin(band->low, dot->change_pct),
-                                     fmax(band->high, dot->change_pct)};
+        *band = (struct sd_confidence_interval){fmin(band->low, dot->change_pct),
+                                                fmax(band->high, dot->change_pct)};
         if (waves[verdict->runs.at[dot->run].wave_number].has_treated)
             sd_push(&met, dot->score);
     }

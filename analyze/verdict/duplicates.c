@@ -51,7 +51,8 @@ void sd_drop_duplicates(const struct sd_judging *judging)
     SD_VEC(size_t) latest = {0};
     size_t kept = 0;
     SD_EACH (run, &verdict->runs) {
-        bool launched = judging->experiment->entries.at[run->entry].origin == SD_ORIGIN_LAUNCHED;
+        bool launched =
+            judging->experiment->entries.at[run->entry].origin == SD_PATH_ORIGIN_LAUNCHED;
         char *identity = run->summary && !run->failure && !launched ? identity_of(run) : NULL;
         uint32_t number = identity ? sd_intern(&identities, identity) : SD_NO_NAME;
         free(identity);

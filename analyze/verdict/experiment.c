@@ -51,7 +51,7 @@ static int read_arm(struct sd_experiment *experiment, const char *directory, str
     SD_EACH (path, &paths) {
         struct sd_entry *entry = sd_experiment_add(experiment, arm);
         entry->path = sd_strdup(*path);
-        entry->origin = SD_ORIGIN_FOUND;
+        entry->origin = SD_PATH_ORIGIN_FOUND;
     }
     sd_strings_free(&paths);
     free(arm);

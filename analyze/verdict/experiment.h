@@ -5,10 +5,10 @@
 #include "analyze/diff/engagement.h"
 
 /* How a path came to be listed, which decides what becomes of one that holds no run. */
-enum sd_origin {
-    SD_ORIGIN_LAUNCHED, /* it is one whole run, which has failed if it left nothing */
-    SD_ORIGIN_NAMED,    /* by the user, who is told of the mistake */
-    SD_ORIGIN_FOUND,    /* in an arm's directory, where stray files are passed over */
+enum sd_path_origin {
+    SD_PATH_ORIGIN_LAUNCHED, /* it is one whole run, which has failed if it left nothing */
+    SD_PATH_ORIGIN_NAMED,    /* by the user, who is told of the mistake */
+    SD_PATH_ORIGIN_FOUND,    /* in an arm's directory, where stray files are passed over */
 };
 
 /* One run. It owns its strings, and all but `arm` may be NULL or 0. */
@@ -17,7 +17,7 @@ struct sd_entry {
     char *wave;    /* any label; waves are taken to have run in the order of their first entries */
     int64_t order; /* its position in the wave, from 1; 0 if unknown, or if all ran at once */
     char *node;
-    enum sd_origin origin;
+    enum sd_path_origin origin;
     /* One of these three. */
     char *failure; /* why the run failed, in a few words; nothing is read then */
     char *path;

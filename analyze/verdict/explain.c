@@ -120,9 +120,9 @@ static struct sd_diff *diff_sides(const struct sd_judging *judging, const struct
 }
 
 /* Of one part of a step, or of the whole span if `part` is SD_PARTS. */
-static struct sd_interval part_interval(const struct sd_verdict *verdict,
-                                        const run_numbers sides[SD_ROLES], int part,
-                                        int64_t delta_ns)
+static struct sd_confidence_interval part_interval(const struct sd_verdict *verdict,
+                                                   const run_numbers sides[SD_ROLES], int part,
+                                                   int64_t delta_ns)
 {
     sd_observations observations = {0};
     size_t traced[SD_ROLES] = {0};
@@ -149,7 +149,8 @@ static struct sd_interval part_interval(const struct sd_verdict *verdict,
             sd_infer(&contrast, risk).half_width + fabs(contrast.difference - (double)delta_ns);
     }
     sd_vec_free(&observations);
-    return (struct sd_interval){(double)delta_ns - half_width, (double)delta_ns + half_width};
+    return (struct sd_confidence_interval){(double)delta_ns - half_width,
+                                           (double)delta_ns + half_width};
 }
 
 static void heed_diff(struct sd_verdict *verdict, struct sd_arm *arm)

@@ -68,7 +68,7 @@ static void summarize(struct load *load, const struct sd_scoring *scoring)
 /* A directory with all ranks is summarised at once, so that few runs are in memory together. */
 static bool may_be_part(const struct load *load)
 {
-    if (load->entry->origin == SD_ORIGIN_LAUNCHED)
+    if (load->entry->origin == SD_PATH_ORIGIN_LAUNCHED)
         return false;
     if (!sd_is_directory(load->entry->path))
         return true;
@@ -90,10 +90,10 @@ static int read_entry(void *context, size_t index, struct sd_error *err)
         return 0;
     }
     drop_part(load);
-    if (rc != SD_FOREIGN || entry->origin == SD_ORIGIN_NAMED)
+    if (rc != SD_FOREIGN || entry->origin == SD_PATH_ORIGIN_NAMED)
         return -1;
     load->failure = reason_from(err, entry->path);
-    load->dropped = entry->origin == SD_ORIGIN_FOUND && !sd_is_directory(entry->path);
+    load->dropped = entry->origin == SD_PATH_ORIGIN_FOUND && !sd_is_directory(entry->path);
     return 0;
 }
 
@@ -146,7 +146,7 @@ static int summarize_joined(void *context, size_t index, struct sd_error *err)
 
 static bool is_cacheable(const struct load *load, const struct sd_summary_cache *cache)
 {
-    return cache && load->entry->origin == SD_ORIGIN_LAUNCHED;
+    return cache && load->entry->origin == SD_PATH_ORIGIN_LAUNCHED;
 }
 
 static bool take_from_cache(struct load *load, const struct sd_summary_cache *cache)

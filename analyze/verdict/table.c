@@ -235,7 +235,7 @@ static int read_path(const struct reading *reading, struct sd_entry *entry, stru
     char *path = sd_slice_dup(cell_at(reading, reading->path));
     bool empty = !*path, as_it_is = *path == '/' || sd_same(reading->directory, ".");
     entry->path = as_it_is ? sd_strdup(path) : sd_path_join(reading->directory, path);
-    entry->origin = SD_ORIGIN_NAMED;
+    entry->origin = SD_PATH_ORIGIN_NAMED;
     free(path);
     return empty ? refuse_cell(reading, reading->path, "is no path", err) : 0;
 }

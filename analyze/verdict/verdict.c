@@ -62,14 +62,15 @@ static void add_arm(struct sd_verdict *verdict, struct sd_names *names, const ch
                                 .span_interval_ns = {NAN, NAN},
                             });
     for (int part = 0; part < SD_PARTS; part++)
-        sd_last(&verdict->arms)->part_intervals_ns[part] = (struct sd_interval){NAN, NAN};
+        sd_last(&verdict->arms)->part_intervals_ns[part] =
+            (struct sd_confidence_interval){NAN, NAN};
 }
 
 /* An expectation of a mistyped arm would check nothing. A sweep's arm may be yet to run. */
 static int check_expected_arms(const struct sd_judging *judging, const struct sd_names *names,
                                struct sd_error *err)
 {
-    if (judging->experiment->entries.at[0].origin == SD_ORIGIN_LAUNCHED &&
+    if (judging->experiment->entries.at[0].origin == SD_PATH_ORIGIN_LAUNCHED &&
         !judging->experiment->metric)
         return 0;
     SD_EACH (expectation, &judging->criteria->expectations)

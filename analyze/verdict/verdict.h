@@ -23,7 +23,7 @@ enum sd_word {
 /* "not_engaged": as options and JSON spell it. */
 const char *sd_word_name(enum sd_word word);
 
-struct sd_interval {
+struct sd_confidence_interval {
     double low, high;
 };
 
@@ -71,16 +71,17 @@ struct sd_comparison {
     double spread_pct, control_spread_pct; /* (max - min) / median; NAN of one run */
     enum sd_word word;
     double change_pct;
-    struct sd_interval interval_pct; /* at 1 - alpha over the whole report */
-    double p_value;                  /* adjusted likewise */
-    double detectable_pct;           /* the smallest change that such runs find 4 times in 5 */
-    int64_t runs_needed;             /* per arm, in all; only when inconclusive */
+    struct sd_confidence_interval interval_pct; /* at 1 - alpha over the whole report */
+    double p_value;                             /* adjusted likewise */
+    double detectable_pct; /* the smallest change that such runs find 4 times in 5 */
+    int64_t runs_needed;   /* per arm, in all; only when inconclusive */
     bool has_beats_spread, beats_spread;
     bool within_waves;       /* compared wave by wave */
     double order_effect_pct; /* of running one place later in a wave, where that was fitted */
     sd_dots dots, control_dots;
-    struct sd_interval control_band_pct; /* the lowest and highest control dot not set aside */
-    sd_shown_figures shown;              /* of this cell */
+    struct sd_confidence_interval
+        control_band_pct;   /* the lowest and highest control dot not set aside */
+    sd_shown_figures shown; /* of this cell */
 };
 
 /* How often a kind of line occurs in the logs of an arm and of the control. */
@@ -115,7 +116,7 @@ struct sd_arm {
     /* Engagement, comparability and the split. NULL for the control, and without summaries. */
     struct sd_diff *diff;
     /* Around the diff's `delta_ns`, at 1 - alpha each. NAN unless there are runs to tell. */
-    struct sd_interval span_interval_ns, part_intervals_ns[SD_PARTS];
+    struct sd_confidence_interval span_interval_ns, part_intervals_ns[SD_PARTS];
     SD_VEC(size_t) members; /* its usable runs, in `sd_verdict.runs` */
 };
 

@@ -108,7 +108,7 @@ static enum sd_word word_for_change(bool grew, bool higher_is_better)
 static enum sd_word word_of(const struct sd_verdict *verdict,
                             const struct sd_comparison *comparison)
 {
-    const struct sd_interval *interval = &comparison->interval_pct;
+    const struct sd_confidence_interval *interval = &comparison->interval_pct;
     bool stands_out = verdict->rule == SD_RULE_SPREAD
                           ? fabs(comparison->change_pct) > comparison->control_spread_pct
                           : interval->low > 0 || interval->high < 0;

@@ -61,8 +61,8 @@ static void take_record(void *context, struct sd_slice record)
                     metrics[i].key, name);
         /* An answer of one token has no time per token. */
         if (is_number && (i == 0 || value.value > 0))
-            sd_add_cell(&source->log, metrics[i].like, name, sd_scaled(value, metrics[i].scale),
-                        defect);
+            sd_add_cell(&source->log, metrics[i].like, name,
+                        sd_number_times(value, metrics[i].scale), defect);
     }
     free(name);
     free(defect);

@@ -17,7 +17,7 @@
 #define SD_JSON_CURSOR_H
 
 #include "formats/base/text.h"
-#include "formats/json/vector.h"
+#include "formats/json/simd.h"
 
 #define SD_JSON_INLINE static inline __attribute__((always_inline))
 

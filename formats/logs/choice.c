@@ -75,10 +75,10 @@ static bool is_clock(const struct sd_series *series)
     return count >= 8;
 }
 
-static int merit_of(const struct sd_logbook *book, const struct sd_column *column)
+static int priority_of(const struct sd_logbook *book, const struct sd_log_column *column)
 {
     enum {
-        VAGUE_MERIT = 6
+        VAGUE_PRIORITY = 6
     };
     if (!column->series.points.len)
         return 0;
@@ -86,24 +86,24 @@ static int merit_of(const struct sd_logbook *book, const struct sd_column *colum
         const char *name = sd_name(&book->names, (uint32_t)(column - book->columns.at));
         return column->is_asked + sd_same(name, book->options->metric);
     }
-    int merit = column->meaning.merit;
-    return merit == VAGUE_MERIT && is_clock(&column->series) ? 0 : merit;
+    int priority = column->meaning.priority;
+    return priority == VAGUE_PRIORITY && is_clock(&column->series) ? 0 : priority;
 }
 
-static struct sd_column *best_column(const struct sd_logbook *book)
+static struct sd_log_column *best_column(const struct sd_logbook *book)
 {
-    struct sd_column *best = NULL;
-    int best_merit = 0;
+    struct sd_log_column *best = NULL;
+    int best_priority = 0;
     SD_EACH (column, &book->columns) {
-        int merit = merit_of(book, column);
-        if (merit >= best_merit)
-            best = merit > best_merit ? column : NULL;
-        best_merit = SD_MAX(best_merit, merit);
+        int priority = priority_of(book, column);
+        if (priority >= best_priority)
+            best = priority > best_priority ? column : NULL;
+        best_priority = SD_MAX(best_priority, priority);
     }
     return best;
 }
 
-static void move_series(struct sd_logbook *book, struct sd_column *column, const char *shown_as)
+static void move_series(struct sd_logbook *book, struct sd_log_column *column, const char *shown_as)
 {
     struct sd_series *series = &column->series;
     uint32_t number = (uint32_t)(column - book->columns.at);
@@ -177,7 +177,7 @@ int sd_logbook_choose(struct sd_logbook *book, const char *path, struct sd_error
     struct sd_log *log = &book->source->log;
     if (check_runs(book, err) < 0)
         return -1;
-    struct sd_column *best = best_column(book);
+    struct sd_log_column *best = best_column(book);
     if (!best && !log->cells.len && refuse(book, err) < 0)
         return SD_FOREIGN;
     if (best)

@@ -7,12 +7,12 @@ enum {
     MOST_NAMES = 65536,
     LONGEST_NAME = 1024,
     MOST_KEPT = 32, /* of the series that are only guessed to matter */
-    SURE_MERIT = 8,
+    SURE_PRIORITY = 8,
 };
 
 void sd_logbook_step(struct sd_logbook *book, int64_t step)
 {
-    book->occasion.step = step;
+    book->context.step = step;
     book->records++;
 }
 
@@ -25,7 +25,7 @@ static uint32_t number_of(struct sd_names *names, struct sd_slice name)
 
 void sd_logbook_writer(struct sd_logbook *book, struct sd_slice writer)
 {
-    book->occasion.writer = number_of(&book->writers, writer);
+    book->context.writer = number_of(&book->writers, writer);
 }
 
 bool sd_logbook_run(struct sd_logbook *book, struct sd_slice run)
@@ -55,17 +55,17 @@ static bool is_asked(const char *metric, struct sd_slice name)
 
 static void add_column(struct sd_logbook *book, struct sd_slice name)
 {
-    struct sd_column *column = sd_append(&book->columns);
+    struct sd_log_column *column = sd_append(&book->columns);
     const char *metric = book->options->metric;
     column->meaning = sd_meaning_of(name);
     column->is_asked = metric && is_asked(metric, name);
-    bool matters = column->meaning.shown_as || (column->meaning.merit && !metric);
-    bool has_room = book->kept < MOST_KEPT * (column->meaning.merit >= SURE_MERIT ? 2U : 1U);
+    bool matters = column->meaning.shown_as || (column->meaning.priority && !metric);
+    bool has_room = book->kept < MOST_KEPT * (column->meaning.priority >= SURE_PRIORITY ? 2U : 1U);
     column->is_kept = column->is_asked || (matters && has_room);
     book->kept += column->is_kept;
 }
 
-struct sd_column *sd_logbook_column(struct sd_logbook *book, struct sd_slice name)
+struct sd_log_column *sd_logbook_column(struct sd_logbook *book, struct sd_slice name)
 {
     uint32_t number = number_of(&book->names, name);
     if (number == book->columns.len)
@@ -85,7 +85,7 @@ void sd_logbook_memory(struct sd_logbook *book, enum sd_memory_figure figure, do
         *peak = SD_MAX(*peak, (int64_t)(bytes + 0.5));
 }
 
-static double scale_of(struct sd_column *column, struct sd_slice unit)
+static double scale_of(struct sd_log_column *column, struct sd_slice unit)
 {
     if (column->meaning.role >= SD_VALUE_MEMORY)
         return sd_bytes_in(unit) ? sd_bytes_in(unit) : column->meaning.scale;
@@ -96,23 +96,23 @@ static double scale_of(struct sd_column *column, struct sd_slice unit)
     return sd_seconds_in(unit);
 }
 
-void sd_column_add(struct sd_logbook *book, struct sd_column *column, struct sd_number value,
+void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct sd_number value,
                    struct sd_slice unit)
 {
     column->is_numeric = true;
-    value = sd_scaled(value, unit.len ? scale_of(column, unit) : column->meaning.scale);
+    value = sd_number_times(value, unit.len ? scale_of(column, unit) : column->meaning.scale);
     if (column->meaning.role == SD_VALUE_MEMORY)
         sd_logbook_memory(book, column->meaning.figure, value.value);
     else if (column->meaning.role == SD_VALUE_MEMORY_LIMIT && is_size(value.value))
         book->source->log.limit_bytes = (int64_t)value.value;
     /* Squares of anything larger overflow. */
     if (column->is_kept && value.value > -1e100 && value.value < 1e100)
-        sd_series_take(&column->series, book->occasion, value);
+        sd_series_take(&column->series, book->context, value);
 }
 
 void sd_logbook_value(struct sd_logbook *book, struct sd_slice name, struct sd_number value)
 {
-    struct sd_column *column = sd_logbook_column(book, name);
+    struct sd_log_column *column = sd_logbook_column(book, name);
     if (column)
         sd_column_add(book, column, value, (struct sd_slice){0});
 }

@@ -12,7 +12,7 @@
 #include "formats/logs/stepper.h"
 #include "formats/reader.h"
 
-struct sd_column {
+struct sd_log_column {
     struct sd_meaning meaning;
     bool is_asked; /* by --metric */
     bool is_kept;
@@ -37,7 +37,7 @@ enum {
 /* What a key of a JSON record was found to mean. */
 struct sd_key {
     enum sd_key_role role;
-    int step_merit;
+    int step_priority;
     uint32_t column; /* or SD_NO_NAME */
     size_t len;      /* 0 if the name is not remembered */
     char name[64];
@@ -46,11 +46,11 @@ struct sd_key {
 struct sd_logbook {
     struct sd_source *source;
     const struct sd_read_options *options;
-    struct sd_occasion occasion;
+    struct sd_record_context context;
     int64_t records;
     bool is_numbered;      /* its records say which step they are */
     struct sd_names names; /* number the columns */
-    SD_VEC(struct sd_column) columns;
+    SD_VEC(struct sd_log_column) columns;
     size_t kept;
     struct sd_names writers, runs;
     double first_time, latest_time, now; /* Unix times; 0 until one is seen */
@@ -66,9 +66,9 @@ bool sd_logbook_run(struct sd_logbook *book, struct sd_slice run);
 void sd_logbook_time(struct sd_logbook *book, double unix_time);
 
 /* Good until another is made. NULL past the limit on names. */
-struct sd_column *sd_logbook_column(struct sd_logbook *book, struct sd_slice name);
+struct sd_log_column *sd_logbook_column(struct sd_logbook *book, struct sd_slice name);
 /* A value in the unit of the column's name, or in `unit` if that is one of time or size. */
-void sd_column_add(struct sd_logbook *book, struct sd_column *column, struct sd_number value,
+void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct sd_number value,
                    struct sd_slice unit);
 void sd_logbook_value(struct sd_logbook *book, struct sd_slice name, struct sd_number value);
 void sd_logbook_memory(struct sd_logbook *book, enum sd_memory_figure figure, double bytes);

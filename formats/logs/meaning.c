@@ -4,13 +4,13 @@
 #include "formats/text/words.h"
 
 #define GIB 1073741824.0
-#define TIME(merit, scale)                                                                         \
+#define TIME(priority, scale)                                                                      \
     {                                                                                              \
-        SD_VALUE_METRIC, merit, scale, "s", SD_LOWER_IS_BETTER                                     \
+        SD_VALUE_METRIC, priority, scale, "s", SD_LOWER_IS_BETTER                                  \
     }
-#define RATE(merit, unit, shown)                                                                   \
+#define RATE(priority, unit, shown)                                                                \
     {                                                                                              \
-        SD_VALUE_METRIC, merit, 1, unit, SD_HIGHER_IS_BETTER, shown                                \
+        SD_VALUE_METRIC, priority, 1, unit, SD_HIGHER_IS_BETTER, shown                             \
     }
 #define MEMORY(scale, which)                                                                       \
     {                                                                                              \
@@ -102,18 +102,18 @@ static struct sd_meaning guess_rate(const struct words *words)
 static struct sd_meaning guess_time(const struct words *words, double seconds)
 {
     bool is_of_step = has(words, " step| iter| batch time ");
-    int merit = is_of_step ? 8 : has(words, " duration | latency ") ? 7 : 6;
+    int priority = is_of_step ? 8 : has(words, " duration | latency ") ? 7 : 6;
     if (has(words, " load| data | hook | eval| val | forward | backward | fwd | bwd | optim| "
                    "checkpoint| compil| avg | wait"))
-        merit = 0;
+        priority = 0;
     if (has(words,
             " total | cumul| timestamp | runtime | uptime | eta | remaining | start| end ") ||
         (!is_of_step && has(words, " elapsed | wall| relative ")))
-        merit = 0;
+        priority = 0;
     /* Without a unit or a word for the step, "time" is as likely a clock's. */
-    if (!seconds && merit == 6)
-        merit = 0;
-    struct sd_meaning meaning = TIME(merit, seconds ? seconds : 1);
+    if (!seconds && priority == 6)
+        priority = 0;
+    struct sd_meaning meaning = TIME(priority, seconds ? seconds : 1);
     meaning.unit = seconds ? "s" : "";
     return meaning;
 }
@@ -144,7 +144,7 @@ struct sd_meaning sd_meaning_of(struct sd_slice name)
     return (struct sd_meaning){SD_VALUE_OTHER, 0, 1, ""};
 }
 
-int sd_step_key_merit(struct sd_slice name)
+int sd_step_key_priority(struct sd_slice name)
 {
     static const char *const sure[] = {"step", "global_step", "train/global_step",
                                        "trainer/global_step", NULL};

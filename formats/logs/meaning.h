@@ -13,7 +13,7 @@ enum sd_value_role {
 
 struct sd_meaning {
     enum sd_value_role role;
-    int merit;        /* as the default metric; 0 if it is never that */
+    int priority;     /* as the default metric; 0 if it is never that */
     double scale;     /* to seconds or bytes; 1 for anything else */
     const char *unit; /* after scaling */
     enum sd_direction direction;
@@ -24,7 +24,7 @@ struct sd_meaning {
 struct sd_meaning sd_meaning_of(struct sd_slice name);
 
 /* Whether a name is that of the step's number: 0 if not, and more for a surer name. */
-int sd_step_key_merit(struct sd_slice name);
+int sd_step_key_priority(struct sd_slice name);
 /* Whether a name is that of a field which tells the runs in one file apart. */
 bool sd_is_run_key(struct sd_slice name);
 

@@ -35,7 +35,7 @@ static void open_group(struct sd_pattern *pattern, struct translation *to, struc
     }
     struct sd_slice name = sd_slice_between(rest->at, end);
     sd_skip(rest, name.len + 1);
-    if (sd_step_key_merit(name)) {
+    if (sd_step_key_priority(name)) {
         pattern->step_group = to->groups;
     } else if (!pattern->value_group) {
         pattern->value_group = to->groups;
@@ -152,7 +152,7 @@ int sd_pattern_take(struct sd_pattern *pattern, struct sd_scan *scan, struct sd_
     sd_skip_blanks(&after);
     struct sd_slice unit = sd_take_letters(&after);
     sd_scan_step(scan, "pattern", step);
-    struct sd_column *column = sd_logbook_column(&scan->book, sd_slice_of(pattern->metric));
+    struct sd_log_column *column = sd_logbook_column(&scan->book, sd_slice_of(pattern->metric));
     if (column)
         sd_column_add(&scan->book, column, number, unit);
     return 0;

@@ -16,7 +16,7 @@ bool sd_as_step(double number, int64_t *step)
     return true;
 }
 
-static void add_value(struct sd_logbook *book, struct sd_column *column, struct sd_slice value)
+static void add_value(struct sd_logbook *book, struct sd_log_column *column, struct sd_slice value)
 {
     struct sd_number number;
     /* Of most columns it is enough to know that they exist. */
@@ -56,7 +56,7 @@ void sd_logbook_members(struct sd_logbook *book, struct sd_slice object)
 }
 
 struct heading {
-    int step_merit;
+    int step_priority;
     bool has_step, is_other_run;
     int64_t step;
     struct sd_slice rank;
@@ -64,7 +64,7 @@ struct heading {
 
 static enum sd_key_role role_of(struct sd_slice key)
 {
-    if (sd_step_key_merit(key))
+    if (sd_step_key_priority(key))
         return SD_KEY_STEP;
     if (sd_is_run_key(key))
         return SD_KEY_RUN;
@@ -81,7 +81,7 @@ static struct sd_key *look_up(struct sd_logbook *book, size_t place, struct sd_s
     struct sd_key *key = &book->recent_keys[SD_MIN(place, SD_RECENT_KEYS - 1)];
     if (key->len == name.len && key->len && memcmp(key->name, name.at, name.len) == 0)
         return key;
-    *key = (struct sd_key){role_of(name), sd_step_key_merit(name), SD_NO_NAME};
+    *key = (struct sd_key){role_of(name), sd_step_key_priority(name), SD_NO_NAME};
     if (name.len <= sizeof key->name && !memchr(name.at, '\\', name.len))
         memcpy(key->name, name.at, key->len = name.len);
     return key;
@@ -92,8 +92,8 @@ static bool take_heading(struct sd_logbook *book, const struct sd_key *key, stru
                          struct heading *heading)
 {
     struct sd_number number;
-    if (key->step_merit > heading->step_merit) {
-        heading->step_merit = key->step_merit;
+    if (key->step_priority > heading->step_priority) {
+        heading->step_priority = key->step_priority;
         heading->has_step =
             sd_value_number(value, &number) && sd_as_step(number.value, &heading->step);
     } else if (key->role == SD_KEY_RUN) {
@@ -120,7 +120,7 @@ static void add_waiting(struct sd_logbook *book, const struct waiting *member, s
     } else if (key->column != SD_NO_NAME) {
         add_value(book, &book->columns.at[key->column], member->value);
     } else {
-        struct sd_column *column = sd_logbook_column(book, member->name);
+        struct sd_log_column *column = sd_logbook_column(book, member->name);
         key->column = column ? (uint32_t)(column - book->columns.at) : SD_NO_NAME;
         add_value(book, column, member->value);
     }
@@ -140,9 +140,9 @@ bool sd_logbook_record(struct sd_logbook *book, struct sd_slice object)
         if (place + 1 == SD_COUNT(waiting))
             rest = members;
     }
-    if (!members.whole || heading.is_other_run || (heading.step_merit && !heading.has_step))
+    if (!members.whole || heading.is_other_run || (heading.step_priority && !heading.has_step))
         return members.whole;
-    if (!heading.step_merit && book->is_numbered)
+    if (!heading.step_priority && book->is_numbered)
         return true;
     book->is_numbered |= heading.has_step;
     if (heading.rank.len)

@@ -50,7 +50,7 @@ void sd_scan_step(struct sd_scan *scan, const char *format, int64_t step)
     scan->format = format;
     scan->has_content = true;
     scan->book.is_numbered = true;
-    scan->book.occasion.after_pause = scan->line - scan->step_line > PAUSE_LINES;
+    scan->book.context.after_pause = scan->line - scan->step_line > PAUSE_LINES;
     scan->step_line = scan->line;
     sd_logbook_writer(&scan->book, scan->rank);
     sd_logbook_step(&scan->book, step);
@@ -145,7 +145,7 @@ static bool try_out(struct sd_slice text, int64_t *step)
     sd_scan_open(&scan, &source, &options);
     for (struct sd_slice line; !scan.book.is_numbered && sd_take_line(&text, &line);)
         sd_scan_line(&scan, line);
-    *step = scan.book.is_numbered ? scan.book.occasion.step : SD_UNKNOWN;
+    *step = scan.book.is_numbered ? scan.book.context.step : SD_UNKNOWN;
     sd_scan_finish(&scan);
     sd_logbook_close(&scan.book, -1, NULL, NULL);
     sd_source_free(&source);
@@ -168,7 +168,7 @@ static bool take_plain_step(struct sd_slice line, int64_t *step)
     take_label(&line, &rank);
     sd_skip_blanks(&line);
     sd_take(&line, "[");
-    if (!sd_step_key_merit(sd_take_letters(&line)))
+    if (!sd_step_key_priority(sd_take_letters(&line)))
         return false;
     while (sd_peek(line) && strchr(" :=", sd_peek(line)))
         sd_skip(&line, 1);

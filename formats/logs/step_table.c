@@ -17,7 +17,7 @@ struct reading {
 
 static bool is_key(struct sd_slice name)
 {
-    return sd_step_key_merit(name) || sd_meaning_of(name).merit || sd_is_run_key(name) ||
+    return sd_step_key_priority(name) || sd_meaning_of(name).priority || sd_is_run_key(name) ||
            sd_slice_starts(name, "memory.used");
 }
 
@@ -45,7 +45,7 @@ static struct sd_slice metric_of_chart(struct sd_logbook *book, const char *name
     size_t len = strlen(name);
     bool is_bound =
         len > 5 && (!strcasecmp(name + len - 5, "__min") || !strcasecmp(name + len - 5, "__max"));
-    if (!joint || is_bound || sd_step_key_merit(metric) ||
+    if (!joint || is_bound || sd_step_key_priority(metric) ||
         !sd_logbook_run(book, sd_slice_between(name, joint)))
         metric.len = 0;
     return metric;
@@ -60,8 +60,8 @@ static void find_roles(struct reading *reading)
     reading->is_chart = true;
     for (int i = 0; i < (int)reading->table.names.len; i++) {
         struct sd_slice name = sd_slice_of(reading->table.names.at[i]);
-        if (sd_step_key_merit(name) > best) {
-            best = sd_step_key_merit(name);
+        if (sd_step_key_priority(name) > best) {
+            best = sd_step_key_priority(name);
             reading->step = i;
         } else if (sd_is_run_key(name) && reading->run < 0) {
             reading->run = i;
@@ -84,10 +84,10 @@ static int plan_columns(struct reading *reading, struct sd_error *err)
         const char *header = reading->table.names.at[i];
         struct sd_slice name =
             reading->is_chart ? metric_of_chart(book, header) : sd_slice_of(header);
-        bool is_value = name.len && !sd_step_key_merit(name) && i != reading->run &&
+        bool is_value = name.len && !sd_step_key_priority(name) && i != reading->run &&
                         i != reading->rank && i != reading->clock;
         size_t known = book->columns.len;
-        struct sd_column *column = is_value ? sd_logbook_column(book, name) : NULL;
+        struct sd_log_column *column = is_value ? sd_logbook_column(book, name) : NULL;
         if (column && book->columns.len == known && column->is_kept)
             return sd_fail(err, "line %lld: two columns are named '%s'",
                            (long long)reading->table.layout.header_line, header);
@@ -126,7 +126,7 @@ static int take_values(struct reading *reading, struct sd_error *err)
     for (size_t i = 0; i < reading->columns.len; i++) {
         if (reading->columns.at[i] == SD_NO_NAME)
             continue;
-        struct sd_column *column = &book->columns.at[reading->columns.at[i]];
+        struct sd_log_column *column = &book->columns.at[reading->columns.at[i]];
         bool is_used = column->is_kept || column->meaning.role >= SD_VALUE_MEMORY;
         struct sd_number number;
         struct sd_slice unit = {0};

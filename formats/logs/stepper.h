@@ -9,13 +9,14 @@
 #include "formats/text/number.h"
 
 /* Where a value stood in its file. */
-struct sd_occasion {
+struct sd_record_context {
     int64_t step;
     uint32_t writer;  /* 0 for the first rank or task that logged a step */
     bool after_pause; /* much else was logged since the last step, as when a job starts again */
 };
 
-void sd_series_take(struct sd_series *series, struct sd_occasion occasion, struct sd_number value);
+void sd_series_take(struct sd_series *series, struct sd_record_context context,
+                    struct sd_number value);
 /* Sorts a series that goes back without repeating any step: that is a shuffled table. */
 void sd_series_settle(struct sd_series *series);
 

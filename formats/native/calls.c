@@ -55,7 +55,7 @@ static void list_carriers(struct joiner *joiner)
 {
     const struct sd_recording *recording = joiner->recording;
     for (size_t i = 0; i < recording->work.len; i++) {
-        const struct sd_origin *origin = &recording->origins.at[i];
+        const struct sd_work_origin *origin = &recording->origins.at[i];
         const struct sd_recorded_shape *shape = sd_shape_of(recording, i);
         if (!shape->is_collective && shape->work.kind != SD_WORK_COPY)
             continue;

@@ -137,7 +137,7 @@ static void add_work(struct decoder *decoder, const Sd__Pb__Chunk *chunk)
             work->start = (int64_t)start;
             work->end = (int64_t)end;
             recording->origins.at[recording->origins.len++] =
-                (struct sd_origin){id, (uint32_t)shape, 0};
+                (struct sd_work_origin){id, (uint32_t)shape, 0};
         }
     }
 }

@@ -63,7 +63,7 @@ static void add_lane(struct sd_recording *recording, uint32_t device, int32_t ra
         recording->device_lanes[device] = (uint32_t)recording->lanes.len;
     else
         recording->shares_device = true;
-    sd_push(&recording->lanes, (struct sd_lane){device, rank});
+    sd_push(&recording->lanes, (struct sd_recorded_lane){device, rank});
 }
 
 /* Returns the id of the largest communicator, whose members are the first lanes. */

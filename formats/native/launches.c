@@ -96,7 +96,7 @@ void sd_recording_find_launches(struct sd_recording *recording)
     size_t next = 0;
     for (size_t i = 0; i < recording->work.len; i++) {
         struct sd_work *work = &recording->work.at[i];
-        struct sd_origin *origin = &recording->origins.at[i];
+        struct sd_work_origin *origin = &recording->origins.at[i];
         work->launched = work->start;
         if (origin->correlation == SD_UNKNOWN)
             continue;

@@ -24,7 +24,7 @@ struct sd_recorded_shape {
 };
 
 /* What the model has no place for, beside each piece of work. */
-struct sd_origin {
+struct sd_work_origin {
     int64_t correlation; /* without wrapping */
     uint32_t shape;
     uint32_t thread; /* 0 unless its launch was recorded */
@@ -51,7 +51,7 @@ struct sd_joined_call {
 };
 
 /* One rank of the process: a device, or one of several rank threads that share it. */
-struct sd_lane {
+struct sd_recorded_lane {
     uint32_t device;
     int32_t rank; /* in the process's largest communicator, or -1 */
 };
@@ -60,7 +60,7 @@ struct sd_recording {
     struct sd_names *names;
     SD_VEC(struct sd_recorded_shape) shapes;
     SD_VEC(struct sd_work) work;
-    SD_VEC(struct sd_origin) origins;
+    SD_VEC(struct sd_work_origin) origins;
     SD_VEC(int64_t) untimed; /* correlation ids */
     SD_VEC(struct sd_recorded_launch) launches;
     SD_VEC(struct sd_communicator_event) communicators;
@@ -79,7 +79,7 @@ struct sd_recording {
     SD_VEC(struct sd_joined_call) calls;
     int64_t unjoined; /* groups that NCCL launched while tracing was on, with no work to show */
 
-    SD_VEC(struct sd_lane) lanes;
+    SD_VEC(struct sd_recorded_lane) lanes;
     uint32_t world;                         /* size of the largest communicator */
     uint32_t device_lanes[SD_MOST_DEVICES]; /* the first lane of each */
     bool shares_device;

@@ -45,7 +45,7 @@ double sd_seconds_in(struct sd_slice unit);
 double sd_bytes_in(struct sd_slice unit);
 
 /* A number of units of that size, in the base unit. Small units divide, which rounds less. */
-static inline struct sd_number sd_scaled(struct sd_number number, double size)
+static inline struct sd_number sd_number_times(struct sd_number number, double size)
 {
     if (size >= 1)
         return (struct sd_number){number.value * size, number.resolution * size};

@@ -47,8 +47,8 @@ uint32_t sd_events_thread(struct sd_events *events, uint32_t process, int64_t id
     return number;
 }
 
-struct sd_lane *sd_events_lane(struct sd_events *events, struct sd_lane_key key,
-                               struct sd_error *err)
+struct sd_trace_lane *sd_events_lane(struct sd_events *events, struct sd_lane_key key,
+                                     struct sd_error *err)
 {
     uint32_t number = sd_names_add(&events->lane_keys, &key, sizeof key);
     if (number >= SD_MOST_LANES) {
@@ -57,7 +57,7 @@ struct sd_lane *sd_events_lane(struct sd_events *events, struct sd_lane_key key,
     }
     if (number == events->lanes.len) {
         struct sd_track track = {.device = key.device, .memory_limit = SD_UNKNOWN};
-        sd_push(&events->lanes, (struct sd_lane){key, SD_NO_ID, track});
+        sd_push(&events->lanes, (struct sd_trace_lane){key, SD_NO_ID, track});
     }
     return &events->lanes.at[number];
 }
@@ -85,7 +85,7 @@ int sd_events_name(struct sd_events *events, struct sd_work *work, struct sd_sli
     return 0;
 }
 
-bool sd_events_add_work(struct sd_events *events, struct sd_lane *lane, struct sd_work work,
+bool sd_events_add_work(struct sd_events *events, struct sd_trace_lane *lane, struct sd_work work,
                         int64_t start, int64_t duration, uint32_t correlation)
 {
     if (!sd_times_are_sound(start, duration)) {

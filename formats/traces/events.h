@@ -52,7 +52,7 @@ struct sd_lane_key {
 };
 
 /* The work of one rank. Until the join, each work's `call` holds its correlation. */
-struct sd_lane {
+struct sd_trace_lane {
     struct sd_lane_key key;
     uint32_t rank_thread; /* where threads are ranks; else SD_NO_ID */
     struct sd_track track;
@@ -87,7 +87,7 @@ struct sd_events {
     struct sd_source *source;
     struct sd_names process_ids, thread_ids, lane_keys, pool_keys;
     SD_VEC(struct sd_thread) threads;
-    SD_VEC(struct sd_lane) lanes;
+    SD_VEC(struct sd_trace_lane) lanes;
     SD_VEC(struct sd_pool) pools;
     SD_VEC(struct sd_launch) launches;
     SD_VEC(struct sd_launch) captures; /* of CUDA graphs: one that ends a capture promises work */
@@ -100,7 +100,7 @@ struct sd_events {
 };
 
 /* Who made a file. */
-struct sd_origin {
+struct sd_trace_author {
     const char *name;   /* of the worker or host */
     int64_t rank;       /* or SD_UNKNOWN */
     bool names_process; /* whether the process's id belongs in every track's name */
@@ -118,8 +118,8 @@ uint32_t sd_events_process(struct sd_events *events, struct sd_slice id);
 uint32_t sd_events_thread(struct sd_events *events, uint32_t process, int64_t id);
 
 /* The lane of a key, good until the next call; NULL past SD_MOST_LANES. */
-struct sd_lane *sd_events_lane(struct sd_events *events, struct sd_lane_key key,
-                               struct sd_error *err);
+struct sd_trace_lane *sd_events_lane(struct sd_events *events, struct sd_lane_key key,
+                                     struct sd_error *err);
 
 /* Whether an event's times are ones that a track can hold. */
 static inline bool sd_times_are_sound(int64_t start, int64_t duration)
@@ -133,7 +133,7 @@ struct sd_work sd_work_of(enum sd_work_kind kind);
 int sd_events_name(struct sd_events *events, struct sd_work *work, struct sd_slice name,
                    struct sd_error *err);
 /* Adds work at the given times, or counts it as unfinished and returns false. */
-bool sd_events_add_work(struct sd_events *events, struct sd_lane *lane, struct sd_work work,
+bool sd_events_add_work(struct sd_events *events, struct sd_trace_lane *lane, struct sd_work work,
                         int64_t start, int64_t duration, uint32_t correlation);
 
 /* What a call of the CUDA or HIP runtime or driver means to us. */
@@ -167,7 +167,7 @@ char *sd_worker_name(const char *path);
 void sd_add_count_fact(struct sd_source *source, const char *name, int64_t count);
 
 /* Moves the lanes into the source as tracks, with warnings of all that is missing. */
-int sd_events_finish(struct sd_events *events, const struct sd_origin *origin,
+int sd_events_finish(struct sd_events *events, const struct sd_trace_author *origin,
                      struct sd_error *err);
 
 #endif

@@ -23,7 +23,7 @@ static uint32_t place_call(struct sd_events *events, struct sd_range *range, uin
     return range->placed;
 }
 
-static void use_descriptions(struct sd_lane *lane)
+static void use_descriptions(struct sd_trace_lane *lane)
 {
     struct sd_track *track = &lane->track;
     SD_EACH (described, &lane->described) {
@@ -61,7 +61,7 @@ static void size_copied_gathers(struct sd_track *track)
 /* Returns how much of the lane's work has no launch. */
 static int64_t join_lane(struct sd_events *events, uint32_t number)
 {
-    struct sd_lane *lane = &events->lanes.at[number];
+    struct sd_trace_lane *lane = &events->lanes.at[number];
     int64_t unlaunched = 0;
     SD_EACH (work, &lane->track.work) {
         struct sd_launch *launch = sd_launch_of(events, lane->key.process, work->call, work->start);
@@ -101,7 +101,7 @@ static void warn_of_losses(struct sd_events *events, int64_t unlaunched, int64_t
                 (long long)unlaunched, unlaunched == 1 ? " was" : "s were");
 }
 
-static void take_marks(const struct sd_events *events, struct sd_lane *lane,
+static void take_marks(const struct sd_events *events, struct sd_trace_lane *lane,
                        const sd_losses *losses)
 {
     SD_EACH (step, &events->steps) {
@@ -118,7 +118,7 @@ static void take_marks(const struct sd_events *events, struct sd_lane *lane,
 
 static int by_rank(const void *left, const void *right)
 {
-    const struct sd_lane *a = left, *b = right;
+    const struct sd_trace_lane *a = left, *b = right;
     if (a->key.process != b->key.process)
         return SD_ORDER(a->key.process, b->key.process);
     if (a->key.device != b->key.device)
@@ -126,8 +126,9 @@ static int by_rank(const void *left, const void *right)
     return SD_ORDER(a->key.owner, b->key.owner);
 }
 
-static struct sd_identity identify(const struct sd_events *events, const struct sd_origin *origin,
-                                   uint32_t process, int32_t lane)
+static struct sd_identity identify(const struct sd_events *events,
+                                   const struct sd_trace_author *origin, uint32_t process,
+                                   int32_t lane)
 {
     bool one_process = events->lanes.at[0].key.process == sd_last(&events->lanes)->key.process;
     struct sd_identity identity = {one_process ? origin->rank : SD_UNKNOWN, NULL, lane};
@@ -140,7 +141,7 @@ static struct sd_identity identify(const struct sd_events *events, const struct 
     return identity;
 }
 
-static void make_tracks(struct sd_events *events, const struct sd_origin *origin,
+static void make_tracks(struct sd_events *events, const struct sd_trace_author *origin,
                         const sd_losses *losses)
 {
     sd_sort(&events->lanes, by_rank);
@@ -158,7 +159,8 @@ static void make_tracks(struct sd_events *events, const struct sd_origin *origin
     }
 }
 
-int sd_events_finish(struct sd_events *events, const struct sd_origin *origin, struct sd_error *err)
+int sd_events_finish(struct sd_events *events, const struct sd_trace_author *origin,
+                     struct sd_error *err)
 {
     events->source->is_window = true;
     /* A trace without GPU work still has its steps. */

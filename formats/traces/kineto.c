@@ -77,7 +77,7 @@ static int64_t ctas_of(const struct sd_json *outer, struct sd_json_value grid)
     return ctas;
 }
 
-static void describe_kernel(struct sd_kineto *kineto, struct sd_lane *lane,
+static void describe_kernel(struct sd_kineto *kineto, struct sd_trace_lane *lane,
                             const struct sd_chrome_event *event)
 {
     struct sd_described_work described = {lane->track.work.len - 1};
@@ -121,7 +121,7 @@ static int add_work(struct sd_kineto *kineto, const struct sd_chrome_event *even
             (int16_t)sd_json_integer(sd_json_member(event->json, event->args, "toDevice"), -1);
 
     struct sd_lane_key key = {SD_NO_ID, (uint32_t)row, device};
-    struct sd_lane *lane = sd_events_lane(&kineto->events, key, err);
+    struct sd_trace_lane *lane = sd_events_lane(&kineto->events, key, err);
     if (!lane)
         return -1;
     /* CUPTI leaves the times of an unfinished record at 0. */
@@ -232,7 +232,7 @@ static void describe_calls(struct sd_kineto *kineto)
 int sd_kineto_finish(struct sd_kineto *kineto, const char *worker, struct sd_error *err)
 {
     describe_calls(kineto);
-    if (sd_events_finish(&kineto->events, &(struct sd_origin){worker, kineto->rank}, err) < 0)
+    if (sd_events_finish(&kineto->events, &(struct sd_trace_author){worker, kineto->rank}, err) < 0)
         return -1;
     sd_kineto_describe_devices(kineto);
     sd_fact_add(&kineto->events.source->facts, SD_FACT_PROFILER, "torch.profiler");

@@ -105,7 +105,7 @@ void sd_find_lane_processes(struct sd_events *events)
     struct candidate *all = sd_alloc(sd_names_count(&events->process_ids), sizeof *all);
     uint32_t usual = events->steps.len ? events->threads.at[events->steps.at[0].thread].process : 0;
     for (uint32_t i = 0; i < events->lanes.len; i++) {
-        struct sd_lane *lane = &events->lanes.at[i];
+        struct sd_trace_lane *lane = &events->lanes.at[i];
         if (lane->key.process != SD_NO_ID)
             continue;
         uint32_t elected = elect_process(events, i, all);

@@ -100,7 +100,7 @@ struct work_reading {
 static int place(struct sd_nsys *nsys, const struct pending_work *pending)
 {
     const struct sd_work *work = &pending->work;
-    struct sd_lane *lane = sd_events_lane(&nsys->events, pending->key, nsys->err);
+    struct sd_trace_lane *lane = sd_events_lane(&nsys->events, pending->key, nsys->err);
     if (!lane)
         return -1;
     lane->rank_thread = pending->key.owner;
@@ -308,7 +308,8 @@ int sd_nsys_read(const char *path, const char *name, struct sd_source *source, s
     if (rc == 0) {
         char *worker = sd_worker_name(name);
         sd_fact_add(&source->facts, SD_FACT_PROFILER, "nsys");
-        rc = sd_events_finish(&nsys.events, &(struct sd_origin){worker, SD_UNKNOWN, true}, err);
+        rc = sd_events_finish(&nsys.events, &(struct sd_trace_author){worker, SD_UNKNOWN, true},
+                              err);
         free(worker);
     }
     sd_events_free(&nsys.events);

@@ -95,7 +95,7 @@ static void find_live_blocks(struct sd_pool *pool, struct sd_track *track)
 }
 
 /* ROCm numbers a device differently in its work and in its allocator's events. */
-static struct sd_pool *pool_of(struct sd_events *events, const struct sd_lane *lane, bool any)
+static struct sd_pool *pool_of(struct sd_events *events, const struct sd_trace_lane *lane, bool any)
 {
     struct sd_pool *fullest = NULL;
     SD_EACH (pool, &events->pools) {
@@ -109,7 +109,7 @@ static struct sd_pool *pool_of(struct sd_events *events, const struct sd_lane *l
     return any ? fullest : NULL;
 }
 
-void sd_lane_take_memory(struct sd_events *events, struct sd_lane *lane, bool is_only_lane)
+void sd_lane_take_memory(struct sd_events *events, struct sd_trace_lane *lane, bool is_only_lane)
 {
     struct sd_pool *pool = pool_of(events, lane, is_only_lane);
     if (!pool)

@@ -13,6 +13,6 @@ void sd_pool_allocation(struct sd_pool *pool, enum sd_memory_figure figure,
                         struct sd_allocation allocation);
 
 /* Moves the memory of the lane's device into its track. */
-void sd_lane_take_memory(struct sd_events *events, struct sd_lane *lane, bool is_only_lane);
+void sd_lane_take_memory(struct sd_events *events, struct sd_trace_lane *lane, bool is_only_lane);
 
 #endif

@@ -87,7 +87,7 @@ static int place(struct sd_xla_json *xla, struct sd_xla_event *event, struct sd_
         sd_events_add_api_call(events, SD_API_OTHER, thread, work->start, work->call);
     } else if (plane->gpu >= 0 && row->stream >= 0 && event->is_work) {
         struct sd_lane_key key = {process, row->plane, (int32_t)plane->gpu};
-        struct sd_lane *lane = sd_events_lane(events, key, err);
+        struct sd_trace_lane *lane = sd_events_lane(events, key, err);
         if (!lane)
             return -1;
         work->stream = (uint32_t)row->stream;
@@ -152,7 +152,7 @@ int sd_xla_json_finish(struct sd_xla_json *xla, const char *worker, struct sd_er
     sd_vec_free(&xla->early);
     check_cap(xla);
     sd_fact_add(&xla->events.source->facts, SD_FACT_PROFILER, "xla");
-    return sd_events_finish(&xla->events, &(struct sd_origin){worker, SD_UNKNOWN}, err);
+    return sd_events_finish(&xla->events, &(struct sd_trace_author){worker, SD_UNKNOWN}, err);
 }
 
 void sd_xla_json_free(struct sd_xla_json *xla)

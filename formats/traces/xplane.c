@@ -194,7 +194,7 @@ static int take_work(struct walk *walk, const struct event *event, int64_t strea
     }
     work.name = work.kind == SD_WORK_KERNEL ? event->kind->kernel_name - 1 : SD_NO_NAME;
     struct sd_lane_key key = {walk->process, walk->planes, (int32_t)walk->gpu};
-    struct sd_lane *lane = sd_events_lane(&walk->events, key, err);
+    struct sd_trace_lane *lane = sd_events_lane(&walk->events, key, err);
     if (!lane)
         return -1;
     lane->track.memory_limit = walk->memory_size > 0 ? walk->memory_size : SD_UNKNOWN;
@@ -319,8 +319,8 @@ static int read_space(struct walk *walk, const char *path, struct sd_error *err)
     sd_fact_add(&walk->events.source->facts, SD_FACT_PROFILER, "xla");
     char *worker = sd_worker_name(path);
     char *process = walk->pid > 0 ? sd_format("%s:%lld", worker, (long long)walk->pid) : NULL;
-    int rc = sd_events_finish(&walk->events,
-                              &(struct sd_origin){process ? process : worker, SD_UNKNOWN}, err);
+    int rc = sd_events_finish(
+        &walk->events, &(struct sd_trace_author){process ? process : worker, SD_UNKNOWN}, err);
     free(process);
     free(worker);
     return rc;

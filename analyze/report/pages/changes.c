@@ -52,7 +52,7 @@ static void put_times(struct sd_grid *grid, struct sd_pair ns, double delta, str
 }
 
 static void put_part(struct sd_grid *grid, const char *title, const struct sd_part_change *part,
-                     const struct sd_interval *interval, struct sd_scale scale)
+                     const struct sd_confidence_interval *interval, struct sd_scale scale)
 {
     sd_put(grid, title);
     put_times(grid, part->ns, (double)part->delta_ns, scale);

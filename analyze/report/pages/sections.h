@@ -26,7 +26,8 @@ void sd_plot_steps(struct sd_chart *chart, const char *label, size_t style,
 /* How a comparison calls its sides, and what it knows of the noise between runs. */
 struct sd_sides {
     const char *base, *new;
-    const struct sd_interval *span_interval, *part_intervals; /* NULL with one run a side */
+    const struct sd_confidence_interval *span_interval,
+        *part_intervals; /* NULL with one run a side */
     const char *interval_title;
     size_t most_rows; /* of call groups and of kernels */
 };

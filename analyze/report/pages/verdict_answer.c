@@ -37,7 +37,7 @@ static void say_comparison(struct sd_document *document, const struct sd_verdict
 {
     if (isnan(comparison->change_pct))
         return;
-    const struct sd_interval *interval = &comparison->interval_pct;
+    const struct sd_confidence_interval *interval = &comparison->interval_pct;
     sd_say_more(document, "%s %s",
                 sd_same(comparison->unit, "s") && !comparison->cell ? "Step time"
                                                                     : comparison->metric,

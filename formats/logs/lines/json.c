@@ -15,7 +15,7 @@ static void take(struct sd_scan *scan, void *context, struct sd_slice line)
         sd_slice_starts(line, "{\"tracker\""))
         return;
     int64_t before = scan->book.records;
-    scan->book.occasion.after_pause = false;
+    scan->book.context.after_pause = false;
     if (scan->rank.len)
         sd_logbook_writer(&scan->book, scan->rank);
     if (!sd_logbook_record(&scan->book, line) && scan->book.is_numbered && !state->broken++)

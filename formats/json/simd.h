@@ -2,8 +2,8 @@
  * The parts of JSON scanning that look at many bytes at once. Each has a portable form, against
  * which the others are tested. All may read up to SD_JSON_PADDING bytes past the end of the text.
  */
-#ifndef SD_JSON_VECTOR_H
-#define SD_JSON_VECTOR_H
+#ifndef SD_JSON_SIMD_H
+#define SD_JSON_SIMD_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "formats/json/vector.h"
+#include "formats/json/simd.h"
 
 #include <stddef.h>
 

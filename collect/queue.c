@@ -1,4 +1,4 @@
-#include "collect/sink.h"
+#include "collect/queue.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -37,7 +37,7 @@ static struct {
     int fd;
     off_t size;
     bool has_complained;
-} sink;
+} queue;
 
 static void count_as_dropped(const struct sd_event *event)
 {
@@ -45,8 +45,8 @@ static void count_as_dropped(const struct sd_event *event)
     int64_t at = event->kind == SD_EVENT_WORK && event->work.start ? event->work.start
                  : event->kind == SD_EVENT_LAUNCH                  ? event->launch.time
                                                                    : now;
-    sink.dropped.begin = sink.dropped.records++ ? SD_MIN(sink.dropped.begin, at) : at;
-    sink.dropped.end = now;
+    queue.dropped.begin = queue.dropped.records++ ? SD_MIN(queue.dropped.begin, at) : at;
+    queue.dropped.end = now;
 }
 
 static bool is_bulk(enum sd_event_kind kind)
@@ -58,15 +58,15 @@ static bool is_bulk(enum sd_event_kind kind)
 void sd_emit_all(const struct sd_event *events, size_t count)
 {
     pthread_mutex_lock(&lock);
-    size_t before = sink.len;
-    for (const struct sd_event *event = events; sink.is_open && event < events + count; event++) {
-        if (sink.len < QUEUE_EVENTS - (is_bulk(event->kind) ? SPARE_EVENTS : 0))
-            sink.filling[sink.len++] = *event;
+    size_t before = queue.len;
+    for (const struct sd_event *event = events; queue.is_open && event < events + count; event++) {
+        if (queue.len < QUEUE_EVENTS - (is_bulk(event->kind) ? SPARE_EVENTS : 0))
+            queue.filling[queue.len++] = *event;
         else
             count_as_dropped(event);
-        sink.is_wanted |= event->kind == SD_EVENT_WORK || event->kind == SD_EVENT_STEP;
+        queue.is_wanted |= event->kind == SD_EVENT_WORK || event->kind == SD_EVENT_STEP;
     }
-    if (before < WAKE_EVENTS && sink.len >= WAKE_EVENTS)
+    if (before < WAKE_EVENTS && queue.len >= WAKE_EVENTS)
         pthread_cond_signal(&wake);
     pthread_mutex_unlock(&lock);
 }
@@ -94,10 +94,10 @@ void sd_emit_memory(Sd__Pb__Memory__Kind kind, uint32_t device, int64_t bytes)
     sd_emit((struct sd_event){SD_EVENT_MEMORY, .memory = {sd_now(), bytes, device, kind}});
 }
 
-void sd_sink_insist(void)
+void sd_queue_force_file(void)
 {
     pthread_mutex_lock(&lock);
-    sink.is_wanted = true;
+    queue.is_wanted = true;
     pthread_mutex_unlock(&lock);
 }
 
@@ -112,7 +112,7 @@ static int create_file(void)
         char suffix[16] = "";
         if (namesake > 1)
             snprintf(suffix, sizeof suffix, "-%d", namesake);
-        snprintf(path, sizeof path, "%s/%s-%d%s.stepdiff", sink.directory, host, getpid(), suffix);
+        snprintf(path, sizeof path, "%s/%s-%d%s.stepdiff", queue.directory, host, getpid(), suffix);
         int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
         if (fd >= 0 || errno != EEXIST)
             return fd;
@@ -124,23 +124,23 @@ static int create_file(void)
 static bool write_chunk(const uint8_t *bytes, size_t len)
 {
     while (len) {
-        if (sink.fd < 0)
-            sink.fd = create_file();
-        ssize_t written = sink.fd < 0 ? -1 : pwrite(sink.fd, bytes, len, sink.size);
+        if (queue.fd < 0)
+            queue.fd = create_file();
+        ssize_t written = queue.fd < 0 ? -1 : pwrite(queue.fd, bytes, len, queue.size);
         if (written > 0) {
             bytes += written;
             len -= (size_t)written;
-            sink.size += written;
+            queue.size += written;
             continue;
         }
         char cause[128];
-        if (!sink.has_complained)
+        if (!queue.has_complained)
             sd_complain("the recording in %s cannot be written (%s); the job goes on",
-                        sink.directory, strerror_r(errno, cause, sizeof cause));
-        sink.has_complained = true;
-        if (sink.is_closing)
+                        queue.directory, strerror_r(errno, cause, sizeof cause));
+        queue.has_complained = true;
+        if (queue.is_closing)
             return false;
-        sd_await(&sink.is_closing, WRITE_EVERY_MS * SD_MS);
+        sd_await(&queue.is_closing, WRITE_EVERY_MS * SD_MS);
     }
     return true;
 }
@@ -148,7 +148,7 @@ static bool write_chunk(const uint8_t *bytes, size_t len)
 static bool write_events(const struct sd_event *events, size_t count)
 {
     for (size_t at = 0; at < count;) {
-        struct sd_encoded chunk = sd_encode(sink.encoder, events + at, count - at);
+        struct sd_encoded chunk = sd_encode(queue.encoder, events + at, count - at);
         pthread_mutex_lock(&lock);
         for (size_t i = 0; !chunk.len && i < chunk.events; i++)
             count_as_dropped(&events[at + i]);
@@ -165,22 +165,22 @@ static size_t take_events(bool *is_last)
 {
     int64_t until = sd_now() + WRITE_EVERY_MS * SD_MS;
     pthread_mutex_lock(&lock);
-    if (!sink.is_closing && (sink.len < WAKE_EVENTS || !sink.is_wanted))
+    if (!queue.is_closing && (queue.len < WAKE_EVENTS || !queue.is_wanted))
         pthread_cond_timedwait(&wake, &lock,
                                &(struct timespec){until / (1000 * SD_MS), until % (1000 * SD_MS)});
-    *is_last = sink.is_closing;
+    *is_last = queue.is_closing;
     size_t count = 0;
-    if (sink.is_wanted) {
-        struct sd_event *taken = sink.filling;
-        count = sink.len;
-        if (sink.dropped.records)
-            taken[count++] = (struct sd_event){SD_EVENT_GAP, .gap = sink.dropped};
+    if (queue.is_wanted) {
+        struct sd_event *taken = queue.filling;
+        count = queue.len;
+        if (queue.dropped.records)
+            taken[count++] = (struct sd_event){SD_EVENT_GAP, .gap = queue.dropped};
         if (*is_last)
             taken[count++] = (struct sd_event){SD_EVENT_LAST};
-        sink.filling = sink.draining;
-        sink.draining = taken;
-        sink.len = 0;
-        sink.dropped.records = 0;
+        queue.filling = queue.draining;
+        queue.draining = taken;
+        queue.len = 0;
+        queue.dropped.records = 0;
     }
     pthread_mutex_unlock(&lock);
     return count;
@@ -190,44 +190,44 @@ static void *run_writer(void *unused)
 {
     for (bool is_last = false; !is_last;) {
         size_t count = take_events(&is_last);
-        is_last |= !write_events(sink.draining, count);
+        is_last |= !write_events(queue.draining, count);
     }
-    if (sink.fd >= 0)
-        close(sink.fd);
-    sink.is_written = true;
+    if (queue.fd >= 0)
+        close(queue.fd);
+    queue.is_written = true;
     return unused;
 }
 
-bool sd_sink_open(const char *directory)
+bool sd_queue_open(const char *directory)
 {
     pthread_mutex_lock(&lock);
-    sink.directory = sd_keep(directory);
-    sink.fd = -1;
-    sink.filling = malloc((QUEUE_EVENTS + 2) * sizeof *sink.filling);
-    sink.draining = malloc((QUEUE_EVENTS + 2) * sizeof *sink.draining);
-    sink.encoder = sd_encoder_new();
-    bool is_open = sink.filling && sink.draining && sink.encoder &&
+    queue.directory = sd_keep(directory);
+    queue.fd = -1;
+    queue.filling = malloc((QUEUE_EVENTS + 2) * sizeof *queue.filling);
+    queue.draining = malloc((QUEUE_EVENTS + 2) * sizeof *queue.draining);
+    queue.encoder = sd_encoder_new();
+    bool is_open = queue.filling && queue.draining && queue.encoder &&
                    sd_start_thread(run_writer, "stepdiff-write");
-    sink.is_open = is_open;
+    queue.is_open = is_open;
     pthread_mutex_unlock(&lock);
     return is_open;
 }
 
-void sd_sink_close(void)
+void sd_queue_close(void)
 {
     pthread_mutex_lock(&lock);
-    bool was_open = sink.is_open;
-    sink.is_open = false;
-    sink.is_closing = true;
+    bool was_open = queue.is_open;
+    queue.is_open = false;
+    queue.is_closing = true;
     pthread_cond_signal(&wake);
     pthread_mutex_unlock(&lock);
-    if (was_open && !sd_await(&sink.is_written, EXIT_PATIENCE_MS * SD_MS))
+    if (was_open && !sd_await(&queue.is_written, EXIT_PATIENCE_MS * SD_MS))
         sd_complain("the file system is too slow, so the end of the recording is lost");
 }
 
-void sd_sink_forget(void)
+void sd_queue_forget(void)
 {
     pthread_mutex_init(&lock, NULL);
     pthread_cond_init(&wake, NULL);
-    memset(&sink, 0, sizeof sink);
+    memset(&queue, 0, sizeof queue);
 }
