@@ -84,8 +84,8 @@ void sd_json_add_text(cJSON *parent, const char *key, const char *text)
         size_t len = sd_utf8_length(text);
         if (len)
             sd_text_add(&valid, text, len);
-        else
-            sd_text_puts(&valid, "\xef\xbf\xbd");
+        else /* as in the other formats, so that names which differ in such a byte stay apart */
+            sd_text_printf(&valid, "\\x%02x", (unsigned char)*text);
         text += SD_MAX(len, 1);
     }
     add(parent, key, cJSON_CreateString(valid.at ? valid.at : ""));

@@ -29,7 +29,21 @@ static void add_stretch(struct sd_selection *selection, size_t begin, size_t end
                                               sd_series_at(selection->series, begin).step});
 }
 
-/* Adds the points of one launch that lie in none of the spans, which are sorted and apart. */
+/* The index of the first span that reaches `step`. The spans are sorted and apart. */
+static size_t first_span_from(const spans *taken, int64_t step)
+{
+    size_t low = 0, high = taken->len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (taken->at[middle].last < step)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Adds the points of one launch that lie in none of the spans. */
 static void add_outside(struct sd_selection *selection, size_t begin, size_t end,
                         const spans *taken)
 {
@@ -37,9 +51,9 @@ static void add_outside(struct sd_selection *selection, size_t begin, size_t end
     if (begin >= end)
         return;
     struct span own = {sd_series_at(series, begin).step, sd_series_at(series, end - 1).step};
-    SD_EACH (span, taken) {
-        if (span->last < own.first || span->first > own.last)
-            continue;
+    for (size_t i = first_span_from(taken, own.first);
+         i < taken->len && taken->at[i].first <= own.last; i++) {
+        const struct span *span = &taken->at[i];
         add_stretch(selection, begin, index_above(series, begin, end, span->first - 1));
         begin = index_above(series, begin, end, span->last);
     }
@@ -48,9 +62,7 @@ static void add_outside(struct sd_selection *selection, size_t begin, size_t end
 
 static void add_span(spans *taken, struct span added)
 {
-    size_t from = 0;
-    while (from < taken->len && taken->at[from].last < added.first)
-        from++;
+    size_t from = first_span_from(taken, added.first);
     size_t to = from;
     for (; to < taken->len && taken->at[to].first <= added.last; to++)
         added = (struct span){SD_MIN(added.first, taken->at[to].first),

@@ -45,18 +45,19 @@ void sd_series_take(struct sd_series *series, struct sd_record_context context,
 
 void sd_series_settle(struct sd_series *series)
 {
-    if (!series->restarts.len || series->spilled)
+    if (!series->restarts.len)
         return;
-    size_t count = series->points.len;
+    size_t count = sd_series_length(series);
     struct sd_point *sorted = sd_alloc(count, sizeof *sorted);
-    memcpy(sorted, series->points.at, count * sizeof *sorted);
+    sd_series_read(series, 0, count, sorted);
     qsort(sorted, count, sizeof *sorted, by_step);
     size_t distinct = 1;
     while (distinct < count && sorted[distinct].step != sorted[distinct - 1].step)
         distinct++;
     if (distinct == count) {
-        memcpy(series->points.at, sorted, count * sizeof *sorted);
-        series->restarts.len = 0;
+        sd_series_clear(series);
+        for (size_t i = 0; i < count; i++)
+            sd_series_add(series, sorted[i]);
     }
     free(sorted);
 }

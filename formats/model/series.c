@@ -73,10 +73,16 @@ struct sd_point sd_series_at(const struct sd_series *series, size_t index)
     return point;
 }
 
-void sd_series_free(struct sd_series *series)
+void sd_series_clear(struct sd_series *series)
 {
     if (series->spilled)
         close(series->spill_file);
+    series->spilled = series->points.len = series->restarts.len = 0;
+}
+
+void sd_series_free(struct sd_series *series)
+{
+    sd_series_clear(series);
     free(series->metric);
     sd_vec_free(&series->points);
     sd_vec_free(&series->restarts);

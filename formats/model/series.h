@@ -46,6 +46,8 @@ void sd_series_add(struct sd_series *series, struct sd_point point);
 void sd_series_read(const struct sd_series *series, size_t from, size_t count,
                     struct sd_point *points);
 struct sd_point sd_series_at(const struct sd_series *series, size_t index);
+/* Removes all points. */
+void sd_series_clear(struct sd_series *series);
 void sd_series_free(struct sd_series *series);
 
 #endif

@@ -1,13 +1,25 @@
 #include "formats/text/number.h"
 
+#include <float.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "formats/text/words.h"
 
-/* The number is `digits` times ten to the `exponent`. */
+enum {
+    /* So many digits always fit a double exactly. */
+    EXACT_DIGITS = 15,
+    /* Digits after so many are ignored. */
+    DECIDING_DIGITS = 1100,
+};
+
+/* The number is its digits, read as one integer, times ten to the `exponent`. */
 struct decimal {
-    uint64_t digits;
+    struct sd_slice spelling; /* the digits, among points and marks between thousands */
+    size_t count;
+    uint64_t digits; /* only the first few, if there are many */
     int64_t exponent;
     bool negative;
 };
@@ -28,7 +40,7 @@ static double times_power_of_ten(double value, int64_t exponent)
 static inline bool take_simple(struct sd_slice *text, struct sd_number *number)
 {
     const char *at = text->at, *end = at + text->len;
-    if (text->len > 19 || !sd_is_digit(sd_peek(*text)))
+    if (text->len > EXACT_DIGITS || !sd_is_digit(sd_peek(*text)))
         return false;
     uint64_t digits = 0;
     for (; at < end && sd_is_digit(*at); at++)
@@ -47,12 +59,11 @@ static inline bool take_simple(struct sd_slice *text, struct sd_number *number)
 static inline size_t add_digits(struct sd_slice *text, struct decimal *decimal, bool is_fraction)
 {
     size_t count = 0;
-    for (; count < text->len && sd_is_digit(text->at[count]); count++) {
-        bool fits = decimal->digits < UINT64_MAX / 10;
-        if (fits)
+    for (; count < text->len && sd_is_digit(text->at[count]); count++)
+        if (decimal->digits < UINT64_MAX / 10)
             decimal->digits = decimal->digits * 10 + (uint64_t)(text->at[count] - '0');
-        decimal->exponent += (int)!fits - (int)is_fraction;
-    }
+    decimal->count += count;
+    decimal->exponent -= is_fraction ? (int64_t)count : 0;
     sd_skip(text, count);
     return count;
 }
@@ -62,8 +73,42 @@ static inline bool take_sign(struct sd_slice *text)
     return !sd_take(text, "+") && (sd_take(text, "-") || sd_take(text, "\u2212"));
 }
 
+/*
+ * Python logs 17 digits, for which strtod is slow. A long double holds them exactly, and rounding
+ * its quotient again is right unless that lies just between two doubles.
+ */
+static bool divide_wide(const struct decimal *decimal, double *value)
+{
+    if (LDBL_MANT_DIG < 64 || decimal->digits >= UINT64_MAX / 10 || decimal->exponent > 0 ||
+        -decimal->exponent >= (int)SD_COUNT(powers))
+        return false;
+    long double quotient = (long double)decimal->digits / powers[-decimal->exponent];
+    *value = (double)quotient;
+    long double mirrored = 2 * quotient - *value;
+    return quotient == *value || mirrored != (double)mirrored;
+}
+
+/* The nearest double. Without a decimal point in its input, strtod is the same in every locale. */
+static double magnitude_of(const struct decimal *decimal)
+{
+    double value;
+    if (decimal->digits <= UINT64_C(1) << 53 && llabs(decimal->exponent) < (int)SD_COUNT(powers))
+        return times_power_of_ten((double)decimal->digits, decimal->exponent);
+    if (divide_wide(decimal, &value))
+        return value;
+    char plain[DECIDING_DIGITS + 24];
+    size_t len = 0;
+    for (size_t i = 0; i < decimal->spelling.len && len < DECIDING_DIGITS; i++)
+        if (sd_is_digit(decimal->spelling.at[i]))
+            plain[len++] = decimal->spelling.at[i];
+    snprintf(plain + len, sizeof plain - len, "e%lld",
+             (long long)decimal->exponent + (long long)(decimal->count - len));
+    return strtod(plain, NULL);
+}
+
 static inline bool finish(struct sd_slice *text, struct decimal decimal, struct sd_number *number)
 {
+    decimal.spelling = sd_slice_between(decimal.spelling.at, text->at);
     if ((sd_peek(*text) | 0x20) == 'e') {
         struct sd_slice rest = {text->at + 1, text->len - 1};
         bool negative = take_sign(&rest);
@@ -73,7 +118,7 @@ static inline bool finish(struct sd_slice *text, struct decimal decimal, struct 
             *text = rest;
         }
     }
-    double size = times_power_of_ten((double)decimal.digits, decimal.exponent);
+    double size = magnitude_of(&decimal);
     *number = (struct sd_number){decimal.negative ? -size : size,
                                  times_power_of_ten(1, decimal.exponent)};
     return isfinite(size);
@@ -119,7 +164,7 @@ static inline bool take_spelled(struct sd_slice *text, char point, enum grouping
                                 struct sd_number *number)
 {
     struct sd_slice rest = *text;
-    struct decimal decimal = {.negative = take_sign(&rest)};
+    struct decimal decimal = {.spelling = *text, .negative = take_sign(&rest)};
     size_t count = add_digits(&rest, &decimal, false);
     if (grouping != UNGROUPED && count <= 3 && decimal.digits > 0) {
         size_t mark;

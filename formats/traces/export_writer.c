@@ -51,7 +51,8 @@ static void put_string(struct sd_text *out, const char *text)
             text += len;
         sd_text_add(out, plain, (size_t)(text - plain));
         if (*text)
-            sd_text_printf(out, "\\u%04x", (unsigned char)*text < 0x80 ? (unsigned)*text : 0xfffdU);
+            sd_text_printf(out, (unsigned char)*text < 0x80 ? "\\u%04x" : "\\\\x%02x",
+                           (unsigned char)*text);
         text += *text != '\0';
     }
     sd_text_puts(out, "\"");

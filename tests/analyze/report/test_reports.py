@@ -11,7 +11,7 @@ import signal
 import subprocess
 
 import pytest
-from made import Trace, score_table
+from made import Trace, score_table, words_of, write
 from support import PROGRAM, SAMPLES, refusal, report, stepdiff
 
 HOSTILE = '=cmd|<script>alert(1)</script> *a* [b](c) "q" \\ \n\x1b[31m&'
@@ -69,6 +69,13 @@ def test_text_fits_100_columns_and_html_stands_alone(name):
     page = Page(stepdiff(*COMMANDS[name], "--format=html").stdout)
     assert "svg" in page.tags and "script" not in page.tags
     assert all(link.startswith(("#", "data:")) for link in page.links)
+
+
+def test_names_that_are_no_utf8_stay_apart(tmp_path):
+    scores = {"control": 1, "größe": 0.9, "grüße": 1.1}
+    rows = [f"{arm},{score + n / 1000}\n" for arm, score in scores.items() for n in range(4)]
+    table = write(tmp_path / "t.csv", ("arm,step_s\n" + "".join(rows)).encode("cp1252"))
+    assert words_of(report("verdict", table)) == {r"gr\xf6\xdfe": "better", r"gr\xfc\xdfe": "worse"}
 
 
 def test_formats_give_the_same_figures():

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 import statistics
 
 import pytest
@@ -35,6 +36,26 @@ def test_statistics_follow_their_definitions(tmp_path):
     expected["mad"] = statistics.median(abs(s - median) for s in seconds)
     expected.update(stdev=stdev, median_se=1.2533 * stdev / 7**0.5)
     assert {name: steps[name] for name in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("spelling", ["{!r}", "{:.25f}", "{:.17e}", "{:.14f}"])
+def test_a_decimal_number_is_read_as_the_nearest_double(tmp_path, spelling):
+    luck = random.Random(spelling)
+    texts = [spelling.format(luck.uniform(0.1, 90)) for _ in range(300)]
+    # Reports shorten a value that is very near one of 15 digits, which would hide its last bit.
+    texts = [t for t in texts if abs(float(f"{float(t):.15g}") / float(t) - 1) > 5e-16]
+    assert len(texts) > 50
+    log = "step,duration_s\n" + "".join(f"{n},{text}\n" for n, text in enumerate(texts))
+    points = steps_of(write(tmp_path / "log", log))["points"]
+    assert [point["value"] for point in points] == [float(text) for text in texts]
+
+
+def test_a_long_log_with_its_newest_step_first(tmp_path):
+    count = 600_001  # more than a series keeps in memory
+    rows = "".join(f"{n},{1 + n % 3}.5\n" for n in reversed(range(count)))
+    summary = report("summary", write(tmp_path / "log", "step,duration_s\n" + rows), "--skip=0")
+    assert (summary["steps"]["count"], summary["steps"]["median"]) == (count, 2.5)
+    assert "restart" not in warning_codes(summary)
 
 
 def test_torchtitan_is_a_rate_with_reserved_memory(tmp_path):
