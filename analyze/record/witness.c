@@ -17,6 +17,9 @@ enum {
     PATIENCE_MS = 50,
     /* A signal that reached only the witness says nothing about a later one. */
     MEMORY_MS = 1000,
+    ROLL_CALL_PATIENCE_MS = 1000,
+    /* The number under which the witness answers a roll call. No signal has it. */
+    ROLL_CALL = 0,
 };
 
 struct report {
@@ -39,9 +42,13 @@ static _Noreturn void be_witness(const sigset_t *signals, int reports, pid_t par
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     drop_name();
     while (getppid() == parent) {
-        struct report report = {sigwaitinfo(signals, NULL)};
-        report.time = sd_clock_ns(CLOCK_MONOTONIC);
-        if (report.number > 0 && write(reports, &report, sizeof report) < 0)
+        siginfo_t info;
+        if (sigwaitinfo(signals, &info) < 0)
+            continue;
+        bool is_roll_call = info.si_code == SI_USER && info.si_pid == parent;
+        struct report report = {is_roll_call ? ROLL_CALL : info.si_signo,
+                                sd_clock_ns(CLOCK_MONOTONIC)};
+        if (write(reports, &report, sizeof report) < 0)
             break;
     }
     _exit(0);
@@ -73,14 +80,24 @@ static bool read_report(struct sd_witness *witness, int64_t deadline)
     return true;
 }
 
-bool sd_witness_saw(struct sd_witness *witness, int number)
+static bool await_report(struct sd_witness *witness, int number, int64_t since, int64_t deadline)
 {
-    int64_t now = sd_clock_ns(CLOCK_MONOTONIC);
-    while (!witness->seen_at[number] || witness->seen_at[number] < now - MEMORY_MS * MS)
-        if (!read_report(witness, now + PATIENCE_MS * MS))
+    while (!witness->seen_at[number] || witness->seen_at[number] < since)
+        if (!read_report(witness, deadline))
             return false;
     witness->seen_at[number] = 0;
     return true;
+}
+
+bool sd_witness_saw(struct sd_witness *witness, int number)
+{
+    int64_t now = sd_clock_ns(CLOCK_MONOTONIC), since = now - MEMORY_MS * MS;
+    if (await_report(witness, number, since, now + PATIENCE_MS * MS))
+        return true;
+    /* On a busy machine the witness may not have run yet. It takes the highest signal last. */
+    if (witness->pid > 0 && kill(witness->pid, SIGRTMAX) == 0)
+        await_report(witness, ROLL_CALL, now, now + ROLL_CALL_PATIENCE_MS * MS);
+    return await_report(witness, number, since, now);
 }
 
 void sd_witness_stop(struct sd_witness *witness)

@@ -1,4 +1,4 @@
-"""Each field of release 0.1.0's JSON keeps its value. New fields may appear, and wording may change.
+"""Each field of release 0.1.0's JSON keeps its value. Fields may be added, and wording may change.
 
 data/v1/reports.json.gz holds what that release printed for each command. It never changes: a result
 that is corrected on purpose is listed in CORRECTED.
