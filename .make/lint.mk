@@ -17,10 +17,10 @@ TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
 LINT_VENV := $(BUILD)/lint/venv
 WITH_LINTERS = PATH="$$PATH:$(abspath $(LINT_VENV))/bin"
 
-.PHONY: lint format lint-format lint-names lint-python lint-shell lint-manual python-linters
+.PHONY: lint format lint-format lint-layers lint-names lint-python lint-shell lint-manual python-linters
 lint: ## check format and find faults; FILES="a.c b.py" checks only those
 	@$(NEED) build test manual lint
-	@$(MAKE) $(JOBS) -k -O lint-python lint-format lint-names lint-shell lint-manual \
+	@$(MAKE) $(JOBS) -k -O lint-python lint-format lint-layers lint-names lint-shell lint-manual \
 		$(patsubst %,$(BUILD)/lint/%.ok,$(filter %.c,$(LINT_FILES)))
 
 format: python-linters ## rewrite C and Python in the project's format; takes FILES too
@@ -29,6 +29,9 @@ format: python-linters ## rewrite C and Python in the project's format; takes FI
 
 lint-format:
 	$(if $(C_FILES),@clang-format --dry-run --Werror $(C_FILES))
+
+lint-layers: $(PROGRAM)
+	@$(PYTHON) .make/check_layers.py $(BUILD)/obj
 
 # All headers must compile together, so that no name can mean two things.
 lint-names: | $(PROTO_HEADERS)

@@ -5,7 +5,7 @@ HAVE_CUDA := $(shell $(CC) $(CPPFLAGS) $(CUDA_INCLUDES) -E -include cupti.h -inc
 	- </dev/null >/dev/null 2>&1 && echo 1)
 LINT_FLAGS += $(CUDA_INCLUDES)
 
-COLLECTOR_SOURCES := $(wildcard collect/*.c) $(addprefix formats/native/,chunk.c encoder.c kept_settings.c launchers.c range_names.c)
+COLLECTOR_SOURCES := $(wildcard collect/*.c) $(wildcard formats/wire/*.c)
 COLLECTOR_OBJECTS := $(COLLECTOR_SOURCES:%.c=$(BUILD)/obj/pic/%.o) \
 	$(BUILD)/obj/pic/recording.pb-c.o
 COLLECTOR := $(if $(HAVE_CUDA),$(BUILD)/lib/libstepdiff-collect.so)
@@ -30,7 +30,7 @@ $(BUILD)/lib/libstepdiff-collect.so: $(COLLECTOR_OBJECTS) collect/exports.map | 
 $(BUILD)/obj/pic/%.o: %.c $(BUILD)/configuration | $(PROTO_HEADERS)
 	$(call step,CC) $(CC) $(PIC_FLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/pic/recording.pb-c.o: $(BUILD)/gen/formats/native/recording.pb-c.c $(BUILD)/configuration
+$(BUILD)/obj/pic/recording.pb-c.o: $(BUILD)/gen/formats/wire/recording.pb-c.c $(BUILD)/configuration
 	$(call step,CC) $(CC) $(PIC_FLAGS) -c -o $@ $<
 
 $(BUILD)/lib/stepdiff/python/%.py: collect/python/%.py

@@ -8,7 +8,7 @@
 #include "collect/driver.h"
 #include "collect/guest.h"
 #include "collect/queue.h"
-#include "formats/model/facts.h"
+#include "formats/wire/fact_names.h"
 
 enum {
     MOST_DEVICES = 64,

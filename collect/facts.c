@@ -11,9 +11,9 @@
 
 #include "collect/guest.h"
 #include "collect/queue.h"
-#include "formats/model/facts.h"
-#include "formats/native/kept_settings.h"
-#include "formats/native/launchers.h"
+#include "formats/wire/fact_names.h"
+#include "formats/wire/kept_settings.h"
+#include "formats/wire/launchers.h"
 
 enum {
     LONGEST_COMMAND = 4096,

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "formats/base/alloc.h" /* for its macros alone */
+#include "formats/base/macros.h"
 
 #define SD_EXPORT __attribute__((visibility("default")))
 #define SD_MS INT64_C(1000000)

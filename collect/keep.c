@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "formats/native/encoder.h"
+#include "formats/wire/encoder.h"
 
 enum {
     SLOTS = 1 << 17, /* at most half are used */

@@ -7,7 +7,7 @@
 #include "collect/facts.h"
 #include "collect/guest.h"
 #include "collect/queue.h"
-#include "formats/native/range_names.h"
+#include "formats/wire/range_names.h"
 
 enum range {
     NO_RANGE,

@@ -6,7 +6,7 @@
 #define SD_COLLECT_NCCL_CALLS_H
 
 #include "collect/driver.h"
-#include "formats/native/events.h"
+#include "formats/wire/events.h"
 
 /* A range of NCCL's domain. Its payload begins with the communicator and the bytes. */
 void sd_nccl_push(const char *name, const void *payload, size_t payload_size);

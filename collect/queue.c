@@ -10,7 +10,7 @@
 
 #include "collect/guest.h"
 #include "collect/keep.h"
-#include "formats/native/encoder.h"
+#include "formats/wire/encoder.h"
 
 enum {
     QUEUE_EVENTS = 1 << 18,

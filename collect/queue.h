@@ -7,7 +7,7 @@
 
 #include <stdbool.h>
 
-#include "formats/native/events.h"
+#include "formats/wire/events.h"
 
 /* False if there is nowhere to record, or no memory. */
 bool sd_queue_open(const char *directory);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "formats/native/events.h"
+#include "formats/wire/events.h"
 
 /*
  * Emits the records of a buffer that CUPTI has held since `lent_at`. Returns the time of the

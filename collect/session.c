@@ -15,7 +15,7 @@
 #include "collect/nccl_plugin.h"
 #include "collect/queue.h"
 #include "collect/steps.h"
-#include "formats/model/facts.h"
+#include "formats/wire/fact_names.h"
 
 enum {
     LOG_EVERY_MS = 20,

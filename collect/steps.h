@@ -2,8 +2,8 @@
 #ifndef SD_COLLECT_STEPS_H
 #define SD_COLLECT_STEPS_H
 
-#include "formats/native/events.h"
-#include "formats/native/range_names.h"
+#include "formats/wire/events.h"
+#include "formats/wire/range_names.h"
 
 /* Notes when the process began, which is also the beginning of its first step. */
 void sd_steps_begin(void);

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "formats/native/events.h"
+#include "formats/wire/events.h"
 
 enum sd_window_phase {
     SD_BEFORE_WINDOW,

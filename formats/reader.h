@@ -2,7 +2,7 @@
 #ifndef SD_READER_H
 #define SD_READER_H
 
-#include "formats/input/input.h"
+#include "formats/io/input.h"
 #include "formats/model/source.h"
 
 /* What the user said about reading. Any of it may be NULL or empty. */

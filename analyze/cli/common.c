@@ -1,4 +1,5 @@
 #include "analyze/cli/common.h"
+#include "analyze/run/summary/summary.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,6 @@
 #include "analyze/cli/common.h"
 #include "analyze/report/report.h"
+#include "analyze/run/summary/summary.h"
 #include "formats/base/parallel.h"
 
 struct request {

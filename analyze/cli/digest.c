@@ -1,9 +1,9 @@
-#include "analyze/digest/digest.h"
+#include "analyze/run/digest/digest.h"
 
 #include <stdio.h>
 
 #include "analyze/cli/common.h"
-#include "analyze/digest/slurm.h"
+#include "analyze/run/digest/slurm.h"
 
 static int take_shard(void *field, const char *value, struct sd_error *err)
 {

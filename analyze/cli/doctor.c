@@ -1,6 +1,6 @@
 #include "analyze/cli/common.h"
-#include "analyze/doctor/report.h"
-#include "analyze/record/attach.h"
+#include "analyze/launch/doctor/report.h"
+#include "analyze/launch/record/attach.h"
 
 struct request {
     sd_strings files;

@@ -1,6 +1,6 @@
 #include "analyze/cli/common.h"
 #include "analyze/cli/record.h"
-#include "analyze/record/record.h"
+#include "analyze/launch/record/record.h"
 #include "formats/base/files.h"
 
 static int run(const struct sd_command *self, int argc, char **argv, struct sd_error *err)

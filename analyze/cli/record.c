@@ -1,8 +1,8 @@
 #include "analyze/cli/record.h"
 
 #include "analyze/cli/common.h"
-#include "analyze/record/job.h"
-#include "analyze/record/record.h"
+#include "analyze/launch/record/job.h"
+#include "analyze/launch/record/record.h"
 #include "formats/base/text.h"
 
 enum {

@@ -1,3 +1,4 @@
+#include "analyze/run/summary/summary.h"
 #include "analyze/cli/common.h"
 #include "analyze/report/report.h"
 

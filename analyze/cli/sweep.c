@@ -5,11 +5,11 @@
 
 #include "analyze/cli/common.h"
 #include "analyze/cli/verdict.h"
-#include "analyze/sweep/attempt.h"
-#include "analyze/sweep/opening.h"
-#include "analyze/sweep/preflight.h"
-#include "analyze/sweep/progress.h"
-#include "analyze/sweep/sweep.h"
+#include "analyze/experiment/attempt.h"
+#include "analyze/experiment/opening.h"
+#include "analyze/experiment/preflight.h"
+#include "analyze/experiment/progress.h"
+#include "analyze/experiment/sweep.h"
 
 static void say_how_to_resume(int number)
 {

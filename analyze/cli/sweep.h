@@ -3,8 +3,8 @@
 #define SD_CLI_SWEEP_H
 
 #include "analyze/cli/options.h"
+#include "analyze/experiment/plan.h"
 #include "analyze/report/report.h"
-#include "analyze/sweep/plan.h"
 
 struct sd_sweep_request {
     struct sd_plan plan;

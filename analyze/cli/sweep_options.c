@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "analyze/cli/sweep.h"
-#include "analyze/sweep/words.h"
+#include "analyze/experiment/words.h"
 
 static struct sd_planned_arm *current_arm(struct sd_sweep_request *request, struct sd_error *err)
 {

@@ -3,8 +3,8 @@
 #include <strings.h>
 
 #include "analyze/cli/sweep.h"
-#include "analyze/sweep/plan_file.h"
-#include "analyze/sweep/words.h"
+#include "analyze/experiment/plan_file.h"
+#include "analyze/experiment/words.h"
 #include "formats/base/files.h"
 
 /* Takes `text`, which then lasts as long as the request. */

@@ -3,9 +3,9 @@
 #include <strings.h>
 
 #include "analyze/cli/common.h"
+#include "analyze/compare/verdict/verdict.h"
+#include "analyze/experiment/listing.h"
 #include "analyze/report/report.h"
-#include "analyze/sweep/listing.h"
-#include "analyze/verdict/verdict.h"
 #include "formats/base/files.h"
 
 static const double LEAST_ALPHA = 1e-9;

@@ -2,7 +2,7 @@
 #ifndef SD_REPORT_REPORT_H
 #define SD_REPORT_REPORT_H
 
-#include "analyze/diff/diff.h"
+#include "analyze/compare/diff/diff.h"
 #include "analyze/report/document.h"
 #include "analyze/report/json.h"
 

@@ -2,9 +2,9 @@
 #ifndef SD_REPORT_RESULTS_H
 #define SD_REPORT_RESULTS_H
 
+#include "analyze/compare/verdict/verdict.h"
 #include "analyze/report/document.h"
 #include "analyze/report/json.h"
-#include "analyze/verdict/verdict.h"
 
 /* These add their fields to an object. */
 void sd_summary_json(cJSON *json, const struct sd_summary *summary);

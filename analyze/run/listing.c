@@ -2,8 +2,8 @@
 
 #include "analyze/timeline/marks.h"
 #include "formats/base/files.h"
-#include "formats/digest/digest.h"
-#include "formats/digest/receipt.h"
+#include "formats/store/digest/digest.h"
+#include "formats/store/digest/receipt.h"
 
 static int turn_of(const char *path)
 {

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "formats/digest/receipt.h"
+#include "formats/store/digest/receipt.h"
 
 enum {
     FILES_NAMED_A_CODE = 3

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "analyze/run/metric.h"
 #include "analyze/run/ranks.h"
 #include "analyze/run/remarks.h"
 #include "analyze/timeline/timeline.h"
@@ -95,22 +96,6 @@ static int take_marks(struct sd_run *run, const struct sd_listing *listing, stru
     return sd_reduce_track(&(struct sd_source){0}, marks, &run->profiles, err);
 }
 
-/* Step marks must not quietly stand in for a series that the user asked for by name. */
-static int check_metric(const struct sd_run *run, const struct sd_listing *listing,
-                        struct sd_error *err)
-{
-    const char *metric = listing->options.metric;
-    if (!metric || run->log.series.len || run->log.cells.len || sd_same(metric, "step_time"))
-        return 0;
-    SD_EACH (file, &listing->files)
-        if (file->refusal && strstr(file->refusal, "no series is named"))
-            return sd_fail(err, "%s", file->refusal);
-    if (!run->has_trace || sd_fact(&run->facts, SD_FACT_FAILURE))
-        return 0;
-    return sd_fail(err, "%s: no series is named '%s'; a trace has only step_time", listing->path,
-                   metric);
-}
-
 static int load(struct loading *loading, struct sd_error *err)
 {
     struct sd_run *run = loading->run;
@@ -118,7 +103,7 @@ static int load(struct loading *loading, struct sd_error *err)
     if (sd_parallel(listing->files.len, load_file, loading, err) < 0)
         return -1;
     int rc = take_files(run, listing, err);
-    if (rc < 0 || check_metric(run, listing, err) < 0 || take_marks(run, listing, err) < 0)
+    if (rc < 0 || sd_run_choose_metric(run, listing, err) < 0 || take_marks(run, listing, err) < 0)
         return rc < 0 ? rc : -1;
     sd_gather_remarks(listing, &run->warnings);
     /* What one file holds is one run, whatever it looks like. */

@@ -7,17 +7,12 @@
 
 #include <stddef.h>
 
-#define SD_COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define SD_MIN(a, b) ((a) < (b) ? (a) : (b))
-#define SD_MAX(a, b) ((a) > (b) ? (a) : (b))
-/* -1, 0 or 1, for sort functions. */
-#define SD_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-#define SD_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#include "formats/base/macros.h"
 
 /* `count` zeroed items. */
 __attribute__((returns_nonnull)) void *sd_alloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *sd_resize(void *memory, size_t count, size_t size);
-/* A copy of `text`, or NULL of NULL. */
+/* Returns a copy of `text`, or NULL for NULL. */
 char *sd_strdup(const char *text);
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef SD_BENCHMARKS_CELLS_H
 #define SD_BENCHMARKS_CELLS_H
 
+#include "formats/io/text/number.h"
 #include "formats/model/source.h"
-#include "formats/text/number.h"
 
 /* Copies `name` and `defect`, and takes the rest from `like`. A value of 0 or less is a defect. */
 void sd_add_cell(struct sd_log *log, struct sd_cell like, const char *name, struct sd_number value,

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "formats/benchmarks/cells.h"
+#include "formats/io/text/documents.h"
 #include "formats/reader.h"
-#include "formats/text/documents.h"
 
 static const char *defect_of(struct sd_slice result)
 {

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "formats/benchmarks/collective_rows.h"
+#include "formats/io/text/documents.h"
 #include "formats/reader.h"
-#include "formats/text/documents.h"
 
 static void take_document(void *context, struct sd_slice document)
 {

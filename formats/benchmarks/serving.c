@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "formats/benchmarks/cells.h"
+#include "formats/io/text/documents.h"
+#include "formats/io/text/words.h"
 #include "formats/reader.h"
-#include "formats/text/documents.h"
-#include "formats/text/words.h"
 
 static char *name_of_load(struct sd_slice record)
 {

@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "formats/text/words.h"
+#include "formats/io/text/words.h"
 
 enum {
     LISTED_NAMES = 24

@@ -1,8 +1,8 @@
 /* The golden values of Megatron-LM, which are by metric, and of Megatron-Bridge, which are by step.
  */
+#include "formats/io/text/documents.h"
+#include "formats/io/text/words.h"
 #include "formats/logs/record.h"
-#include "formats/text/documents.h"
-#include "formats/text/words.h"
 
 static bool is_step(struct sd_slice key, int64_t *step)
 {

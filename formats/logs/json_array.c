@@ -1,6 +1,6 @@
 /* A JSON array with one object for each step, as pandas and jq write it. */
+#include "formats/io/text/documents.h"
 #include "formats/logs/record.h"
-#include "formats/text/documents.h"
 
 static void take_array(void *book, struct sd_slice array)
 {

@@ -1,7 +1,7 @@
 #include "formats/logs/logbook.h"
 
+#include "formats/io/text/words.h"
 #include "formats/logs/choice.h"
-#include "formats/text/words.h"
 
 enum {
     MOST_NAMES = 65536,

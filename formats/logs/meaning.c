@@ -1,7 +1,7 @@
 #include "formats/logs/meaning.h"
 
-#include "formats/text/number.h"
-#include "formats/text/words.h"
+#include "formats/io/text/number.h"
+#include "formats/io/text/words.h"
 
 #define GIB 1073741824.0
 #define TIME(priority, scale)                                                                      \

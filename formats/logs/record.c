@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "formats/text/words.h"
+#include "formats/io/text/words.h"
 
 enum {
     DEEPEST = 4

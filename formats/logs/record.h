@@ -2,8 +2,8 @@
 #ifndef SD_LOGS_RECORD_H
 #define SD_LOGS_RECORD_H
 
+#include "formats/io/text/json_slice.h"
 #include "formats/logs/logbook.h"
-#include "formats/text/json_slice.h"
 
 /* A number as a step: whole, and far from overflowing. */
 bool sd_as_step(double number, int64_t *step);

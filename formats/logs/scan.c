@@ -2,10 +2,10 @@
 
 #include <pthread.h>
 
+#include "formats/io/text/lines.h"
+#include "formats/io/text/markers.h"
 #include "formats/logs/stamp.h"
 #include "formats/logs/step_number.h"
-#include "formats/text/lines.h"
-#include "formats/text/markers.h"
 
 /* JSON lines come first: they have no marker, but begin with a brace. */
 /* clang-format off */

@@ -5,8 +5,8 @@
 #ifndef SD_LOGS_SCAN_H
 #define SD_LOGS_SCAN_H
 
+#include "formats/io/text/words.h"
 #include "formats/logs/logbook.h"
-#include "formats/text/words.h"
 
 enum {
     SD_MOST_LINE_FORMATS = 32

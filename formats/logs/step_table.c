@@ -1,8 +1,8 @@
 /* A table with a row for each step: any CSV, a W&B chart, or what nvidia-smi logs. */
+#include "formats/io/text/documents.h"
+#include "formats/io/text/table.h"
 #include "formats/logs/record.h"
 #include "formats/logs/scan.h"
-#include "formats/text/documents.h"
-#include "formats/text/table.h"
 
 #define CHART_JOINT " - "
 

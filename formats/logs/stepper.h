@@ -5,8 +5,8 @@
 #ifndef SD_LOGS_STEPPER_H
 #define SD_LOGS_STEPPER_H
 
+#include "formats/io/text/number.h"
 #include "formats/model/series.h"
-#include "formats/text/number.h"
 
 /* Where a value stood in its file. */
 struct sd_record_context {

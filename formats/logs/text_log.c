@@ -1,7 +1,7 @@
 /* The reader of last resort: any text, scanned for the lines of every known format. */
+#include "formats/io/text/lines.h"
 #include "formats/logs/pattern.h"
 #include "formats/logs/scan.h"
-#include "formats/text/lines.h"
 
 static int probe(struct sd_slice head)
 {

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <pthread.h>
 
-#include "formats/input/wire.h"
+#include "formats/io/protobuf.h"
 #include "formats/logs/record.h"
 
 enum {

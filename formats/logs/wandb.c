@@ -1,7 +1,7 @@
 /* W&B's run-*.wandb: protobuf records, split into fragments within blocks of 32 KiB. */
 #include <zlib.h>
 
-#include "formats/input/wire.h"
+#include "formats/io/protobuf.h"
 #include "formats/logs/record.h"
 
 #define MAGIC ":W&B\xe1\xbe"

@@ -1,7 +1,7 @@
 /* From the chunks of a file to the lists of a recording, with every number checked. */
 #include "formats/native/demangle.h"
-#include "formats/native/encoder.h"
 #include "formats/native/recording.h"
+#include "formats/wire/encoder.h"
 
 enum {
     /* Far more than the encoder puts in a chunk, yet little to unpack. */

@@ -2,9 +2,9 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "formats/native/encoder.h"
-#include "formats/native/kept_settings.h"
 #include "formats/native/recording.h"
+#include "formats/wire/encoder.h"
+#include "formats/wire/kept_settings.h"
 
 /* A fact that is a number from 0 up, or -1. */
 static int64_t number_fact(const struct sd_recording *recording, const char *name)

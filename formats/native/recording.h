@@ -5,9 +5,9 @@
 #ifndef SD_NATIVE_RECORDING_H
 #define SD_NATIVE_RECORDING_H
 
-#include "formats/native/chunk_reader.h"
-#include "formats/native/events.h"
 #include "formats/reader.h"
+#include "formats/store/chunk_reader.h"
+#include "formats/wire/events.h"
 
 #define SD_NO_LANE UINT32_MAX
 

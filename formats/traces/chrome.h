@@ -2,8 +2,8 @@
 #ifndef SD_TRACES_CHROME_H
 #define SD_TRACES_CHROME_H
 
-#include "formats/json/stream.h"
-#include "formats/json/value.h"
+#include "formats/io/json/stream.h"
+#include "formats/io/json/value.h"
 #include "formats/reader.h"
 
 /* Its values are good only during the visit. One that it lacks is SD_JSON_ABSENT, with no text. */

@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "formats/base/files.h"
-#include "formats/text/words.h"
+#include "formats/io/text/words.h"
 
 void sd_events_free(struct sd_events *events)
 {

@@ -1,7 +1,7 @@
-#include "formats/native/kept_settings.h"
 #include "formats/traces/chrome.h"
 #include "formats/traces/events.h"
 #include "formats/traces/export.h"
+#include "formats/wire/kept_settings.h"
 
 enum {
     MOST_TRACKS = 1 << 16

@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 
-#include "formats/native/kept_settings.h"
 #include "formats/traces/launches.h"
 #include "formats/traces/pools.h"
+#include "formats/wire/kept_settings.h"
 
 #define LARGEST_PIPED_BYTES (INT64_C(64) << 30)
 #define KIND "CUPTI_ACTIVITY_KIND_"

@@ -1,7 +1,7 @@
 /* The NVTX ranges of an Nsight Systems export. */
-#include "formats/native/range_names.h"
 #include "formats/traces/nsys.h"
 #include "formats/traces/ranges.h"
+#include "formats/wire/range_names.h"
 
 enum role {
     NO_ROLE,

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "formats/base/files.h"
-#include "formats/manifest/manifest.h"
+#include "formats/store/manifest/manifest.h"
 #include "formats/traces/nsys.h"
 
 #define LARGEST_PIPED_BYTES (INT64_C(64) << 30)

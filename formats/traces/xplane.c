@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/input/wire.h"
+#include "formats/io/protobuf.h"
 #include "formats/reader.h"
 #include "formats/traces/pools.h"
 #include "formats/traces/xla.h"

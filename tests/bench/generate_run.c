@@ -11,7 +11,7 @@
 #include "formats/base/parallel.h"
 #include "formats/base/text.h"
 #include "formats/model/facts.h"
-#include "formats/native/encoder.h"
+#include "formats/wire/encoder.h"
 
 static const char usage[] =
     "usage: generate_run DIRECTORY [OPTION]...\n"

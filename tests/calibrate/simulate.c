@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "analyze/verdict/verdict.h"
+#include "analyze/compare/verdict/verdict.h"
 #include "tests/calibrate/design.h"
 
 static const double USUAL_NOISE = 0.7;

@@ -8,15 +8,15 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "analyze/experiment/ledger.h"
+#include "analyze/experiment/plan_file.h"
+#include "analyze/experiment/words.h"
+#include "analyze/launch/settings/lint.h"
 #include "analyze/report/results.h"
-#include "analyze/settings/lint.h"
-#include "analyze/sweep/ledger.h"
-#include "analyze/sweep/plan_file.h"
-#include "analyze/sweep/words.h"
 #include "formats/base/files.h"
-#include "formats/digest/digest.h"
-#include "formats/input/wire.h"
-#include "formats/native/encoder.h"
+#include "formats/io/protobuf.h"
+#include "formats/store/digest/digest.h"
+#include "formats/wire/encoder.h"
 
 enum {
     REJECTED = -1 /* libFuzzer then keeps the input out of its corpus */

@@ -1,10 +1,10 @@
 /* The sections that the pages of summary, diff and verdict share. */
-#ifndef SD_REPORT_SECTIONS_H
-#define SD_REPORT_SECTIONS_H
+#ifndef SD_REPORT_PAGES_SECTIONS_H
+#define SD_REPORT_PAGES_SECTIONS_H
 
+#include "analyze/compare/verdict/verdict.h"
 #include "analyze/report/chart.h"
 #include "analyze/report/figure.h"
-#include "analyze/verdict/verdict.h"
 
 /* "exposed communication", "in use by the allocator": as sentences name them. */
 const char *sd_part_title(enum sd_part part);

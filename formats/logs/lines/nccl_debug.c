@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "formats/logs/scan.h"
-#include "formats/native/kept_settings.h"
+#include "formats/wire/kept_settings.h"
 
 #define INFO " NCCL INFO "
 #define WARN " NCCL WARN "

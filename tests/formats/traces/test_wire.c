@@ -1,6 +1,6 @@
 /* The protobuf walker, on which the XPlane reader stands, against protobuf-c on the same bytes. */
-#include "formats/input/wire.h"
-#include "formats/native/recording.pb-c.h"
+#include "formats/io/protobuf.h"
+#include "formats/wire/recording.pb-c.h"
 #include "tests/unit.h"
 
 enum {

@@ -1,0 +1,128 @@
+#include "analyze/compare/diff/comparable.h"
+
+#include <inttypes.h>
+#include <strings.h>
+
+static const char *without_maker(const char *name)
+{
+    return strncasecmp(name, "NVIDIA ", strlen("NVIDIA ")) == 0 ? name + strlen("NVIDIA ") : name;
+}
+
+static bool differ(const char *a, const char *b)
+{
+    return a && b && strcasecmp(without_maker(a), without_maker(b)) != 0;
+}
+
+static bool was_traced(const struct sd_summary *run)
+{
+    const char *profiler = sd_fact(&run->facts, SD_FACT_PROFILER);
+    return run->has_trace || sd_same(profiler, SD_PROFILER_OURS) ||
+           sd_same(profiler, SD_PROFILER_NO_MEMSETS);
+}
+
+/* Two recordings from a machine without a GPU still have step times to compare. */
+static bool lacks_work(const struct sd_summary *run, const struct sd_summary *other)
+{
+    return !run->gpu.ranks &&
+           (other->gpu.ranks ? was_traced(run) : run->has_trace && !run->steps.count);
+}
+
+static char *obstacle_between(const struct sd_summary *base, const struct sd_summary *new)
+{
+    const char *gpus[] = {sd_fact(&base->facts, SD_FACT_GPU), sd_fact(&new->facts, SD_FACT_GPU)};
+    const char *worlds[] = {sd_fact(&base->facts, SD_FACT_WORLD_SIZE),
+                            sd_fact(&new->facts, SD_FACT_WORLD_SIZE)};
+    if (lacks_work(base, new) || lacks_work(new, base))
+        return sd_format("%s holds no GPU work", lacks_work(new, base) ? new->path : base->path);
+    const char *tests[] = {sd_fact(&base->facts, SD_FACT_BENCHMARK),
+                           sd_fact(&new->facts, SD_FACT_BENCHMARK)};
+    if (differ(tests[0], tests[1]))
+        return sd_format("they are different benchmarks (%s and %s)", tests[0], tests[1]);
+    if (differ(gpus[0], gpus[1]))
+        return sd_format("they ran on different GPUs (%s and %s)", gpus[0], gpus[1]);
+    if (differ(worlds[0], worlds[1]))
+        return sd_format("their world sizes differ (%s and %s)", worlds[0], worlds[1]);
+    if (base->gpu.ranks && new->gpu.ranks && base->gpu.ranks != new->gpu.ranks)
+        return sd_format("they hold different numbers of ranks (%" PRId64 " and %" PRId64 ")",
+                         base->gpu.ranks, new->gpu.ranks);
+    return NULL;
+}
+
+static char *find_obstacle(struct sd_side base, struct sd_side new)
+{
+    char *obstacle = NULL;
+    for (size_t i = 0; i < base.count && !obstacle; i++)
+        for (size_t j = 0; j < new.count && !obstacle; j++)
+            obstacle = obstacle_between(base.runs[i], new.runs[j]);
+    return obstacle;
+}
+
+/* A side that tells nothing of its settings has not thereby unset them. */
+static bool tells_settings(struct sd_side side)
+{
+    SD_EACH (fact, &side.runs[0]->facts)
+        if (sd_fact_is_setting(fact))
+            return true;
+    return sd_side_fact(side, SD_FACT_ALL_SETTINGS);
+}
+
+/* What differs between the runs of one side, such as a port or a path, is no part of the change. */
+static bool varies(struct sd_side side, const char *name)
+{
+    const char *first = sd_side_fact(side, name);
+    for (size_t i = 0; i < side.count; i++) {
+        const char *value = sd_fact(&side.runs[i]->facts, name);
+        if (value && !sd_same(value, first))
+            return true;
+    }
+    return false;
+}
+
+static void compare_fact(struct sd_side base, struct sd_side new, const char *name,
+                         bool absent_is_unset, struct sd_comparability *result)
+{
+    const char *before = sd_side_fact(base, name), *after = sd_side_fact(new, name);
+    if (sd_same(before, after) || (!(before && after) && !absent_is_unset) || varies(base, name))
+        return;
+    sd_push(&result->differences,
+            (struct sd_difference){sd_strdup(name), sd_strdup(before), sd_strdup(after)});
+}
+
+static void compare_settings(struct sd_side base, struct sd_side new,
+                             struct sd_comparability *result)
+{
+    sd_strings names = {0};
+    const struct sd_summary *firsts[] = {base.runs[0], new.runs[0]};
+    for (size_t i = 0; i < SD_COUNT(firsts); i++)
+        SD_EACH (fact, &firsts[i]->facts)
+            if (sd_fact_is_setting(fact))
+                sd_push(&names, sd_strdup(fact->name));
+    sd_strings_sort(&names);
+    bool absent_is_unset = tells_settings(base) && tells_settings(new);
+    SD_EACH (name, &names)
+        if (name == names.at || !sd_same(*name, name[-1]))
+            compare_fact(base, new, *name, absent_is_unset, result);
+    sd_strings_free(&names);
+}
+
+void sd_check_comparable(struct sd_side base, struct sd_side new, struct sd_comparability *result)
+{
+    static const char *const facts[] = {SD_FACT_GPU,    SD_FACT_WORLD_SIZE, SD_FACT_DRIVER,
+                                        SD_FACT_CUDA,   SD_FACT_NCCL,       SD_FACT_PROFILER,
+                                        SD_FACT_COMMAND};
+    *result = (struct sd_comparability){find_obstacle(base, new)};
+    for (size_t i = 0; i < SD_COUNT(facts); i++)
+        compare_fact(base, new, facts[i], false, result);
+    compare_settings(base, new, result);
+}
+
+void sd_comparability_free(struct sd_comparability *comparability)
+{
+    free(comparability->obstacle);
+    SD_EACH (difference, &comparability->differences) {
+        free(difference->name);
+        free(difference->base);
+        free(difference->new);
+    }
+    sd_vec_free(&comparability->differences);
+}

@@ -1,0 +1,20 @@
+/* Whether two sides may be compared at all, and how their facts and settings differ. */
+#ifndef SD_COMPARE_DIFF_COMPARABLE_H
+#define SD_COMPARE_DIFF_COMPARABLE_H
+
+#include "analyze/compare/diff/side.h"
+
+struct sd_difference {
+    char *name;
+    char *base, *new; /* NULL where it is unset */
+};
+
+struct sd_comparability {
+    char *obstacle; /* why they are not comparable, as a clause; NULL if they are */
+    SD_VEC(struct sd_difference) differences;
+};
+
+void sd_check_comparable(struct sd_side base, struct sd_side new, struct sd_comparability *result);
+void sd_comparability_free(struct sd_comparability *comparability);
+
+#endif

@@ -1,0 +1,161 @@
+#include "analyze/compare/diff/diff.h"
+
+#include <math.h>
+
+#include "analyze/compare/diff/work.h"
+
+double sd_change_pct(struct sd_pair pair)
+{
+    return pair.base > 0 ? (pair.new / pair.base - 1) * 100 : NAN;
+}
+
+static bool any_coarse(struct sd_side side)
+{
+    for (size_t i = 0; i < side.count; i++)
+        if (side.runs[i]->steps.count && side.runs[i]->steps.coarse)
+            return true;
+    return false;
+}
+
+static double score_of(struct sd_side side, bool by_mean)
+{
+    double sum = 0, runs = 0;
+    for (size_t i = 0; i < side.count; i++) {
+        const struct sd_step_stats *steps = &side.runs[i]->steps;
+        if (steps->count) {
+            sum += by_mean ? steps->mean : steps->median;
+            runs++;
+        }
+    }
+    return runs > 0 ? sum / runs : NAN;
+}
+
+/* Durations are comparable by any name; other series only with their like. */
+static bool measure_alike(const struct sd_step_stats *a, const struct sd_step_stats *b)
+{
+    return sd_same(a->unit, b->unit) && (*a->unit || strcasecmp(a->metric, b->metric) == 0);
+}
+
+static void compare_steps(struct sd_side base, struct sd_side new, struct sd_diff *diff)
+{
+    const struct sd_step_stats *before = &diff->base->steps, *after = &diff->new->steps;
+    diff->scored_by_mean = any_coarse(base) || any_coarse(new);
+    diff->score =
+        (struct sd_pair){score_of(base, diff->scored_by_mean), score_of(new, diff->scored_by_mean)};
+    if (!before->count || !after->count)
+        return;
+    if (!measure_alike(before, after)) {
+        sd_warn(&diff->warnings, "different-metrics",
+                "one side logs %s and the other %s, so their steps are not compared; try --metric",
+                before->metric, after->metric);
+        return;
+    }
+    diff->change_pct = sd_change_pct(diff->score);
+    if (!sd_same(before->unit, "s"))
+        return;
+    diff->step_delta_ns = sd_whole_ns((diff->score.new - diff->score.base) * 1e9);
+    if (diff->has_gpu && diff->per_step)
+        diff->residual_ns = diff->step_delta_ns - diff->span.delta_ns;
+}
+
+static const struct sd_memory_peak *highest_peak(struct sd_side side, int figure)
+{
+    const struct sd_memory_peak *highest = NULL;
+    for (size_t i = 0; i < side.count; i++) {
+        const struct sd_memory_peak *peak = &side.runs[i]->memory.peaks[figure];
+        if (peak->bytes != SD_UNKNOWN && (!highest || peak->bytes > highest->bytes))
+            highest = peak;
+    }
+    return highest;
+}
+
+static void compare_memory(struct sd_side base, struct sd_side new, struct sd_diff *diff)
+{
+    for (int figure = 0; figure < SD_MEMORY_FIGURES; figure++) {
+        const struct sd_memory_peak *before = highest_peak(base, figure);
+        const struct sd_memory_peak *after = highest_peak(new, figure);
+        if (before && after)
+            diff->memory[figure] =
+                (struct sd_memory_change){before, after, after->bytes - before->bytes};
+    }
+}
+
+static uint32_t number_cell(struct sd_names *keys, const struct sd_cell *cell)
+{
+    char *key = sd_format("%s\n%s", cell->cell, cell->metric);
+    uint32_t number = sd_intern(keys, key);
+    free(key);
+    return number;
+}
+
+static void compare_cells(struct sd_diff *diff)
+{
+    const struct sd_log *base = &diff->base->log, *new = &diff->new->log;
+    struct sd_names keys = {0};
+    size_t *place_in_new = sd_alloc(new->cells.len, sizeof *place_in_new);
+    for (size_t i = 0; i < new->cells.len; i++)
+        place_in_new[number_cell(&keys, &new->cells.at[i])] = i;
+    size_t new_keys = sd_names_count(&keys);
+    SD_EACH (before, &base->cells) {
+        uint32_t number = number_cell(&keys, before);
+        if (number >= new_keys)
+            continue;
+        const struct sd_cell *after = &new->cells.at[place_in_new[number]];
+        double change_pct = sd_change_pct((struct sd_pair){before->value, after->value});
+        sd_push(&diff->cells, (struct sd_cell_change){before, after, change_pct});
+    }
+    size_t unmatched = sd_names_count(&keys) - SD_MIN(diff->cells.len, sd_names_count(&keys));
+    if (unmatched)
+        sd_warn(&diff->warnings, "unmatched-cells",
+                "%zu benchmark figures are on one side only, and are not compared", unmatched);
+    free(place_in_new);
+    sd_names_free(&keys);
+}
+
+static void warn_of_limits(struct sd_side base, struct sd_side new, struct sd_diff *diff)
+{
+    if (diff->comparability.obstacle)
+        sd_warn(&diff->warnings, "not-comparable", "the runs are not comparable: %s",
+                diff->comparability.obstacle);
+    else if (sd_side_has_gpu_work(base) != sd_side_has_gpu_work(new))
+        sd_warn(&diff->warnings, "trace-on-one-side",
+                "only one side has a trace, and tracing may have slowed it; GPU figures are not "
+                "compared");
+    if (diff->incomplete)
+        sd_warn(&diff->warnings, "incomplete-trace",
+                "some GPU work was not recorded, so a smaller figure may be missing work and no "
+                "speed-up");
+}
+
+void sd_diff_sides(struct sd_side base, struct sd_side new, const char *new_name,
+                   const sd_expectations *expectations, struct sd_diff *diff)
+{
+    *diff = (struct sd_diff){.base = base.runs[0],
+                             .new = new.runs[0],
+                             .change_pct = NAN,
+                             .step_delta_ns = SD_UNKNOWN,
+                             .residual_ns = SD_UNKNOWN};
+    sd_check_comparable(base, new, &diff->comparability);
+    sd_check_engagement(base, new, new_name, expectations, &diff->engagement, &diff->warnings);
+    if (sd_side_has_gpu_work(base) && sd_side_has_gpu_work(new))
+        sd_diff_work(base, new, diff);
+    compare_steps(base, new, diff);
+    compare_memory(base, new, diff);
+    compare_cells(diff);
+    warn_of_limits(base, new, diff);
+}
+
+void sd_diff_free(struct sd_diff *diff)
+{
+    sd_comparability_free(&diff->comparability);
+    sd_engagement_free(&diff->engagement);
+    sd_warnings_free(&diff->warnings);
+    sd_vec_free(&diff->collectives);
+    SD_EACH (change, &diff->call_groups) {
+        free(change->base_method);
+        free(change->new_method);
+    }
+    sd_vec_free(&diff->call_groups);
+    sd_vec_free(&diff->kernels);
+    sd_vec_free(&diff->cells);
+}

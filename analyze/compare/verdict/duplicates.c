@@ -1,0 +1,73 @@
+/* A run that is given twice would pass for proof that there is no noise. */
+#include <sys/stat.h>
+
+#include "analyze/compare/verdict/judging.h"
+
+/*
+ * What two copies of one run have in common, or NULL. Runs with constant steps, or from different
+ * waves or launches, may well be equal and still be two.
+ */
+static char *identity_of(const struct sd_judged_run *run)
+{
+    const struct sd_summary *summary = run->summary;
+    const char *run_id = sd_fact(&summary->facts, SD_FACT_RUN_ID);
+    struct sd_text identity = {0};
+    if (summary->steps.count > 2 && summary->steps.stdev > summary->steps.resolution)
+        sd_text_printf(&identity, "steps %llx ", (unsigned long long)summary->steps.fingerprint);
+    if (summary->log.cells.len > 2)
+        SD_EACH (cell, &summary->log.cells)
+            sd_text_printf(&identity, "%a ", cell->value);
+    if (summary->gpu.ranks > 0)
+        sd_text_printf(&identity, "gpu %lld %lld ", (long long)summary->gpu.span_ns,
+                       (long long)summary->gpu.kernel_ns);
+    struct stat status;
+    if (identity.len == 0 && stat(run->label, &status) == 0)
+        sd_text_printf(&identity, "file %llu %llu ", (unsigned long long)status.st_dev,
+                       (unsigned long long)status.st_ino);
+    if (identity.len > 0 && run_id)
+        sd_text_puts(&identity, run_id);
+    return identity.at;
+}
+
+/* Warns if `run` is `first` again, and says whether its arm then holds it twice. */
+static bool repeats_within_arm(const struct sd_judging *judging, const struct sd_judged_run *first,
+                               const struct sd_judged_run *run)
+{
+    const struct sd_entry *entries = judging->experiment->entries.at;
+    const char *arm = entries[run->entry].arm, *first_arm = entries[first->entry].arm;
+    if (sd_same(arm, first_arm))
+        sd_warn(&judging->verdict->warnings, "duplicate-run",
+                "%s is the same run as %s, and counts once", run->label, first->label);
+    else
+        sd_warn(&judging->verdict->warnings, "duplicate-run",
+                "%s of %s is the same run as %s of %s", run->label, arm, first->label, first_arm);
+    return sd_same(arm, first_arm);
+}
+
+void sd_drop_duplicates(const struct sd_judging *judging)
+{
+    struct sd_verdict *verdict = judging->verdict;
+    struct sd_names identities = {0};
+    SD_VEC(size_t) latest = {0};
+    size_t kept = 0;
+    SD_EACH (run, &verdict->runs) {
+        bool launched =
+            judging->experiment->entries.at[run->entry].origin == SD_PATH_ORIGIN_LAUNCHED;
+        char *identity = run->summary && !run->failure && !launched ? identity_of(run) : NULL;
+        uint32_t number = identity ? sd_intern(&identities, identity) : SD_NO_NAME;
+        free(identity);
+        if (number < latest.len &&
+            repeats_within_arm(judging, &verdict->runs.at[latest.at[number]], run)) {
+            sd_free_run(run);
+            continue;
+        }
+        if (number == latest.len)
+            sd_push(&latest, kept);
+        else if (number < latest.len)
+            latest.at[number] = kept;
+        verdict->runs.at[kept++] = *run;
+    }
+    verdict->runs.len = kept;
+    sd_vec_free(&latest);
+    sd_names_free(&identities);
+}

@@ -1,0 +1,356 @@
+/* A table with one run to a row: its arm, its place in the design, and a score or a path. */
+#include <math.h>
+#include <strings.h>
+
+#include "analyze/compare/verdict/experiment.h"
+#include "formats/base/files.h"
+#include "formats/io/text/table.h"
+#include "formats/io/text/words.h"
+
+/* Labels that differ only in letter case are one, spelled as it first was. */
+struct labels {
+    struct sd_names folded;
+    sd_strings spellings;
+};
+
+struct reading {
+    struct sd_table table;
+    struct sd_experiment *experiment;
+    char *directory;
+    int arm, wave, order, node, path, score, peak; /* columns, or -1 */
+    double score_seconds;                          /* in one unit; 0 unless it is a duration */
+    char *score_suffix;                            /* what follows scores that are no durations */
+    struct labels arms, waves;
+    bool orders_from_zero;
+};
+
+static const char *spell(struct labels *labels, struct sd_slice label)
+{
+    char *folded = sd_slice_dup(label);
+    for (char *at = folded; *at; at++)
+        *at = sd_lower(*at);
+    uint32_t number = sd_intern(&labels->folded, folded);
+    free(folded);
+    if (number == labels->spellings.len)
+        sd_push(&labels->spellings, sd_slice_dup(label));
+    return labels->spellings.at[number];
+}
+
+static void labels_free(struct labels *labels)
+{
+    sd_names_free(&labels->folded);
+    sd_strings_free(&labels->spellings);
+}
+
+static bool is_arm_column(struct sd_slice name)
+{
+    return sd_same_name(name, "arm");
+}
+
+/* Takes the last word off a column's name: "ms" of "median_ms" and of "Median (ms)". */
+static struct sd_slice take_last_word(struct sd_slice *name)
+{
+    static const char breaks[] = " _-./()[]";
+    while (name->len > 0 && strchr(breaks, name->at[name->len - 1]))
+        name->len--;
+    const char *end = sd_slice_end(*name);
+    while (name->len > 0 && !strchr(breaks, name->at[name->len - 1]))
+        name->len--;
+    return sd_slice_between(sd_slice_end(*name), end);
+}
+
+static bool names_rate(const char *column)
+{
+    struct sd_slice name = sd_slice_of(column);
+    if (sd_seconds_in(take_last_word(&name)) == 0 || name.len == 0)
+        return false;
+    if (name.at[name.len - 1] == '/')
+        return true;
+    static const char *const counted[] = {"per",    "tok", "tokens", "samples",
+                                          "images", "img", "it",     "gb"};
+    struct sd_slice before = take_last_word(&name);
+    for (size_t i = 0; i < SD_COUNT(counted); i++)
+        if (sd_same_name(before, counted[i]))
+            return true;
+    return false;
+}
+
+/* Seconds in the unit that ends a name, or 0. A last word of "min" is rather a minimum. */
+static double seconds_in_name(const char *column)
+{
+    struct sd_slice name = sd_slice_of(column);
+    double seconds = sd_seconds_in(take_last_word(&name));
+    return seconds <= 1 && !names_rate(column) ? seconds : 0;
+}
+
+static double bytes_in_name(const char *column)
+{
+    struct sd_slice name = sd_slice_of(column);
+    return strncasecmp(column, "peak", 4) == 0 ? sd_bytes_in(take_last_word(&name)) : 0;
+}
+
+static int fail_listing_columns(const struct sd_table *table, const char *problem,
+                                struct sd_error *err)
+{
+    struct sd_text names = {0};
+    SD_EACH (name, &table->names)
+        sd_text_printf(&names, "%s%s", names.len ? ", " : "", *name);
+    sd_error_set(err, "%s; its columns are %s", problem, names.at ? names.at : "");
+    free(names.at);
+    return -1;
+}
+
+static int find_named_scores(struct reading *reading, const char *metric, struct sd_error *err)
+{
+    reading->score = sd_table_column(&reading->table, metric);
+    if (reading->score >= 0)
+        return 0;
+    struct sd_suggestion suggestion = {.typed = metric};
+    SD_EACH (name, &reading->table.names)
+        sd_suggest(&suggestion, *name);
+    if (suggestion.best)
+        return sd_fail(err, "no column is named '%s'; did you mean '%s'?", metric, suggestion.best);
+    return fail_listing_columns(&reading->table, "no column has the name given to --metric", err);
+}
+
+static int find_durations(struct reading *reading, struct sd_error *err)
+{
+    const sd_strings *names = &reading->table.names;
+    for (size_t i = 0; i < names->len; i++) {
+        if (seconds_in_name(names->at[i]) == 0)
+            continue;
+        if (reading->score >= 0)
+            return sd_fail(err, "both %s and %s could be the score; choose with --metric",
+                           names->at[reading->score], names->at[i]);
+        reading->score = (int)i;
+    }
+    if (reading->score >= 0)
+        return 0;
+    return fail_listing_columns(&reading->table,
+                                "it has no column 'path' and no duration ending in _s, _ms or _us, "
+                                "so name the scores with --metric",
+                                err);
+}
+
+static int find_scores(struct reading *reading, const struct sd_criteria *criteria,
+                       struct sd_error *err)
+{
+    const char *metric = criteria->reading.metric;
+    if ((metric ? find_named_scores(reading, metric, err) : find_durations(reading, err)) < 0)
+        return -1;
+    const char *name = reading->table.names.at[reading->score];
+    struct sd_experiment *experiment = reading->experiment;
+    reading->score_seconds = seconds_in_name(name);
+    experiment->metric = sd_strdup(name);
+    experiment->unit = reading->score_seconds > 0 ? "s" : "";
+    if (reading->score_seconds > 0)
+        experiment->direction = SD_LOWER_IS_BETTER;
+    else if (names_rate(name))
+        experiment->direction = SD_HIGHER_IS_BETTER;
+    if (criteria->scoring.has_range || criteria->scoring.has_skip)
+        sd_warn(&experiment->warnings, "option-unused",
+                "--steps and --skip do nothing for a table of scores");
+    return 0;
+}
+
+static int refuse_twins(const struct sd_table *table, int column, struct sd_error *err)
+{
+    for (size_t i = (size_t)column + 1; column >= 0 && i < table->names.len; i++)
+        if (sd_same_name(sd_slice_of(table->names.at[i]), table->names.at[column]))
+            return sd_fail(err, "two columns are named '%s'", table->names.at[column]);
+    return 0;
+}
+
+static int find_columns(struct reading *reading, const struct sd_criteria *criteria,
+                        struct sd_error *err)
+{
+    const struct sd_table *table = &reading->table;
+    reading->arm = sd_table_column(table, "arm");
+    reading->wave = sd_table_column(table, "wave");
+    reading->order = sd_table_column(table, "order");
+    reading->node = sd_table_column(table, "node");
+    reading->path = sd_table_column(table, "path");
+    reading->score = reading->peak = -1;
+    for (size_t i = table->names.len; i-- > 0;)
+        if (bytes_in_name(table->names.at[i]) > 0)
+            reading->peak = (int)i;
+    const char *metric = criteria->reading.metric;
+    if (metric && sd_table_column(table, metric) >= 0)
+        reading->path = -1;
+    if (reading->path < 0 && find_scores(reading, criteria, err) < 0)
+        return -1;
+    const int used[] = {reading->arm, reading->wave, reading->order, reading->path, reading->score};
+    for (size_t i = 0; i < SD_COUNT(used); i++)
+        if (refuse_twins(table, used[i], err) < 0)
+            return -1;
+    return 0;
+}
+
+static struct sd_slice cell_at(const struct reading *reading, int column)
+{
+    return column >= 0 ? reading->table.cells.at[column] : sd_slice_of("");
+}
+
+static int refuse_cell(const struct reading *reading, int column, const char *problem,
+                       struct sd_error *err)
+{
+    struct sd_slice cell = cell_at(reading, column);
+    return sd_fail(err, "line %lld: '%.*s' in column %s %s", (long long)reading->table.line,
+                   (int)SD_MIN(cell.len, 80), cell.at, reading->table.names.at[column], problem);
+}
+
+/* What to multiply a score by, given what follows it in its cell; 0 if that makes no sense. */
+static double scale_of(struct reading *reading, struct sd_slice suffix)
+{
+    if (reading->score_seconds > 0)
+        return suffix.len ? sd_seconds_in(suffix) : reading->score_seconds;
+    if (!reading->score_suffix)
+        reading->score_suffix = sd_slice_dup(suffix);
+    return sd_slice_is(suffix, reading->score_suffix);
+}
+
+static int read_score(struct reading *reading, struct sd_entry *entry, struct sd_error *err)
+{
+    struct sd_number number;
+    struct sd_slice suffix = {"", 0};
+    int found = sd_table_number(&reading->table, (size_t)reading->score, &number, &suffix, err);
+    if (found < 0)
+        return -1;
+    if (!found)
+        return refuse_cell(reading, reading->score,
+                           "is no number; a run without a score reads 'failed'", err);
+    double scale = scale_of(reading, suffix);
+    if (scale == 0)
+        return refuse_cell(reading, reading->score, "is not in the unit of the column", err);
+    entry->score = number.value * scale;
+    entry->resolution = number.resolution * scale;
+    if (!(entry->score > 0))
+        return refuse_cell(reading, reading->score,
+                           "is not above 0; a run without a score reads 'failed'", err);
+    return 0;
+}
+
+static int read_path(const struct reading *reading, struct sd_entry *entry, struct sd_error *err)
+{
+    char *path = sd_slice_dup(cell_at(reading, reading->path));
+    bool empty = !*path, as_it_is = *path == '/' || sd_same(reading->directory, ".");
+    entry->path = as_it_is ? sd_strdup(path) : sd_path_join(reading->directory, path);
+    entry->origin = SD_PATH_ORIGIN_NAMED;
+    free(path);
+    return empty ? refuse_cell(reading, reading->path, "is no path", err) : 0;
+}
+
+static int read_order(struct reading *reading, struct sd_entry *entry, struct sd_error *err)
+{
+    entry->order = -1;
+    if (cell_at(reading, reading->order).len == 0)
+        return 0;
+    struct sd_number number;
+    int found = sd_table_number(&reading->table, (size_t)reading->order, &number, NULL, err);
+    if (found < 0)
+        return -1;
+    if (!found || number.value < 0 || number.value > 1e15 || number.value != floor(number.value))
+        return refuse_cell(reading, reading->order, "is no position such as 1 or 2", err);
+    entry->order = (int64_t)number.value;
+    reading->orders_from_zero |= entry->order == 0;
+    return 0;
+}
+
+static int read_peak(const struct reading *reading, struct sd_entry *entry, struct sd_error *err)
+{
+    if (reading->peak < 0)
+        return 0;
+    struct sd_number number;
+    struct sd_slice unit = {"", 0};
+    int found = sd_table_number(&reading->table, (size_t)reading->peak, &number, &unit, err);
+    if (found <= 0)
+        return found;
+    double scale =
+        unit.len ? sd_bytes_in(unit) : bytes_in_name(reading->table.names.at[reading->peak]);
+    if (scale == 0 || number.value < 0 || number.value * scale > 1e18)
+        return refuse_cell(reading, reading->peak, "is no amount of memory", err);
+    entry->peak_bytes = llround(number.value * scale);
+    return 0;
+}
+
+static int read_row(struct reading *reading, struct sd_error *err)
+{
+    const struct sd_table *table = &reading->table;
+    if (table->width > table->names.len)
+        return sd_fail(err,
+                       "line %lld: the row has %zu cells under a header of %zu; a decimal comma "
+                       "needs quotes or another separator",
+                       (long long)table->line, table->width, table->names.len);
+    if (cell_at(reading, reading->arm).len == 0)
+        return sd_fail(err, "line %lld: the row names no arm", (long long)table->line);
+    if (reading->experiment->entries.len == SD_RUN_LIMIT)
+        return sd_fail(err, "it has more than %d runs", SD_RUN_LIMIT);
+    struct sd_entry *entry = sd_experiment_add(
+        reading->experiment, spell(&reading->arms, cell_at(reading, reading->arm)));
+    if (cell_at(reading, reading->wave).len > 0)
+        entry->wave = sd_strdup(spell(&reading->waves, cell_at(reading, reading->wave)));
+    if (cell_at(reading, reading->node).len > 0)
+        entry->node = sd_slice_dup(cell_at(reading, reading->node));
+    if (read_order(reading, entry, err) < 0 || read_peak(reading, entry, err) < 0)
+        return -1;
+    struct sd_slice result = cell_at(reading, reading->path >= 0 ? reading->path : reading->score);
+    if (sd_same_name(result, "failed")) {
+        entry->failure = sd_strdup("its row has no score");
+        return 0;
+    }
+    return reading->path >= 0 ? read_path(reading, entry, err) : read_score(reading, entry, err);
+}
+
+static void settle_entries(const struct reading *reading)
+{
+    /* Spreadsheets drop trailing zeros, so the longest score shows how all were rounded. */
+    double resolution = INFINITY;
+    SD_EACH (entry, &reading->experiment->entries)
+        if (entry->score > 0)
+            resolution = fmin(resolution, entry->resolution);
+    SD_EACH (entry, &reading->experiment->entries) {
+        entry->resolution = entry->score > 0 ? resolution : 0;
+        entry->order = entry->order < 0 ? 0 : entry->order + reading->orders_from_zero;
+    }
+}
+
+static int read_rows(struct reading *reading, struct sd_input *input,
+                     const struct sd_criteria *criteria, struct sd_error *err)
+{
+    struct sd_table_layout layout;
+    if (sd_input_head(input).len == 0)
+        return sd_fail(err, "the file is empty");
+    if (!sd_table_find(sd_input_head(input), is_arm_column, &layout) || !layout.has_key)
+        return sd_fail(err, "it is no table with a column 'arm'; to judge runs, name them with "
+                            "--arm NAME RUN...");
+    if (sd_table_open(&reading->table, input, is_arm_column, err) < 0 ||
+        find_columns(reading, criteria, err) < 0)
+        return -1;
+    int rc;
+    while ((rc = sd_table_next(&reading->table, err)) > 0)
+        if (read_row(reading, err) < 0)
+            return -1;
+    if (rc == 0 && sd_input_is_cut(input))
+        return sd_fail(err, "the file is cut short");
+    if (rc == 0 && reading->experiment->entries.len == 0)
+        return sd_fail(err, "the table has no rows");
+    settle_entries(reading);
+    return rc;
+}
+
+int sd_experiment_read_table(struct sd_experiment *experiment, const char *path,
+                             const struct sd_criteria *criteria, struct sd_error *err)
+{
+    struct sd_input *input = sd_input_open(path, err);
+    if (!input)
+        return sd_fail_within(err, "%s", path);
+    struct reading reading = {.experiment = experiment, .directory = sd_path_parent(path)};
+    int rc = read_rows(&reading, input, criteria, err);
+    sd_table_close(&reading.table);
+    sd_input_close(input);
+    labels_free(&reading.arms);
+    labels_free(&reading.waves);
+    free(reading.score_suffix);
+    free(reading.directory);
+    return rc < 0 ? sd_fail_within(err, "%s", path) : 0;
+}

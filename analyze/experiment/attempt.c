@@ -1,0 +1,209 @@
+#include "analyze/experiment/attempt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <math.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "analyze/experiment/words.h"
+#include "formats/base/files.h"
+
+enum {
+    GRACE_S = 10,
+    /* Slurm ends a job's steps before it tells the batch script why. */
+    SLURM_NOTICE_S = 2,
+    CANNOT_RUN = 127,
+};
+
+static char *own_program(void)
+{
+    char *path = realpath("/proc/self/exe", NULL);
+    return path ? path : sd_strdup("stepdiff");
+}
+
+void sd_attempt_command(const struct sd_plan *plan, const struct sd_ledger *ledger,
+                        struct sd_run_name run, sd_strings *words)
+{
+    char *directory = realpath(ledger->directory, NULL);
+    sd_push(words, own_program());
+    sd_push(words, sd_strdup("sweep-run"));
+    sd_push(words, directory ? directory : sd_strdup(ledger->directory));
+    sd_push(words, sd_strdup(ledger->id));
+    sd_push(words, sd_strdup(run.arm));
+    sd_push(words, sd_format("%lld", (long long)run.wave));
+    sd_push(words, sd_format("%.3f", plan->timeout_s));
+    sd_plan_recording(plan, words);
+    sd_push(words, sd_strdup("--"));
+    sd_plan_command(plan, sd_plan_arm(plan, run.arm), words);
+}
+
+static double seconds_on(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static sigset_t awaited_signals(void)
+{
+    sigset_t signals;
+    sigemptyset(&signals);
+    const int numbers[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
+    for (size_t i = 0; i < SD_COUNT(numbers); i++)
+        sigaddset(&signals, numbers[i]);
+    return signals;
+}
+
+static _Noreturn void become_recorder(const struct sd_attempt *attempt, char *path)
+{
+    sigset_t signals = awaited_signals();
+    sigprocmask(SIG_UNBLOCK, &signals, NULL);
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    setenv("STEPDIFF_ARM", attempt->run.arm, true);
+    setenv("STEPDIFF_WAVE", sd_format("%lld", (long long)attempt->run.wave), true);
+    setenv("STEPDIFF_RUN_ID", sd_format("%s-%s", attempt->store.id, sd_path_name(path)), true);
+    unsetenv("STEPDIFF_DIR");
+    char *const opening[] = {own_program(), "record", "--quiet", "-o", path};
+    sd_strings words = {0};
+    for (size_t i = 0; i < SD_COUNT(opening); i++)
+        sd_push(&words, opening[i]);
+    for (char **word = attempt->recording; *word; word++)
+        sd_push(&words, *word);
+    sd_push(&words, NULL);
+    execvp(words.at[0], words.at);
+    _exit(CANNOT_RUN);
+}
+
+enum ending {
+    ENDED,
+    TIMED_OUT,
+    STOPPED,
+};
+
+/* With a `pid` of 0, it only listens for a signal to stop. */
+static enum ending await(pid_t pid, double seconds, int *status)
+{
+    sigset_t signals = awaited_signals();
+    double deadline = seconds_on(CLOCK_MONOTONIC) + seconds;
+    while (!pid || waitpid(pid, status, WNOHANG) != pid) {
+        double left = fmin(deadline - seconds_on(CLOCK_MONOTONIC), 3600);
+        struct timespec wait = {(time_t)fmax(left, 0), (long)(fmod(fmax(left, 0), 1) * 1e9)};
+        int signal = sigtimedwait(&signals, NULL, &wait);
+        if (signal > 0 && signal != SIGCHLD)
+            return STOPPED;
+        if (signal < 0 && left <= 0)
+            return TIMED_OUT;
+    }
+    return ENDED;
+}
+
+/* Nothing of one run may still hold the GPU when the next begins. */
+static enum ending supervise(pid_t pid, double timeout_s, int *status)
+{
+    enum ending ending = await(pid, timeout_s > 0 ? timeout_s : INFINITY, status);
+    if (ending != ENDED) {
+        kill(-pid, SIGTERM);
+        ending = await(pid, GRACE_S, status) == STOPPED ? STOPPED : ending;
+    }
+    kill(-pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+    bool may_be_slurm = (*status || ending) && getenv("SLURM_JOB_ID");
+    return await(0, may_be_slurm ? SLURM_NOTICE_S : 0, status) == STOPPED ? STOPPED : ending;
+}
+
+static char *failure_of(enum ending ending, int status, double timeout_s)
+{
+    if (ending == TIMED_OUT)
+        return sd_format("it timed out after %g s", timeout_s);
+    if (WIFSIGNALED(status))
+        return sd_format("it was ended by signal %d (%s)", WTERMSIG(status),
+                         strsignal(WTERMSIG(status)));
+    return status ? sd_format("it exited with status %d", WEXITSTATUS(status)) : NULL;
+}
+
+static char *node_name(void)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    return sd_strdup(getenv("SLURM_JOB_NODELIST") ? getenv("SLURM_JOB_NODELIST") : host);
+}
+
+/* The run of a sweep that was killed may still be ending on this machine. */
+static void wait_for_turn(struct sd_store store)
+{
+    char *path = sd_store_work_path(store, ".turn");
+    int fd = getenv("STEPDIFF_SWEEP_JOB") ? -1 : open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (fd >= 0 && lockf(fd, F_LOCK, 0) < 0)
+        close(fd);
+    free(path);
+}
+
+int sd_attempt_make(const struct sd_attempt *attempt, struct sd_error *err)
+{
+    wait_for_turn(attempt->store);
+    if (sd_store_has(attempt->store, attempt->run))
+        return 0;
+    char *path = sd_store_begin(attempt->store, attempt->run, err);
+    if (!path)
+        return -1;
+    sigset_t signals = awaited_signals();
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, NULL);
+    struct sd_outcome outcome = {NULL, node_name(), sd_strdup(getenv("SLURM_JOB_ID")),
+                                 seconds_on(CLOCK_REALTIME), -seconds_on(CLOCK_MONOTONIC)};
+    pid_t pid = fork();
+    if (pid == 0)
+        become_recorder(attempt, path);
+    int status = 0, rc = pid < 0 ? sd_fail_errno(err, "fork") : 1;
+    enum ending ending = STOPPED;
+    if (pid > 0) {
+        setpgid(pid, pid);
+        ending = supervise(pid, attempt->timeout_s, &status);
+    }
+    if (ending != STOPPED) {
+        outcome.seconds += seconds_on(CLOCK_MONOTONIC);
+        outcome.failure = failure_of(ending, status, attempt->timeout_s);
+        rc = sd_store_finish(attempt->store, attempt->run, path, &outcome, err);
+    }
+    sd_outcome_free(&outcome);
+    free(path);
+    return rc;
+}
+
+int sd_attempt_here(const struct sd_plan *plan, const struct sd_ledger *ledger,
+                    struct sd_run_name run, struct sd_error *err)
+{
+    pid_t sweep = getpid(), pid = fork();
+    if (pid < 0)
+        return sd_fail_errno(err, "fork");
+    if (pid == 0) {
+        /* In a group of its own, so that it survives whatever kills the sweep's. */
+        setpgid(0, 0);
+        signal(SIGINT, SIG_DFL);
+        signal(SIGTERM, SIG_DFL);
+        signal(SIGTTOU, SIG_IGN);
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        sd_changes changes = {0};
+        sd_strings words = {0};
+        sd_plan_changes(plan, sd_plan_arm(plan, run.arm), &changes);
+        sd_attempt_command(plan, ledger, run, &words);
+        sd_push(&words, NULL);
+        sd_changes_apply(&changes);
+        if (getppid() == sweep)
+            execvp(words.at[0], words.at);
+        _exit(CANNOT_RUN);
+    }
+    int status = 0;
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return sd_store_has(sd_ledger_store(ledger), run)
+               ? 0
+               : sd_fail(err, "the run of %s was interrupted; the same command resumes", run.arm);
+}

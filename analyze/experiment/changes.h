@@ -1,0 +1,35 @@
+/* Changes to a job's environment: VAR=VALUE, VAR+=VALUE and the contents of env files. */
+#ifndef SD_EXPERIMENT_CHANGES_H
+#define SD_EXPERIMENT_CHANGES_H
+
+#include "formats/base/error.h"
+#include "formats/base/text.h"
+#include "formats/model/facts.h"
+
+struct sd_change {
+    char *name;
+    char *value; /* NULL unsets the variable */
+    bool extends;
+};
+
+/* In order of name, so that equal lists of changes read the same however they were typed. */
+typedef SD_VEC(struct sd_change) sd_changes;
+
+/* Unless it extends, a change replaces the earlier ones of its variable. */
+int sd_changes_add(sd_changes *changes, const char *name, const char *value, bool extends,
+                   struct sd_error *err);
+/* Adds `VAR=VALUE`, `VAR+=VALUE` or `@FILE`; a relative FILE is below `base`, if that is set. */
+int sd_changes_parse(sd_changes *changes, const char *word, const char *base, struct sd_error *err);
+void sd_changes_add_all(sd_changes *changes, const sd_changes *others);
+void sd_changes_free(sd_changes *changes);
+
+/* What a variable becomes that held `before`. Either may be NULL, for unset. */
+char *sd_changed_value(const sd_changes *changes, const char *name, const char *before);
+/* Carries the changes out on this process. */
+void sd_changes_apply(const sd_changes *changes);
+/* The settings that a run would record if it had these changes to this process's environment. */
+void sd_changes_settings(const sd_changes *changes, sd_facts *settings);
+/* Appends them as a shell's words, with secrets withheld unless `in_full`. */
+void sd_changes_describe(struct sd_text *text, const sd_changes *changes, bool in_full);
+
+#endif

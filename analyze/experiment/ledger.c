@@ -1,0 +1,260 @@
+#include "analyze/experiment/ledger.h"
+
+#include "analyze/experiment/stored.h"
+#include "formats/base/files.h"
+
+#define LEDGER_FORMAT "stepdiff-sweep"
+
+static void put_fingerprint(cJSON *object, const struct sd_fingerprint *fingerprint)
+{
+    sd_put_string(object, "text", fingerprint->text);
+    cJSON_AddNumberToObject(object, "check", (double)fingerprint->check);
+}
+
+static struct sd_fingerprint get_fingerprint(const cJSON *object)
+{
+    const char *text = sd_get_string(object, "text");
+    return (struct sd_fingerprint){sd_strdup(text ? text : ""), sd_get_count(object, "check")};
+}
+
+static void put_criteria(cJSON *object, const struct sd_criteria *criteria)
+{
+    const struct sd_scoring *scoring = &criteria->scoring;
+    if (criteria->alpha > 0)
+        cJSON_AddNumberToObject(object, "alpha", criteria->alpha);
+    if (criteria->margin_pct > 0)
+        cJSON_AddNumberToObject(object, "margin_pct", criteria->margin_pct);
+    sd_put_string(object, "rule", criteria->rule == SD_RULE_SPREAD ? "spread" : NULL);
+    sd_put_string(object, "metric", criteria->reading.metric);
+    sd_put_string(object, "pattern", criteria->reading.pattern);
+    sd_put_strings(object, "count", &criteria->reading.counted);
+    if (scoring->has_range) {
+        cJSON_AddNumberToObject(object, "first_step", (double)scoring->first);
+        cJSON_AddNumberToObject(object, "last_step", (double)scoring->last);
+    }
+    if (scoring->has_skip)
+        cJSON_AddNumberToObject(object, "skip", (double)scoring->skip);
+    if (scoring->direction != SD_DIRECTION_UNKNOWN)
+        cJSON_AddBoolToObject(object, "higher_is_better",
+                              scoring->direction == SD_HIGHER_IS_BETTER);
+    sd_strings expected = {0};
+    SD_EACH (one, &criteria->expectations)
+        sd_push(&expected, sd_format("%s%s%s=%s", one->arm ? one->arm : "", one->arm ? ":" : "",
+                                     sd_op_name(one->op), sd_path_word(one->path)));
+    sd_put_strings(object, "expect", &expected);
+    sd_strings_free(&expected);
+}
+
+static int get_criteria(const cJSON *object, struct sd_ledger *ledger, struct sd_error *err)
+{
+    struct sd_criteria *criteria = &ledger->criteria;
+    criteria->alpha = sd_get_number(object, "alpha");
+    criteria->margin_pct = sd_get_number(object, "margin_pct");
+    if (sd_same(sd_get_string(object, "rule"), "spread"))
+        criteria->rule = SD_RULE_SPREAD;
+    criteria->reading.metric = sd_ledger_keep(ledger, sd_get_string(object, "metric"));
+    criteria->reading.pattern = sd_ledger_keep(ledger, sd_get_string(object, "pattern"));
+    sd_get_strings(object, "count", &criteria->reading.counted);
+    criteria->scoring = (struct sd_scoring){
+        .has_range = cJSON_HasObjectItem(object, "last_step"),
+        .first = sd_get_count(object, "first_step"),
+        .last = sd_get_count(object, "last_step"),
+        .has_skip = cJSON_HasObjectItem(object, "skip"),
+        .skip = sd_get_count(object, "skip"),
+    };
+    if (cJSON_HasObjectItem(object, "higher_is_better"))
+        criteria->scoring.direction =
+            sd_get_flag(object, "higher_is_better") ? SD_HIGHER_IS_BETTER : SD_LOWER_IS_BETTER;
+    for (const cJSON *item = sd_get_items(object, "expect"); item; item = item->next)
+        if (cJSON_IsString(item) &&
+            sd_expectations_add(&criteria->expectations, item->valuestring, err) < 0)
+            return -1;
+    return criteria->alpha < 1 ? 0 : sd_fail(err, "alpha is not below 1");
+}
+
+static void put_wave(cJSON *object, const struct sd_wave *wave)
+{
+    cJSON *order = cJSON_AddArrayToObject(object, "order");
+    SD_EACH (slot, &wave->slots)
+        cJSON_AddItemToArray(order, cJSON_CreateString(slot->arm));
+    sd_put_string(object, "launcher", sd_launcher_names[wave->launcher]);
+    if (wave->in_queue)
+        cJSON_AddTrueToObject(object, "in_queue");
+}
+
+static int get_wave(const cJSON *object, struct sd_ledger *ledger, struct sd_error *err)
+{
+    struct sd_wave *wave = sd_append(&ledger->waves);
+    wave->in_queue = sd_get_flag(object, "in_queue");
+    for (enum sd_launcher launcher = 0; launcher < SD_LAUNCHERS; launcher++)
+        if (sd_same(sd_get_string(object, "launcher"), sd_launcher_names[launcher]))
+            wave->launcher = launcher;
+    for (const cJSON *item = sd_get_items(object, "order"); item; item = item->next) {
+        const char *arm = cJSON_GetStringValue(item);
+        if ((!sd_same(arm, SD_CONTROL_NAME) && !sd_ledger_arm(ledger, arm)) ||
+            sd_wave_slot(wave, arm))
+            return sd_fail(err, "wave %zu has an unknown or repeated arm", ledger->waves.len);
+        sd_append(&wave->slots)->arm = sd_strdup(arm);
+    }
+    if (!sd_wave_slot(wave, SD_CONTROL_NAME))
+        return sd_fail(err, "wave %zu has no control", ledger->waves.len);
+    return ledger->waves.len <= SD_MOST_WAVES ? 0 : sd_fail(err, "there are too many waves");
+}
+
+static int get_arm(const cJSON *object, struct sd_ledger *ledger, struct sd_error *err)
+{
+    const char *name = sd_get_string(object, "name");
+    if (sd_check_arm_name(name ? name : "", err) < 0)
+        return -1;
+    struct sd_known_arm *arm = sd_append(&ledger->arms);
+    *arm = (struct sd_known_arm){.name = sd_strdup(name), .fingerprint = get_fingerprint(object)};
+    sd_get_strings(object, "stack_of", &arm->parts);
+    return ledger->arms.len <= SD_MOST_ARMS ? 0 : sd_fail(err, "there are too many arms");
+}
+
+int sd_ledger_save(const struct sd_ledger *ledger, struct sd_error *err)
+{
+    cJSON *document = sd_stored_new(LEDGER_FORMAT);
+    sd_put_string(document, "id", ledger->id);
+    cJSON_AddNumberToObject(document, "seed", (double)ledger->seed);
+    put_fingerprint(cJSON_AddObjectToObject(document, "command"), &ledger->command);
+    sd_put_string(document, "recording", ledger->recording);
+    sd_put_string(document, "working_directory", ledger->working_directory);
+    sd_put_strings(document, "inherited", &ledger->inherited);
+    cJSON_AddBoolToObject(document, "sequential", ledger->sequential);
+    cJSON_AddBoolToObject(document, "will_stack", ledger->will_stack);
+    cJSON_AddBoolToObject(document, "extended", ledger->extended);
+    cJSON_AddNumberToObject(document, "fixed_waves", (double)ledger->fixed_waves);
+    put_criteria(cJSON_AddObjectToObject(document, "criteria"), &ledger->criteria);
+    cJSON *arms = cJSON_AddArrayToObject(document, "arms");
+    SD_EACH (arm, &ledger->arms) {
+        cJSON *object = sd_put_item(arms);
+        sd_put_string(object, "name", arm->name);
+        put_fingerprint(object, &arm->fingerprint);
+        sd_put_strings(object, "stack_of", &arm->parts);
+    }
+    cJSON *waves = cJSON_AddArrayToObject(document, "waves");
+    SD_EACH (wave, &ledger->waves)
+        put_wave(sd_put_item(waves), wave);
+    char *path = sd_path_join(ledger->directory, SD_LEDGER_FILE);
+    int rc = sd_stored_write(document, path, err);
+    free(path);
+    return rc;
+}
+
+static int get_ledger(const cJSON *document, struct sd_ledger *ledger, struct sd_error *err)
+{
+    ledger->id = sd_strdup(sd_get_string(document, "id"));
+    if (!ledger->id || !*ledger->id || ledger->id[strspn(ledger->id, "0123456789abcdef")])
+        return sd_fail(err, "the sweep's id is damaged");
+    ledger->seed = sd_get_count(document, "seed");
+    ledger->command = get_fingerprint(cJSON_GetObjectItem(document, "command"));
+    const char *recording = sd_get_string(document, "recording");
+    ledger->recording = sd_strdup(recording ? recording : "");
+    ledger->working_directory = sd_strdup(sd_get_string(document, "working_directory"));
+    sd_get_strings(document, "inherited", &ledger->inherited);
+    ledger->sequential = sd_get_flag(document, "sequential");
+    ledger->will_stack = sd_get_flag(document, "will_stack");
+    ledger->extended = sd_get_flag(document, "extended");
+    ledger->fixed_waves = sd_get_count(document, "fixed_waves");
+    for (const cJSON *item = sd_get_items(document, "arms"); item; item = item->next)
+        if (get_arm(item, ledger, err) < 0)
+            return -1;
+    for (const cJSON *item = sd_get_items(document, "waves"); item; item = item->next)
+        if (get_wave(item, ledger, err) < 0)
+            return -1;
+    return get_criteria(cJSON_GetObjectItem(document, "criteria"), ledger, err);
+}
+
+int sd_ledger_load(struct sd_ledger *ledger, const char *directory, struct sd_error *err)
+{
+    *ledger = (struct sd_ledger){.directory = sd_strdup(directory)};
+    char *path = sd_path_join(directory, SD_LEDGER_FILE);
+    cJSON *document = sd_stored_read(path, LEDGER_FORMAT, err);
+    int rc = document ? 0 : -1;
+    if (document && get_ledger(document, ledger, err) < 0)
+        rc = sd_fail_within(err, "%s", path);
+    cJSON_Delete(document);
+    free(path);
+    for (size_t i = 0; i < ledger->waves.len && rc == 0; i++)
+        SD_EACH (slot, &ledger->waves.at[i].slots)
+            if (sd_ledger_refresh(ledger, (int64_t)i + 1, slot, err) < 0)
+                return -1;
+    return rc;
+}
+
+int sd_ledger_refresh(const struct sd_ledger *ledger, int64_t wave, struct sd_wave_slot *slot,
+                      struct sd_error *err)
+{
+    struct sd_run_name run = {slot->arm, wave};
+    if (slot->finished || !sd_store_has(sd_ledger_store(ledger), run))
+        return 0;
+    if (sd_store_read(sd_ledger_store(ledger), run, &slot->outcome, err) < 0)
+        return -1;
+    slot->finished = true;
+    return 1;
+}
+
+struct sd_store sd_ledger_store(const struct sd_ledger *ledger)
+{
+    return (struct sd_store){ledger->directory, ledger->id};
+}
+
+struct sd_known_arm *sd_ledger_arm(const struct sd_ledger *ledger, const char *name)
+{
+    SD_EACH (arm, &ledger->arms)
+        if (sd_same(arm->name, name))
+            return arm;
+    return NULL;
+}
+
+const char *sd_ledger_keep(struct sd_ledger *ledger, const char *text)
+{
+    if (!text)
+        return NULL;
+    sd_push(&ledger->kept, sd_strdup(text));
+    return *sd_last(&ledger->kept);
+}
+
+struct sd_wave_slot *sd_wave_slot(const struct sd_wave *wave, const char *arm)
+{
+    SD_EACH (slot, &wave->slots)
+        if (sd_same(slot->arm, arm))
+            return slot;
+    return NULL;
+}
+
+void sd_wave_free(struct sd_wave *wave)
+{
+    SD_EACH (slot, &wave->slots) {
+        free(slot->arm);
+        sd_outcome_free(&slot->outcome);
+    }
+    sd_vec_free(&wave->slots);
+}
+
+void sd_known_arm_free(struct sd_known_arm *arm)
+{
+    free(arm->name);
+    free(arm->fingerprint.text);
+    sd_strings_free(&arm->parts);
+}
+
+void sd_ledger_free(struct sd_ledger *ledger)
+{
+    free(ledger->directory);
+    free(ledger->id);
+    free(ledger->command.text);
+    free(ledger->recording);
+    free(ledger->working_directory);
+    sd_strings_free(&ledger->inherited);
+    SD_EACH (arm, &ledger->arms)
+        sd_known_arm_free(arm);
+    sd_vec_free(&ledger->arms);
+    SD_EACH (wave, &ledger->waves)
+        sd_wave_free(wave);
+    sd_vec_free(&ledger->waves);
+    sd_strings_free(&ledger->criteria.reading.counted);
+    sd_expectations_free(&ledger->criteria.expectations);
+    sd_strings_free(&ledger->kept);
+}

@@ -1,0 +1,17 @@
+/* A sweep's directory as an experiment. The sweep itself and `stepdiff verdict` both judge this. */
+#ifndef SD_EXPERIMENT_LISTING_H
+#define SD_EXPERIMENT_LISTING_H
+
+#include "analyze/compare/verdict/experiment.h"
+
+bool sd_is_sweep_directory(const char *path);
+
+/*
+ * Lists the finished runs in the order of the schedule, sets the design, and fills in whatever
+ * the user left zero in `criteria` with what the sweep was told. The criteria then borrow strings
+ * from the experiment. A sweep may be running meanwhile.
+ */
+int sd_sweep_list(const char *path, struct sd_experiment *experiment, struct sd_criteria *criteria,
+                  struct sd_error *err);
+
+#endif

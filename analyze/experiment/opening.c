@@ -1,0 +1,241 @@
+#include "analyze/experiment/opening.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <time.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "analyze/experiment/listing.h"
+#include "analyze/experiment/words.h"
+#include "formats/base/files.h"
+#include "formats/wire/kept_settings.h"
+
+static int check_directory(const char *directory, struct sd_error *err)
+{
+    if (!sd_exists(directory) || sd_is_sweep_directory(directory))
+        return 0;
+    sd_strings entries = {0};
+    int rc = sd_list_directory(directory, &entries, err);
+    if (entries.len)
+        rc = sd_fail(err, "%s is neither empty nor a sweep's; give a new directory", directory);
+    sd_strings_free(&entries);
+    return rc;
+}
+
+int sd_sweep_lock(const char *directory, struct sd_error *err)
+{
+    if (check_directory(directory, err) < 0 || sd_make_directory(directory, err) < 0)
+        return -1;
+    char *path = sd_path_join(directory, ".lock");
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    int rc = fd < 0 ? sd_fail_errno(err, path) : 0;
+    /* A file system without locks is no reason to refuse. */
+    if (rc == 0 && lockf(fd, F_TLOCK, 0) < 0 && (errno == EAGAIN || errno == EACCES))
+        rc = sd_fail(err, "%s: another sweep is running in this directory", directory);
+    free(path);
+    return rc;
+}
+
+static uint32_t checksum(const char *text)
+{
+    return (uint32_t)crc32(0, (const Bytef *)text, (uInt)strlen(text));
+}
+
+static struct sd_fingerprint fingerprint_of(const sd_changes *changes, const sd_strings *words)
+{
+    struct sd_text shown = {0}, whole = {0};
+    sd_changes_describe(&shown, changes, false);
+    sd_quote_words(&shown, words, false);
+    sd_changes_describe(&whole, changes, true);
+    sd_quote_words(&whole, words, true);
+    struct sd_fingerprint fingerprint = {sd_text_take(&shown),
+                                         checksum(whole.at ? whole.at : "") & 0xffff};
+    free(whole.at);
+    return fingerprint;
+}
+
+static bool has_begun(const struct sd_ledger *ledger, const char *arm)
+{
+    SD_EACH (wave, &ledger->waves) {
+        const struct sd_wave_slot *slot = sd_wave_slot(wave, arm);
+        if (slot && (slot->finished || wave->in_queue))
+            return true;
+    }
+    return false;
+}
+
+/* An earlier release may have shown what is now withheld. From there on, the checksum decides. */
+static bool is_unchanged(const struct sd_fingerprint *known, const struct sd_fingerprint *now)
+{
+    const char *withheld = strstr(now->text, SD_WITHHELD);
+    size_t shown = withheld ? (size_t)(withheld - now->text) : strlen(now->text) + 1;
+    return known->text && strncmp(known->text, now->text, shown) == 0 && known->check == now->check;
+}
+
+/* Takes `now`. */
+static int renew(struct sd_fingerprint *known, struct sd_fingerprint now, bool has_run,
+                 const char *what, const char *remedy, struct sd_error *err)
+{
+    int rc = 0;
+    if (has_run && !is_unchanged(known, &now))
+        rc = sd_fail(err, "%s has run as [%s] and cannot become [%s]; %s", what, known->text,
+                     now.text, remedy);
+    free(known->text);
+    *known = now;
+    return rc;
+}
+
+static int know_arm(struct sd_ledger *ledger, const struct sd_planned_arm *arm,
+                    struct sd_error *err)
+{
+    struct sd_known_arm *known = sd_ledger_arm(ledger, arm->name);
+    if (!known) {
+        known = sd_append(&ledger->arms);
+        known->name = sd_strdup(arm->name);
+        sd_copy_words(&known->parts, &arm->parts);
+    }
+    SD_EACH (wave, &arm->waves)
+        if ((size_t)*wave <= ledger->waves.len &&
+            !sd_wave_slot(&ledger->waves.at[*wave - 1], arm->name))
+            return sd_fail(err, "%s cannot join wave %lld, which has begun; the next is wave %zu",
+                           arm->name, (long long)*wave, ledger->waves.len + 1);
+    return renew(&known->fingerprint, fingerprint_of(&arm->changes, &arm->arguments),
+                 has_begun(ledger, arm->name), arm->name, "give the changed arm a new name", err);
+}
+
+static void inherit_expectations(struct sd_plan *plan, const char *stack, const char *part)
+{
+    sd_expectations *all = &plan->criteria.expectations;
+    for (size_t i = 0, count = all->len; i < count; i++) {
+        struct sd_expectation own = all->at[i];
+        if (sd_same(own.arm, part))
+            sd_push(all, (struct sd_expectation){sd_strdup(stack), own.op, own.path});
+    }
+}
+
+int sd_sweep_add_stack(struct sd_plan *plan, struct sd_ledger *ledger, const char *name,
+                       const sd_strings *parts, struct sd_error *err)
+{
+    struct sd_planned_arm *stack = sd_plan_add_arm(plan, name, err);
+    if (!stack)
+        return -1;
+    sd_copy_words(&stack->parts, parts);
+    SD_EACH (part, &stack->parts) {
+        const struct sd_planned_arm *winner = sd_plan_arm(plan, *part);
+        sd_changes_add_all(&stack->changes, &winner->changes);
+        sd_copy_words(&stack->arguments, &winner->arguments);
+        inherit_expectations(plan, name, *part);
+    }
+    return know_arm(ledger, stack, err);
+}
+
+static int restore_stacks(struct sd_plan *plan, struct sd_ledger *ledger, struct sd_error *err)
+{
+    for (size_t i = 0; i < ledger->arms.len && plan->stack; i++) {
+        const struct sd_known_arm *known = &ledger->arms.at[i];
+        bool is_whole = known->parts.len > 0;
+        SD_EACH (part, &known->parts)
+            is_whole &= sd_plan_arm(plan, *part) != NULL;
+        if (is_whole && sd_sweep_add_stack(plan, ledger, known->name, &known->parts, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int know_job(const struct sd_plan *plan, struct sd_ledger *ledger, struct sd_error *err)
+{
+    bool has_run = false;
+    SD_EACH (wave, &ledger->waves)
+        SD_EACH (slot, &wave->slots)
+            has_run |= slot->finished || wave->in_queue;
+    sd_strings options = {0};
+    sd_plan_recording(plan, &options);
+    struct sd_fingerprint recording = {ledger->recording};
+    struct sd_fingerprint now = fingerprint_of(&(sd_changes){0}, &options);
+    sd_strings_free(&options);
+    now.check = 0;
+    int rc = renew(&recording, now, has_run, "the recording", "all runs must be traced alike", err);
+    ledger->recording = recording.text;
+    if (rc == 0)
+        rc = renew(&ledger->command, fingerprint_of(&plan->changes, &plan->command), has_run,
+                   "the command", "use a new directory", err);
+    if (rc == 0 && has_run && plan->seed >= 0 && plan->seed != ledger->seed)
+        rc = sd_fail(err, "the sweep was begun with --seed %lld", (long long)ledger->seed);
+    if (!has_run)
+        ledger->seed = plan->seed >= 0
+                           ? plan->seed
+                           : (checksum(plan->directory) ^ ledger->command.check) % 1000000;
+    return rc;
+}
+
+static void know_surroundings(struct sd_ledger *ledger, sd_warnings *warnings)
+{
+    sd_facts settings = {0};
+    sd_strings now = {0};
+    sd_changes_settings(&(sd_changes){0}, &settings);
+    SD_EACH (setting, &settings)
+        sd_push(&now, sd_format("%s=%s", setting->name, setting->value));
+    sd_facts_free(&settings);
+    char *here = getcwd(NULL, 0);
+    if (!ledger->working_directory) {
+        ledger->working_directory = here;
+        ledger->inherited = now;
+        return;
+    }
+    bool is_same = sd_same(here, ledger->working_directory) && now.len == ledger->inherited.len;
+    SD_EACH (setting, &now)
+        is_same &= sd_has_word(&ledger->inherited, *setting);
+    if (!is_same)
+        sd_warn(warnings, "sweep-moved",
+                "the working directory or the shell's GPU settings are not those that the sweep "
+                "began with, so the control may have changed");
+    free(here);
+    sd_strings_free(&now);
+}
+
+static void know_design(const struct sd_plan *plan, struct sd_ledger *ledger)
+{
+    ledger->sequential |= sd_plan_is_sequential(plan);
+    ledger->will_stack |= plan->stack;
+    ledger->extended |= ledger->fixed_waves && plan->waves > ledger->fixed_waves &&
+                        (int64_t)ledger->waves.len >= ledger->fixed_waves;
+    ledger->fixed_waves = SD_MAX(ledger->fixed_waves, plan->waves);
+}
+
+/* An arm that has left the plan keeps its finished runs, and owes no more. */
+static void drop_unplanned_slots(const struct sd_plan *plan, struct sd_wave *wave)
+{
+    size_t kept = 0;
+    SD_EACH (slot, &wave->slots) {
+        if (slot->finished || sd_plan_arm(plan, slot->arm))
+            wave->slots.at[kept++] = *slot;
+        else
+            free(slot->arm);
+    }
+    wave->slots.len = kept;
+}
+
+int sd_sweep_open(struct sd_plan *plan, struct sd_ledger *ledger, sd_warnings *warnings,
+                  struct sd_error *err)
+{
+    *ledger = (struct sd_ledger){0};
+    if (!sd_is_sweep_directory(plan->directory)) {
+        ledger->directory = sd_strdup(plan->directory);
+        ledger->id = sd_format("%llx%x", (long long)time(NULL), (unsigned)getpid());
+    } else if (sd_ledger_load(ledger, plan->directory, err) < 0) {
+        return -1;
+    }
+    if (check_directory(plan->directory, err) < 0 || know_job(plan, ledger, err) < 0)
+        return -1;
+    for (size_t i = 1; i < plan->arms.len; i++)
+        if (know_arm(ledger, &plan->arms.at[i], err) < 0)
+            return -1;
+    if (restore_stacks(plan, ledger, err) < 0)
+        return -1;
+    know_surroundings(ledger, warnings);
+    know_design(plan, ledger);
+    SD_EACH (wave, &ledger->waves)
+        drop_unplanned_slots(plan, wave);
+    return 0;
+}

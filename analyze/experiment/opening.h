@@ -1,0 +1,21 @@
+/* Brings a plan and the directory's ledger together, for a new sweep or a resumed one. */
+#ifndef SD_EXPERIMENT_OPENING_H
+#define SD_EXPERIMENT_OPENING_H
+
+#include "analyze/experiment/ledger.h"
+
+/* Takes the directory for this process alone, until it ends. */
+int sd_sweep_lock(const char *directory, struct sd_error *err);
+
+/*
+ * Loads or begins the ledger, and refuses a plan that changes what has run. Stacks that the ledger
+ * knows are added to the plan. Nothing is written. Free the ledger whatever the result.
+ */
+int sd_sweep_open(struct sd_plan *plan, struct sd_ledger *ledger, sd_warnings *warnings,
+                  struct sd_error *err);
+
+/* Adds to plan and ledger an arm that combines `parts`. */
+int sd_sweep_add_stack(struct sd_plan *plan, struct sd_ledger *ledger, const char *name,
+                       const sd_strings *parts, struct sd_error *err);
+
+#endif

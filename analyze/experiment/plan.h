@@ -1,0 +1,74 @@
+/* What the user asked a sweep to do. It may hold secrets, so it is never stored as it is. */
+#ifndef SD_EXPERIMENT_PLAN_H
+#define SD_EXPERIMENT_PLAN_H
+
+#include "analyze/compare/verdict/experiment.h"
+#include "analyze/experiment/changes.h"
+
+#define SD_CONTROL_NAME "control"
+
+enum {
+    SD_MOST_ARMS = 200,
+    SD_MOST_WAVES = 1000,
+    SD_LONGEST_ARM_NAME = 40,
+};
+
+enum sd_launcher {
+    SD_LAUNCH_LOCAL,
+    SD_LAUNCH_JOBS,       /* a Slurm job for each run, all of a wave at once */
+    SD_LAUNCH_ALLOCATION, /* a Slurm job for each wave, whose runs take turns */
+    SD_LAUNCHERS
+};
+
+extern const char *const sd_launcher_names[SD_LAUNCHERS];
+
+struct sd_planned_arm {
+    char *name;
+    sd_changes changes;
+    sd_strings arguments;  /* these follow the command's own */
+    SD_VEC(int64_t) waves; /* that it runs in; if there are none, the sweep chooses */
+    sd_strings parts;      /* the winners that the sweep stacked into it */
+};
+
+struct sd_plan {
+    const char *directory;
+    sd_strings command;
+    sd_changes changes;                 /* for every run */
+    SD_VEC(struct sd_planned_arm) arms; /* the control first */
+
+    int64_t waves, max_waves; /* 0 if not given, as are the times */
+    double budget_s, timeout_s;
+    int64_t seed; /* -1 if not given */
+    bool stack;
+
+    bool no_trace, no_memsets;
+    const char *trace_steps;
+    enum sd_launcher launcher;
+    sd_strings sbatch_options;
+
+    struct sd_criteria criteria;
+};
+
+/* Makes a plan with the control alone. */
+void sd_plan_init(struct sd_plan *plan);
+void sd_plan_free(struct sd_plan *plan);
+
+int sd_check_arm_name(const char *name, struct sd_error *err);
+/* Arms are good until the next is added. Naming the control gives the one that is there. */
+struct sd_planned_arm *sd_plan_add_arm(struct sd_plan *plan, const char *name,
+                                       struct sd_error *err);
+struct sd_planned_arm *sd_plan_arm(const struct sd_plan *plan, const char *name);
+bool sd_arm_is_pinned_to(const struct sd_planned_arm *arm, int64_t wave);
+
+/* Whether results decide how many waves there will be. */
+bool sd_plan_is_sequential(const struct sd_plan *plan);
+
+/* Everything that a run of `arm` is started with. */
+void sd_plan_changes(const struct sd_plan *plan, const struct sd_planned_arm *arm,
+                     sd_changes *changes);
+void sd_plan_command(const struct sd_plan *plan, const struct sd_planned_arm *arm,
+                     sd_strings *command);
+/* The options of `stepdiff record` that every run gets. */
+void sd_plan_recording(const struct sd_plan *plan, sd_strings *options);
+
+#endif

@@ -1,0 +1,192 @@
+#include "analyze/experiment/schedule.h"
+
+#include <math.h>
+
+enum {
+    USUAL_MOST_WAVES = 20,
+    /* One crash may be bad luck. */
+    TRIES_OF_A_FAILING_ARM = 2,
+};
+
+static int64_t waves_of(const struct sd_ledger *ledger, const char *arm)
+{
+    int64_t count = 0;
+    SD_EACH (wave, &ledger->waves)
+        count += sd_wave_slot(wave, arm) != NULL;
+    return count;
+}
+
+static bool is_decided(const struct sd_verdict *verdict, const char *name)
+{
+    for (size_t i = 1; verdict && i < verdict->arms.len; i++) {
+        const struct sd_arm *arm = &verdict->arms.at[i];
+        if (sd_same(arm->name, name))
+            return arm->word == SD_WORD_FAILED ? arm->failed_runs >= TRIES_OF_A_FAILING_ARM
+                                               : arm->word != SD_WORD_INCONCLUSIVE;
+    }
+    return false;
+}
+
+static bool runs_next(const struct sd_plan *plan, const struct sd_ledger *ledger,
+                      const struct sd_planned_arm *arm, const struct sd_verdict *verdict)
+{
+    if (arm->waves.len)
+        return sd_arm_is_pinned_to(arm, (int64_t)ledger->waves.len + 1);
+    int64_t done = waves_of(ledger, arm->name);
+    if (plan->waves)
+        return done < plan->waves;
+    int64_t most = plan->max_waves      ? plan->max_waves
+                   : plan->budget_s > 0 ? SD_MOST_WAVES
+                                        : USUAL_MOST_WAVES;
+    return done < most && !is_decided(verdict, arm->name);
+}
+
+static int64_t least_waves(const struct sd_plan *plan)
+{
+    int64_t last = plan->waves;
+    SD_EACH (arm, &plan->arms)
+        SD_EACH (wave, &arm->waves)
+            last = SD_MAX(last, *wave);
+    return last;
+}
+
+struct entrant {
+    const char *name;
+    uint64_t lot;
+};
+
+typedef SD_VEC(struct entrant) entrants;
+
+static struct entrant draw_lot(int64_t seed, const char *name)
+{
+    uint64_t lot = (uint64_t)seed;
+    for (size_t i = 0; i <= strlen(name) + 1; i++) {
+        lot = (lot + (i < strlen(name) ? (unsigned char)name[i] : 1)) * 0x9e3779b97f4a7c15U;
+        lot ^= lot >> 29;
+    }
+    return (struct entrant){name, lot};
+}
+
+static int by_lot(const void *left, const void *right)
+{
+    const struct entrant *a = left, *b = right;
+    return a->lot != b->lot ? SD_ORDER(a->lot, b->lot) : strcmp(a->name, b->name);
+}
+
+static size_t waves_like(const struct sd_ledger *ledger, const entrants *field)
+{
+    size_t count = 0;
+    SD_EACH (wave, &ledger->waves) {
+        bool is_like = wave->slots.len == field->len;
+        SD_EACH (entrant, field)
+            is_like = is_like && sd_wave_slot(wave, entrant->name);
+        count += is_like;
+    }
+    return count;
+}
+
+/*
+ * Williams's design: over `count` rows each arm takes each place once, and over twice that each
+ * follows every other equally often. With an even count every other row mirrors the one before,
+ * which for two arms is ABBA.
+ */
+static size_t entrant_at(size_t count, size_t row, size_t place)
+{
+    bool is_even = count % 2 == 0;
+    if (is_even ? row % 2 : row / count % 2)
+        place = count - 1 - place;
+    size_t first_row = place % 2 ? (place + 1) / 2 : count - place / 2;
+    return (first_row + (is_even ? row % count / 2 : row)) % count;
+}
+
+bool sd_schedule_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
+                      const struct sd_verdict *verdict)
+{
+    entrants field = {0};
+    SD_EACH (arm, &plan->arms)
+        if (arm == plan->arms.at || runs_next(plan, ledger, arm, verdict))
+            sd_push(&field, draw_lot(ledger->seed, arm->name));
+    bool is_needed = ledger->waves.len < SD_MOST_WAVES &&
+                     (field.len > 1 || (int64_t)ledger->waves.len < least_waves(plan));
+    if (is_needed) {
+        sd_sort(&field, by_lot);
+        size_t row = waves_like(ledger, &field);
+        struct sd_wave *wave = sd_append(&ledger->waves);
+        wave->launcher = plan->launcher;
+        for (size_t place = 0; place < field.len; place++)
+            sd_append(&wave->slots)->arm =
+                sd_strdup(field.at[entrant_at(field.len, row, place)].name);
+    }
+    sd_vec_free(&field);
+    return is_needed;
+}
+
+int64_t sd_finished_runs(const struct sd_ledger *ledger)
+{
+    int64_t count = 0;
+    SD_EACH (wave, &ledger->waves)
+        SD_EACH (slot, &wave->slots)
+            count += slot->finished;
+    return count;
+}
+
+int64_t sd_runs_left(const struct sd_plan *plan, struct sd_ledger *ledger,
+                     const struct sd_verdict *verdict)
+{
+    size_t begun = ledger->waves.len;
+    while (ledger->waves.len < begun + 100 && sd_schedule_wave(plan, ledger, verdict))
+        continue;
+    int64_t left = -sd_finished_runs(ledger);
+    SD_EACH (wave, &ledger->waves)
+        left += (int64_t)wave->slots.len;
+    while (ledger->waves.len > begun)
+        sd_wave_free(&ledger->waves.at[--ledger->waves.len]);
+    return left;
+}
+
+double sd_seconds_spent(const struct sd_ledger *ledger)
+{
+    double total = 0;
+    SD_EACH (wave, &ledger->waves) {
+        double seconds = 0;
+        SD_EACH (slot, &wave->slots)
+            seconds = wave->launcher == SD_LAUNCH_JOBS ? fmax(seconds, slot->outcome.seconds)
+                                                       : seconds + slot->outcome.seconds;
+        total += seconds;
+    }
+    return total;
+}
+
+static bool clashes(const struct sd_plan *plan, const sd_strings *chosen,
+                    const struct sd_planned_arm *arm)
+{
+    SD_EACH (name, chosen)
+        SD_EACH (taken, &sd_plan_arm(plan, *name)->changes)
+            SD_EACH (change, &arm->changes)
+                if (sd_same(taken->name, change->name) && !(taken->extends && change->extends) &&
+                    !sd_same(taken->value, change->value))
+                    return true;
+    return false;
+}
+
+static int best_first(const void *left, const void *right)
+{
+    const struct sd_arm *a = left, *b = right;
+    return SD_ORDER(b->mean_gain_pct, a->mean_gain_pct);
+}
+
+void sd_list_winners(const struct sd_plan *plan, const struct sd_verdict *verdict,
+                     sd_strings *winners)
+{
+    SD_VEC(struct sd_arm) better = {0};
+    for (size_t i = 1; i < verdict->arms.len; i++)
+        if (verdict->arms.at[i].word == SD_WORD_BETTER)
+            sd_push(&better, verdict->arms.at[i]);
+    sd_sort(&better, best_first);
+    SD_EACH (arm, &better) {
+        const struct sd_planned_arm *planned = sd_plan_arm(plan, arm->name);
+        if (planned && !planned->parts.len && !clashes(plan, winners, planned))
+            sd_push(winners, sd_strdup(arm->name));
+    }
+    sd_vec_free(&better);
+}

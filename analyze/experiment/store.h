@@ -1,0 +1,48 @@
+/*
+ * Where a sweep keeps its runs. A run is recorded under unfinished/, and one rename moves it to
+ * runs/ARM/WAVE together with its outcome. So whenever anything is killed, a run is either
+ * finished or not there, and of two attempts at one run only the first can count.
+ */
+#ifndef SD_EXPERIMENT_STORE_H
+#define SD_EXPERIMENT_STORE_H
+
+#include <stdint.h>
+
+#include "formats/base/error.h"
+
+/* Borrowed strings. The id keeps the queued jobs of a deleted sweep out of its successor. */
+struct sd_store {
+    const char *directory;
+    const char *id;
+};
+
+struct sd_run_name {
+    const char *arm;
+    int64_t wave;
+};
+
+struct sd_outcome {
+    char *failure; /* NULL if the job ended well */
+    char *node;
+    char *job; /* Slurm's id */
+    double start_s, seconds;
+};
+
+void sd_outcome_free(struct sd_outcome *outcome);
+
+char *sd_store_run_path(struct sd_store store, struct sd_run_name run);
+/* `name` among the unfinished runs and Slurm's logs. */
+char *sd_store_work_path(struct sd_store store, const char *name);
+
+bool sd_store_has(struct sd_store store, struct sd_run_name run);
+int sd_store_read(struct sd_store store, struct sd_run_name run, struct sd_outcome *outcome,
+                  struct sd_error *err);
+
+/* Makes a directory for a new attempt, and returns its path. */
+char *sd_store_begin(struct sd_store store, struct sd_run_name run, struct sd_error *err);
+/* The path of the latest attempt that is not finished, or NULL. */
+char *sd_store_last_attempt(struct sd_store store, struct sd_run_name run);
+int sd_store_finish(struct sd_store store, struct sd_run_name run, const char *attempt,
+                    const struct sd_outcome *outcome, struct sd_error *err);
+
+#endif

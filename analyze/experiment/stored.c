@@ -1,0 +1,134 @@
+#include "analyze/experiment/stored.h"
+
+#include <math.h>
+
+#include "formats/base/files.h"
+#include "formats/io/input.h"
+
+enum {
+    VERSION = 1,
+    LARGEST_DOCUMENT = 16 << 20,
+};
+
+cJSON *sd_stored_new(const char *format)
+{
+    cJSON *document = cJSON_CreateObject();
+    cJSON_AddStringToObject(document, "format", format);
+    cJSON_AddNumberToObject(document, "version", VERSION);
+    return document;
+}
+
+static char *print(cJSON *document, char *(*printer)(const cJSON *))
+{
+    char *printed = printer(document);
+    char *text = sd_format("%s\n", printed ? printed : "");
+    cJSON_free(printed);
+    cJSON_Delete(document);
+    return text;
+}
+
+char *sd_stored_line(cJSON *document)
+{
+    return print(document, cJSON_PrintUnformatted);
+}
+
+int sd_stored_write(cJSON *document, const char *path, struct sd_error *err)
+{
+    char *text = print(document, cJSON_Print);
+    int rc = sd_write_file(path, text, strlen(text), err);
+    free(text);
+    return rc;
+}
+
+static int read_text(const char *path, struct sd_text *text, struct sd_error *err)
+{
+    struct sd_input *input = sd_input_open(path, err);
+    if (!input)
+        return -1;
+    char block[16384];
+    ssize_t got;
+    while ((got = sd_input_read(input, block, sizeof block, err)) > 0 &&
+           text->len < LARGEST_DOCUMENT)
+        sd_text_add(text, block, (size_t)got);
+    sd_input_close(input);
+    return got > 0 ? sd_fail(err, "larger than %d MiB", LARGEST_DOCUMENT >> 20) : (int)got;
+}
+
+static int check_format(const cJSON *document, const char *format, struct sd_error *err)
+{
+    int64_t version = sd_get_count(document, "version");
+    if (!sd_same(sd_get_string(document, "format"), format) || version < 1)
+        return sd_fail(err, "damaged, or not a %s file", format);
+    if (version > VERSION)
+        return sd_fail(err, "version %lld needs a newer stepdiff; this one reads up to version %d",
+                       (long long)version, VERSION);
+    return 0;
+}
+
+cJSON *sd_stored_read(const char *path, const char *format, struct sd_error *err)
+{
+    struct sd_text text = {0};
+    int rc = read_text(path, &text, err);
+    cJSON *document = rc == 0 ? cJSON_ParseWithLength(text.at, text.len) : NULL;
+    free(text.at);
+    if (rc == 0 && check_format(document, format, err) == 0)
+        return document;
+    sd_error_prefix(err, "%s", path);
+    cJSON_Delete(document);
+    return NULL;
+}
+
+void sd_put_string(cJSON *object, const char *key, const char *value)
+{
+    if (value)
+        cJSON_AddStringToObject(object, key, value);
+}
+
+void sd_put_strings(cJSON *object, const char *key, const sd_strings *values)
+{
+    if (values->len)
+        cJSON_AddItemToObject(
+            object, key,
+            cJSON_CreateStringArray((const char *const *)values->at, (int)values->len));
+}
+
+cJSON *sd_put_item(cJSON *array)
+{
+    cJSON *item = cJSON_CreateObject();
+    cJSON_AddItemToArray(array, item);
+    return item;
+}
+
+const char *sd_get_string(const cJSON *object, const char *key)
+{
+    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key));
+}
+
+double sd_get_number(const cJSON *object, const char *key)
+{
+    double number = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(object, key));
+    return number > 0 ? fmin(number, 1e15) : 0;
+}
+
+int64_t sd_get_count(const cJSON *object, const char *key)
+{
+    return (int64_t)sd_get_number(object, key);
+}
+
+bool sd_get_flag(const cJSON *object, const char *key)
+{
+    return cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(object, key));
+}
+
+void sd_get_strings(const cJSON *object, const char *key, sd_strings *values)
+{
+    for (const cJSON *item = sd_get_items(object, key); item; item = item->next)
+        if (cJSON_IsString(item))
+            sd_push(values, sd_strdup(item->valuestring));
+}
+
+const cJSON *sd_get_items(const cJSON *object, const char *key)
+{
+    const cJSON *array = cJSON_GetObjectItemCaseSensitive(object, key);
+    return array && cJSON_IsArray(array) ? array->child : NULL;
+}

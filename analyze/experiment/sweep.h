@@ -1,0 +1,21 @@
+/* Runs a whole experiment, wave by wave, and judges it. */
+#ifndef SD_EXPERIMENT_SWEEP_H
+#define SD_EXPERIMENT_SWEEP_H
+
+#include "analyze/compare/verdict/verdict.h"
+#include "analyze/experiment/ledger.h"
+
+struct sd_sweep {
+    struct sd_plan *plan;
+    struct sd_ledger *ledger;
+    struct sd_summary_cache cache;
+    struct sd_verdict verdict; /* of the finished runs */
+    bool has_verdict;
+    struct sd_error no_verdict; /* why not */
+};
+
+/* Returns 0 with a verdict. Free the sweep whatever the result. */
+int sd_sweep_run(struct sd_sweep *sweep, struct sd_error *err);
+void sd_sweep_free(struct sd_sweep *sweep);
+
+#endif

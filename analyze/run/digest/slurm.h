@@ -1,0 +1,10 @@
+/* The shard that falls to this task of a Slurm step or job array. */
+#ifndef SD_RUN_DIGEST_SLURM_H
+#define SD_RUN_DIGEST_SLURM_H
+
+#include "formats/store/digest/receipt.h"
+
+/* Gives 0/1 outside Slurm. */
+int sd_shard_of_slurm_task(struct sd_shard *shard, struct sd_error *err);
+
+#endif

@@ -1,0 +1,27 @@
+/* The steps of a run's traces: their times, and which of them the GPU figures cover. */
+#ifndef SD_RUN_SUMMARY_COVERAGE_H
+#define SD_RUN_SUMMARY_COVERAGE_H
+
+#include "analyze/run/run.h"
+#include "analyze/run/summary/steps.h"
+
+/* The time of each marked step on its slowest rank. Empty where nothing marks steps. */
+void sd_series_of_marks(const struct sd_run *run, struct sd_series *series);
+
+struct sd_coverage {
+    const struct sd_run *run;
+    bool whole;          /* no step is left out, so all work counts, in a step or not */
+    int64_t first, last; /* otherwise */
+    bool takes_incomplete;
+};
+
+/* Chooses the traced steps that match the scored ones, and warns where they cannot match. */
+struct sd_coverage sd_choose_coverage(const struct sd_run *run, const struct sd_scoring *scoring,
+                                      const struct sd_step_stats *scored, sd_warnings *warnings);
+
+bool sd_covers(const struct sd_coverage *coverage, const struct sd_profile *profile, uint32_t slot);
+
+/* False for a step outside the traced window: it has a time, but its work is unknown. */
+bool sd_is_traced(const struct sd_slot *slot);
+
+#endif

@@ -1,0 +1,109 @@
+#include <inttypes.h>
+
+#include "analyze/run/summary/sections.h"
+
+static void add_parts(const struct sd_coverage *coverage, const struct sd_profile *profile,
+                      struct sd_gpu_totals *gpu)
+{
+    const struct sd_activity *member = profile->activities.at;
+    SD_EACH (stretch, &profile->stretches) {
+        uint32_t part = SD_PART_IDLE;
+        for (uint32_t i = 0; i < stretch->members; i++, member++)
+            if (member->part < part && sd_covers(coverage, profile, member->slot))
+                part = member->part;
+        if (part != SD_PART_IDLE) {
+            sd_add(&gpu->part_ns[part], stretch->ns);
+            sd_add(&gpu->busy_ns, stretch->ns);
+        }
+    }
+}
+
+/* Steps that are left out between selected ones are not idle time, so they part the span. */
+static void add_span(const struct sd_coverage *coverage, const struct sd_profile *profile,
+                     struct sd_gpu_totals *gpu)
+{
+    int64_t start = INT64_MAX, end = 0, covered = 0;
+    for (uint32_t i = 0; i <= profile->slots.len; i++) {
+        if (i < profile->slots.len && sd_covers(coverage, profile, i)) {
+            const struct sd_slot *slot = &profile->slots.at[i];
+            if (slot->first_start != SD_UNKNOWN) {
+                start = SD_MIN(start, slot->first_start);
+                end = SD_MAX(end, slot->last_end);
+            }
+        } else if (start <= end) {
+            sd_add(&gpu->span_ns, SD_MAX(end, covered) - SD_MAX(start, covered));
+            covered = SD_MAX(end, covered);
+            start = INT64_MAX;
+        }
+    }
+}
+
+/* Returns the steps that it added. */
+static int64_t add_slots(const struct sd_coverage *coverage, const struct sd_profile *profile,
+                         struct sd_gpu_totals *gpu, struct sd_names *numbers)
+{
+    int64_t steps = 0;
+    for (uint32_t i = 0; i < profile->slots.len; i++) {
+        const struct sd_slot *slot = &profile->slots.at[i];
+        if (!sd_covers(coverage, profile, i) || !sd_is_traced(slot))
+            continue;
+        sd_add(&gpu->copies, slot->copies);
+        sd_add(&gpu->copy_ns, slot->copy_ns);
+        sd_add(&gpu->memsets, slot->memsets);
+        gpu->incomplete |= slot->incomplete;
+        if (i == SD_NO_STEP_SLOT)
+            continue;
+        bool is_first = sd_names_count(numbers) == 0;
+        gpu->first_step = is_first ? slot->step : SD_MIN(gpu->first_step, slot->step);
+        gpu->last_step = is_first ? slot->step : SD_MAX(gpu->last_step, slot->step);
+        sd_names_add(numbers, &slot->step, sizeof slot->step);
+        steps++;
+    }
+    return steps;
+}
+
+static void add_rank(const struct sd_coverage *coverage, const struct sd_rank *rank,
+                     struct sd_gpu_totals *gpu, struct sd_names *numbers)
+{
+    int64_t steps = 0;
+    for (size_t i = rank->first; i < rank->first + rank->count; i++) {
+        const struct sd_profile *profile = &coverage->run->profiles.at[i];
+        steps += add_slots(coverage, profile, gpu, numbers);
+        add_parts(coverage, profile, gpu);
+        add_span(coverage, profile, gpu);
+        gpu->incomplete |= profile->lost > 0;
+    }
+    gpu->ranks++;
+    gpu->rank_steps += steps;
+}
+
+/* A host that queues work and does not wait for it finishes its steps before the GPU does. */
+static void check_pace(struct sd_summary *summary)
+{
+    const struct sd_gpu_totals *gpu = &summary->gpu;
+    const struct sd_step_stats *steps = &summary->steps;
+    if (!gpu->steps || !steps->count || !sd_same(steps->unit, "s") || gpu->steps != steps->count)
+        return;
+    double busy = sd_per_rank_step(summary, gpu->busy_ns) / 1e9;
+    if (busy > 1.5 * steps->mean)
+        sd_warn(&summary->warnings, "host-runs-ahead",
+                "a step takes %.3g ms on the host but keeps the GPU busy for %.3g ms, so the step "
+                "time is not the job's pace; make the job wait for the GPU within each step",
+                steps->mean * 1e3, busy * 1e3);
+}
+
+void sd_sum_gpu(const struct sd_coverage *coverage, struct sd_summary *summary)
+{
+    struct sd_gpu_totals *gpu = &summary->gpu;
+    struct sd_names numbers = {0};
+    SD_EACH (rank, &coverage->run->ranks)
+        if (rank->has_work)
+            add_rank(coverage, rank, gpu, &numbers);
+    gpu->steps = (int64_t)sd_names_count(&numbers);
+    sd_names_free(&numbers);
+    if (!gpu->steps)
+        gpu->rank_steps = gpu->ranks;
+    gpu->span_ns = SD_MAX(gpu->span_ns, gpu->busy_ns);
+    gpu->part_ns[SD_PART_IDLE] = gpu->span_ns - gpu->busy_ns;
+    check_pace(summary);
+}

@@ -1,0 +1,18 @@
+/* Scores the steps of a series. */
+#ifndef SD_RUN_SUMMARY_STEPS_H
+#define SD_RUN_SUMMARY_STEPS_H
+
+#include "formats/model/step_stats.h"
+
+/*
+ * Scores a series, and warns of warm-up, drift, shifts, stalls and restarts within it. A window
+ * skips nothing by default. Fails if `scoring` leaves no step of a series that has some.
+ */
+int sd_score_series(const struct sd_series *series, const struct sd_scoring *scoring,
+                    bool is_window, struct sd_step_stats *stats, sd_warnings *warnings,
+                    struct sd_error *err);
+/* Scores a log's first series, if it has one, and fills `shown` from the others. */
+int sd_score_log(const struct sd_log *log, const struct sd_scoring *scoring, bool is_window,
+                 struct sd_step_stats *stats, sd_warnings *warnings, struct sd_error *err);
+
+#endif

@@ -1,0 +1,227 @@
+#include "analyze/run/summary/waits.h"
+
+#include <inttypes.h>
+
+#define NO_RANK SIZE_MAX
+
+/* One collective, over all its ranks. */
+struct meeting {
+    int64_t shortest_ns;
+    size_t last_rank;
+};
+
+struct round_key {
+    int64_t step;
+    uint32_t communicator, op;
+};
+
+/* The calls of one op on one communicator in one step. Their order matches them across ranks. */
+struct round {
+    struct round_key key;
+    SD_VEC(struct meeting) meetings;
+    size_t rank, next; /* the rank being walked, and its next meeting */
+    size_t members;
+    bool uneven;
+};
+
+struct membership {
+    size_t latest_rank, ranks;
+};
+
+/* The round that a profile's calls of one shape belonged to last. */
+struct recent {
+    uint32_t slot, round_plus_one;
+};
+
+struct matching {
+    const struct sd_coverage *coverage;
+    struct sd_names keys;
+    SD_VEC(struct round) rounds;
+    struct membership *memberships; /* by communicator name */
+    size_t working_ranks;
+    struct sd_straggler *by_rank;
+    sd_call_visitor *visit; /* NULL while the meetings are being found */
+    void *context;
+};
+
+/* With these ops, no rank can finish before all have begun. */
+static bool waits_for_all(enum sd_op op)
+{
+    return op != SD_OP_SEND_RECV && op != SD_OP_BROADCAST && op != SD_OP_REDUCE;
+}
+
+static uint32_t find_round(struct matching *matching, struct round_key key, size_t rank)
+{
+    uint32_t number = sd_names_add(&matching->keys, &key, sizeof key);
+    if (number == matching->rounds.len)
+        sd_push(&matching->rounds, (struct round){key, .rank = NO_RANK});
+    if (key.communicator != SD_NO_NAME && !matching->visit) {
+        struct membership *membership = &matching->memberships[key.communicator];
+        membership->ranks += !membership->ranks || membership->latest_rank != rank;
+        membership->latest_rank = rank;
+    }
+    return number;
+}
+
+static void leave(struct round *round)
+{
+    round->uneven |= round->rank != NO_RANK && round->next != round->meetings.len;
+    round->rank = NO_RANK;
+    round->next = 0;
+}
+
+static void attend(struct round *round, size_t rank, int64_t ns)
+{
+    round->members += round->next == 0;
+    if (round->next == round->meetings.len) {
+        round->uneven |= round->members > 1;
+        sd_push(&round->meetings, (struct meeting){INT64_MAX, rank});
+    }
+    struct meeting *meeting = &round->meetings.at[round->next++];
+    if (ns < meeting->shortest_ns)
+        *meeting = (struct meeting){ns, rank};
+}
+
+static int64_t wait_in(struct matching *matching, struct round *round, size_t rank, int64_t ns)
+{
+    if (round->uneven || round->members < 2)
+        return SD_UNKNOWN;
+    const struct meeting *meeting = &round->meetings.at[round->next++];
+    struct sd_straggler *last = &matching->by_rank[meeting->last_rank];
+    last->late_calls += meeting->last_rank == rank;
+    sd_add(&last->wait_ns, ns - meeting->shortest_ns);
+    return ns - meeting->shortest_ns;
+}
+
+static struct round *round_of(struct matching *matching, const struct sd_profile *profile,
+                              const struct sd_timed_call *call, size_t rank, struct recent *recent)
+{
+    const struct sd_call_shape *shape = &profile->shapes.at[call->shape];
+    if (!waits_for_all(shape->op) || shape->rides)
+        return NULL;
+    if (!recent->round_plus_one || recent->slot != call->slot) {
+        struct round_key key = {profile->slots.at[call->slot].step, shape->communicator, shape->op};
+        *recent = (struct recent){call->slot, find_round(matching, key, rank) + 1};
+    }
+    struct round *round = &matching->rounds.at[recent->round_plus_one - 1];
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it misses that `recent` starts zeroed */
+    if (round->rank != rank) {
+        leave(round);
+        round->rank = rank;
+    }
+    return round;
+}
+
+static void walk_profile(struct matching *matching, const struct sd_profile *profile, size_t rank)
+{
+    struct recent *recent = sd_alloc(profile->shapes.len, sizeof *recent);
+    SD_EACH (call, &profile->calls) {
+        if (!sd_covers(matching->coverage, profile, call->slot))
+            continue;
+        struct round *round = round_of(matching, profile, call, rank, &recent[call->shape]);
+        if (matching->visit) {
+            int64_t wait = round ? wait_in(matching, round, rank, call->ns) : SD_UNKNOWN;
+            matching->visit(matching->context, profile, call, wait);
+        } else if (round) {
+            attend(round, rank, call->ns);
+        }
+    }
+    free(recent);
+}
+
+static void walk(struct matching *matching)
+{
+    const struct sd_run *run = matching->coverage->run;
+    for (size_t rank = 0; rank < run->ranks.len; rank++)
+        for (size_t i = 0; i < run->ranks.at[rank].count; i++)
+            walk_profile(matching, &run->profiles.at[run->ranks.at[rank].first + i], rank);
+}
+
+static void warn_of_uneven(const struct round *round, struct sd_summary *summary)
+{
+    char *when = round->key.step == SD_UNKNOWN
+                     ? sd_strdup("")
+                     : sd_format(", first in step %" PRId64, round->key.step);
+    sd_warn(&summary->warnings, "unequal-collectives",
+            "the ranks hold unequal numbers of %s calls%s: work may be missing, and those calls "
+            "name no late rank",
+            sd_op_name(round->key.op), when);
+    free(when);
+}
+
+static void close_rounds(struct matching *matching, struct sd_summary *summary)
+{
+    const struct round *first_uneven = NULL;
+    SD_EACH (round, &matching->rounds) {
+        uint32_t communicator = round->key.communicator;
+        leave(round);
+        round->uneven |= round->members < (communicator == SD_NO_NAME
+                                               ? matching->working_ranks
+                                               : matching->memberships[communicator].ranks);
+        /* Around a window's steps, ranks start and stop recording at different calls. */
+        bool matters = round->key.step != SD_UNKNOWN || !summary->gpu.steps;
+        if (round->uneven && matters && (!first_uneven || round->key.step < first_uneven->key.step))
+            first_uneven = round;
+    }
+    if (first_uneven)
+        warn_of_uneven(first_uneven, summary);
+}
+
+static int worst_first(const void *left, const void *right)
+{
+    const struct sd_straggler *a = left, *b = right;
+    return a->wait_ns != b->wait_ns ? SD_ORDER(b->wait_ns, a->wait_ns) : SD_ORDER(a->rank, b->rank);
+}
+
+/* Some rank is always last. It stands out at three times the next, and 1% of the ranks' time. */
+static void rank_stragglers(const struct matching *matching, struct sd_summary *summary)
+{
+    const struct sd_run *run = matching->coverage->run;
+    int64_t matched = 0;
+    for (size_t i = 0; i < run->ranks.len; i++)
+        matched += matching->by_rank[i].late_calls;
+    for (size_t i = 0; i < run->ranks.len && matched; i++) {
+        matching->by_rank[i].rank = run->ranks.at[i].number;
+        if (run->ranks.at[i].has_work)
+            sd_push(&summary->stragglers, matching->by_rank[i]);
+    }
+    sd_sort(&summary->stragglers, worst_first);
+    const struct sd_straggler *worst = summary->stragglers.at;
+    summary->has_late_rank = summary->stragglers.len > 1 && worst->late_calls >= 3 &&
+                             worst->wait_ns / 3 > worst[1].wait_ns &&
+                             worst->wait_ns > summary->gpu.span_ns / 100;
+}
+
+/* A process's further GPU that makes no call at all is no member of its communicators. */
+static size_t count_peers(const struct sd_run *run)
+{
+    size_t peers = 0;
+    SD_EACH (rank, &run->ranks) {
+        const struct sd_profile *own = &run->profiles.at[rank->first];
+        bool shares_process = own->identity.lane > 0 ||
+                              (rank < sd_last(&run->ranks) && own[rank->count].identity.lane > 0);
+        peers += rank->has_work && (own->calls.len || !shares_process);
+    }
+    return peers;
+}
+
+void sd_find_waits(const struct sd_coverage *coverage, sd_call_visitor *visit, void *context,
+                   struct sd_summary *summary)
+{
+    const struct sd_run *run = coverage->run;
+    struct matching matching = {coverage, .working_ranks = count_peers(run)};
+    matching.memberships = sd_alloc(sd_names_count(&run->names), sizeof *matching.memberships);
+    matching.by_rank = sd_alloc(run->ranks.len, sizeof *matching.by_rank);
+    walk(&matching);
+    close_rounds(&matching, summary);
+    matching.visit = visit;
+    matching.context = context;
+    walk(&matching);
+    rank_stragglers(&matching, summary);
+    SD_EACH (round, &matching.rounds)
+        sd_vec_free(&round->meetings);
+    sd_vec_free(&matching.rounds);
+    sd_names_free(&matching.keys);
+    free(matching.memberships);
+    free(matching.by_rank);
+}

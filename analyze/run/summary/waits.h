@@ -1,0 +1,18 @@
+/*
+ * Tells waiting from transfer, with no common clock. A collective ends on all its ranks at about
+ * the same time, so the rank on which it was shortest came last, and the others waited for it.
+ */
+#ifndef SD_RUN_SUMMARY_WAITS_H
+#define SD_RUN_SUMMARY_WAITS_H
+
+#include "analyze/run/summary/sections.h"
+
+/* Gets every selected call, with its wait or SD_UNKNOWN. `shape` indexes the profile's shapes. */
+typedef void sd_call_visitor(void *context, const struct sd_profile *profile,
+                             const struct sd_timed_call *call, int64_t wait_ns);
+
+/* Matches calls across ranks, visits them profile by profile, and fills the stragglers. */
+void sd_find_waits(const struct sd_coverage *coverage, sd_call_visitor *visit, void *context,
+                   struct sd_summary *summary);
+
+#endif

@@ -1,0 +1,45 @@
+#include "formats/io/text/documents.h"
+
+#include "formats/io/text/lines.h"
+#include "formats/io/text/words.h"
+
+/* Passes over blanks, comment lines and the fences of Markdown. */
+static struct sd_slice next_document(struct sd_slice text)
+{
+    struct sd_slice line;
+    for (text = sd_slice_trim(text);
+         sd_slice_starts(text, "#") || sd_slice_starts(text, "//") || sd_slice_starts(text, "```");
+         text = sd_slice_trim(text))
+        sd_take_line(&text, &line);
+    return text;
+}
+
+bool sd_json_head_has(struct sd_slice head, const char *openers, const char *marker)
+{
+    struct sd_text text = sd_head_text(head);
+    struct sd_slice start = next_document((struct sd_slice){text.at, text.len});
+    bool has = start.len && strchr(openers, start.at[0]) && sd_slice_find(start, marker);
+    /* A log's line may begin with a bracket too. */
+    if (has && sd_take(&start, "["))
+        has = sd_peek(sd_slice_trim(start)) == '{';
+    free(text.at);
+    return has;
+}
+
+int sd_read_documents(struct sd_input *input, sd_document_taker *take, void *context,
+                      struct sd_error *err)
+{
+    struct sd_lines *lines = sd_lines_open(input);
+    struct sd_slice text = {0}, document;
+    int rc = sd_lines_rest(lines, &text, err) < 0 ? -1 : 0;
+    const char *start = text.at;
+    while (rc == 0 && (text = next_document(text)).len) {
+        size_t offset = (size_t)(text.at - start);
+        if ((text.at[0] == '{' || text.at[0] == '[') && sd_take_json(&text, &document))
+            take(context, document);
+        else
+            rc = sd_fail(err, "byte %zu: the JSON that begins here is cut or damaged", offset);
+    }
+    sd_lines_close(lines);
+    return rc;
+}

@@ -1,0 +1,36 @@
+/*
+ * An input as lines of UTF-8. A byte order mark, UTF-16, colour codes and NUL bytes are undone,
+ * and LF, CRLF and a bare CR all end a line. The last line of a cut gzip stream is left out.
+ */
+#ifndef SD_IO_TEXT_LINES_H
+#define SD_IO_TEXT_LINES_H
+
+#include "formats/io/input.h"
+
+enum {
+    SD_LINE_LIMIT = 16 << 20,
+    SD_DOCUMENT_LIMIT = 256 << 20,
+};
+
+struct sd_lines;
+
+struct sd_lines *sd_lines_open(struct sd_input *input);
+void sd_lines_close(struct sd_lines *lines);
+
+/* 1 and a line without its end, good until the next call; 0 at the end of the input; or -1. */
+int sd_lines_next(struct sd_lines *lines, struct sd_slice *line, struct sd_error *err);
+/* Of the line last given, from 1. */
+int64_t sd_lines_number(const struct sd_lines *lines);
+/* Whether the input ended within the line last given, which may thus be only a part. */
+bool sd_lines_unfinished(const struct sd_lines *lines);
+/* All that is left, good until `lines` is closed. */
+int sd_lines_rest(struct sd_lines *lines, struct sd_slice *text, struct sd_error *err);
+
+/* The head of an input, cleaned in the same way, for a probe. Empty if it is not text. */
+struct sd_text sd_head_text(struct sd_slice head);
+/* Takes the first line off such text. False if none is left. */
+bool sd_take_line(struct sd_slice *text, struct sd_slice *line);
+/* Removes colour codes in place, and returns the new length. */
+size_t sd_strip_colours(char *text, size_t len);
+
+#endif

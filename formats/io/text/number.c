@@ -1,0 +1,286 @@
+#include "formats/io/text/number.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "formats/io/text/words.h"
+
+enum {
+    /* So many digits always fit a double exactly. */
+    EXACT_DIGITS = 15,
+    /* Digits after so many are ignored. */
+    DECIDING_DIGITS = 1100,
+};
+
+/* The number is its digits, read as one integer, times ten to the `exponent`. */
+struct decimal {
+    struct sd_slice spelling; /* the digits, among points and marks between thousands */
+    size_t count;
+    uint64_t digits; /* only the first few, if there are many */
+    int64_t exponent;
+    bool negative;
+};
+
+/* These are exact, so up to 15 digits convert just as strtod would convert them. */
+static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+static double times_power_of_ten(double value, int64_t exponent)
+{
+    size_t size = (size_t)(exponent < 0 ? -exponent : exponent);
+    double power = size < SD_COUNT(powers) ? powers[size] : pow(10, (double)size);
+    return exponent < 0 ? value / power : value * power;
+}
+
+/* The short way for nearly every number of a long log: digits, at most one point, and no more. */
+static inline bool take_simple(struct sd_slice *text, struct sd_number *number)
+{
+    const char *at = text->at, *end = at + text->len;
+    if (text->len > EXACT_DIGITS || !sd_is_digit(sd_peek(*text)))
+        return false;
+    uint64_t digits = 0;
+    for (; at < end && sd_is_digit(*at); at++)
+        digits = digits * 10 + (uint64_t)(*at - '0');
+    at += at < end && *at == '.';
+    double power = powers[end - at];
+    for (; at < end && sd_is_digit(*at); at++)
+        digits = digits * 10 + (uint64_t)(*at - '0');
+    if (at < end)
+        return false;
+    *number = (struct sd_number){(double)digits / power, 1 / power};
+    *text = (struct sd_slice){end, 0};
+    return true;
+}
+
+static inline size_t add_digits(struct sd_slice *text, struct decimal *decimal, bool is_fraction)
+{
+    size_t count = 0;
+    for (; count < text->len && sd_is_digit(text->at[count]); count++)
+        if (decimal->digits < UINT64_MAX / 10)
+            decimal->digits = decimal->digits * 10 + (uint64_t)(text->at[count] - '0');
+    decimal->count += count;
+    decimal->exponent -= is_fraction ? (int64_t)count : 0;
+    sd_skip(text, count);
+    return count;
+}
+
+static inline bool take_sign(struct sd_slice *text)
+{
+    return !sd_take(text, "+") && (sd_take(text, "-") || sd_take(text, "\u2212"));
+}
+
+/*
+ * Python logs 17 digits, for which strtod is slow. A long double holds them exactly, and rounding
+ * its quotient again is right unless that lies just between two doubles.
+ */
+static bool divide_wide(const struct decimal *decimal, double *value)
+{
+    if (LDBL_MANT_DIG < 64 || decimal->digits >= UINT64_MAX / 10 || decimal->exponent > 0 ||
+        -decimal->exponent >= (int)SD_COUNT(powers))
+        return false;
+    long double quotient = (long double)decimal->digits / powers[-decimal->exponent];
+    *value = (double)quotient;
+    long double mirrored = 2 * quotient - *value;
+    return quotient == *value || mirrored != (double)mirrored;
+}
+
+/* The nearest double. Without a decimal point in its input, strtod is the same in every locale. */
+static double magnitude_of(const struct decimal *decimal)
+{
+    double value;
+    if (decimal->digits <= UINT64_C(1) << 53 && llabs(decimal->exponent) < (int)SD_COUNT(powers))
+        return times_power_of_ten((double)decimal->digits, decimal->exponent);
+    if (divide_wide(decimal, &value))
+        return value;
+    char plain[DECIDING_DIGITS + 24];
+    size_t len = 0;
+    for (size_t i = 0; i < decimal->spelling.len && len < DECIDING_DIGITS; i++)
+        if (sd_is_digit(decimal->spelling.at[i]))
+            plain[len++] = decimal->spelling.at[i];
+    snprintf(plain + len, sizeof plain - len, "e%lld",
+             (long long)decimal->exponent + (long long)(decimal->count - len));
+    return strtod(plain, NULL);
+}
+
+static inline bool finish(struct sd_slice *text, struct decimal decimal, struct sd_number *number)
+{
+    decimal.spelling = sd_slice_between(decimal.spelling.at, text->at);
+    if ((sd_peek(*text) | 0x20) == 'e') {
+        struct sd_slice rest = {text->at + 1, text->len - 1};
+        bool negative = take_sign(&rest);
+        int64_t exponent;
+        if (sd_take_digits(&rest, &exponent)) {
+            decimal.exponent += negative ? -exponent : exponent;
+            *text = rest;
+        }
+    }
+    double size = magnitude_of(&decimal);
+    *number = (struct sd_number){decimal.negative ? -size : size,
+                                 times_power_of_ten(1, decimal.exponent)};
+    return isfinite(size);
+}
+
+bool sd_take_digits(struct sd_slice *text, int64_t *value)
+{
+    size_t count = 0;
+    int64_t sum = 0;
+    for (; count < text->len && sd_is_digit(text->at[count]); count++) {
+        if (count == 18)
+            return false;
+        sum = sum * 10 + (text->at[count] - '0');
+    }
+    if (count)
+        *value = sum;
+    sd_skip(text, count);
+    return count > 0;
+}
+
+/* The length of a mark between thousands, other than `point`, if three digits follow it. */
+static size_t group_mark(struct sd_slice text, char point)
+{
+    static const char *const marks[] = {",", ".", " ", "'", "\u202f", "\u2009", "\u2019"};
+    for (size_t i = 0; text.len > 3 && i < SD_COUNT(marks); i++) {
+        struct sd_slice rest = text;
+        if (*marks[i] == point || !sd_take(&rest, marks[i]))
+            continue;
+        const char *digits = rest.at;
+        int64_t group;
+        return sd_take_digits(&rest, &group) && rest.at == digits + 3 ? strlen(marks[i]) : 0;
+    }
+    return 0;
+}
+
+enum grouping {
+    UNGROUPED,
+    BY_COMMAS,
+    BY_ANY_MARK,
+};
+
+static inline bool take_spelled(struct sd_slice *text, char point, enum grouping grouping,
+                                struct sd_number *number)
+{
+    struct sd_slice rest = *text;
+    struct decimal decimal = {.spelling = *text, .negative = take_sign(&rest)};
+    size_t count = add_digits(&rest, &decimal, false);
+    if (grouping != UNGROUPED && count <= 3 && decimal.digits > 0) {
+        size_t mark;
+        while ((grouping == BY_ANY_MARK || sd_peek(rest) == ',') &&
+               (mark = group_mark(rest, point))) {
+            sd_skip(&rest, mark);
+            add_digits(&rest, &decimal, false);
+        }
+    }
+    if (sd_peek(rest) == point && (point == '.' || (rest.len > 1 && sd_is_digit(rest.at[1])))) {
+        sd_skip(&rest, 1);
+        count += add_digits(&rest, &decimal, true);
+    }
+    if (count == 0 || !finish(&rest, decimal, number))
+        return false;
+    *text = rest;
+    return true;
+}
+
+bool sd_take_number(struct sd_slice *text, struct sd_number *number)
+{
+    return take_simple(text, number) || take_spelled(text, '.', UNGROUPED, number);
+}
+
+bool sd_take_grouped(struct sd_slice *text, struct sd_number *number)
+{
+    return take_spelled(text, '.', BY_COMMAS, number);
+}
+
+/* The leading number as either decimal mark would have it. The longer reading is the right one. */
+struct readings {
+    struct sd_slice after_point, after_comma;
+    struct sd_number with_point, with_comma;
+};
+
+static struct readings read_both_ways(struct sd_slice text)
+{
+    struct readings both = {text, text, {0, 0}, {0, 0}};
+    take_spelled(&both.after_point, '.', BY_ANY_MARK, &both.with_point);
+    take_spelled(&both.after_comma, ',', BY_ANY_MARK, &both.with_comma);
+    return both;
+}
+
+static enum sd_decimal_mark proven_mark(const struct readings *both)
+{
+    if (both->after_point.len == both->after_comma.len)
+        return SD_DECIMAL_UNKNOWN;
+    return both->after_point.len < both->after_comma.len ? SD_DECIMAL_POINT : SD_DECIMAL_COMMA;
+}
+
+enum sd_decimal_mark sd_decimal_mark_in(struct sd_slice text)
+{
+    struct readings both = read_both_ways(text);
+    struct sd_slice rest =
+        both.after_point.len < both.after_comma.len ? both.after_point : both.after_comma;
+    /* Dates, versions and lists prove nothing. */
+    return rest.len > 1 && !sd_is_letter(rest.at[0]) && sd_is_digit(rest.at[1])
+               ? SD_DECIMAL_UNKNOWN
+               : proven_mark(&both);
+}
+
+enum sd_spelling sd_take_local_number(struct sd_slice *text, enum sd_decimal_mark mark,
+                                      struct sd_number *number)
+{
+    if (mark != SD_DECIMAL_COMMA && take_simple(text, number))
+        return SD_A_NUMBER;
+    struct sd_slice plain = *text;
+    if (mark != SD_DECIMAL_COMMA && take_spelled(&plain, '.', UNGROUPED, number) &&
+        plain.len == 0) {
+        *text = plain;
+        return SD_A_NUMBER;
+    }
+    struct readings both = read_both_ways(*text);
+    if (both.after_point.len == text->len && both.after_comma.len == text->len)
+        return SD_NOT_A_NUMBER;
+    if (proven_mark(&both) != SD_DECIMAL_UNKNOWN)
+        mark = proven_mark(&both);
+    else if (mark == SD_DECIMAL_UNKNOWN && both.with_point.value > both.with_comma.value)
+        return SD_AMBIGUOUS_NUMBER;
+    *text = mark == SD_DECIMAL_COMMA ? both.after_comma : both.after_point;
+    *number = mark == SD_DECIMAL_COMMA ? both.with_comma : both.with_point;
+    return SD_A_NUMBER;
+}
+
+struct unit {
+    const char *name;
+    double size;
+};
+
+static double size_of(struct sd_slice word, const struct unit *units, size_t count)
+{
+    for (size_t i = 0; word.len && i < count; i++)
+        if (sd_lower(*word.at) == *units[i].name && strlen(units[i].name) == word.len &&
+            strncasecmp(word.at, units[i].name, word.len) == 0)
+            return units[i].size;
+    return 0;
+}
+
+double sd_seconds_in(struct sd_slice unit)
+{
+    static const struct unit units[] = {
+        {"s", 1},        {"ms", 1e-3},           {"sec", 1},
+        {"secs", 1},     {"second", 1},          {"seconds", 1},
+        {"msec", 1e-3},  {"millis", 1e-3},       {"milliseconds", 1e-3},
+        {"us", 1e-6},    {"\u00b5s", 1e-6},      {"\u03bcs", 1e-6},
+        {"usec", 1e-6},  {"microseconds", 1e-6}, {"ns", 1e-9},
+        {"nanos", 1e-9}, {"nanoseconds", 1e-9},  {"minutes", 60},
+    };
+    return size_of(unit, units, SD_COUNT(units));
+}
+
+double sd_bytes_in(struct sd_slice unit)
+{
+    static const struct unit units[] = {
+        {"b", 1},        {"bytes", 1}, {"kb", 1e3},     {"kib", 0x1p10},    {"mb", 1e6},
+        {"mib", 0x1p20}, {"gb", 1e9},  {"gib", 0x1p30}, {"gigabytes", 1e9}, {"megabytes", 1e6},
+    };
+    return size_of(unit, units, SD_COUNT(units));
+}

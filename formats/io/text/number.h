@@ -1,0 +1,56 @@
+/* Numbers as programs print them and as people save them, whatever the locale of the process. */
+#ifndef SD_IO_TEXT_NUMBER_H
+#define SD_IO_TEXT_NUMBER_H
+
+#include <stdint.h>
+
+#include "formats/base/text.h"
+
+struct sd_number {
+    double value;      /* finite */
+    double resolution; /* one unit of its last digit: 0.01 for 3.20; 0 if it was not rounded */
+};
+
+/* These take a plain number, such as -1.5e3, off the front of `text`, or leave it as it is. */
+bool sd_take_number(struct sd_slice *text, struct sd_number *number);
+/* Digits only, at most 18. */
+bool sd_take_digits(struct sd_slice *text, int64_t *value);
+/* Also takes commas between groups of three digits: 10,550. */
+bool sd_take_grouped(struct sd_slice *text, struct sd_number *number);
+
+enum sd_decimal_mark {
+    SD_DECIMAL_UNKNOWN,
+    SD_DECIMAL_POINT,
+    SD_DECIMAL_COMMA,
+};
+
+enum sd_spelling {
+    SD_NOT_A_NUMBER,
+    SD_A_NUMBER,
+    SD_AMBIGUOUS_NUMBER, /* 1,234 where the decimal mark is unknown */
+};
+
+/*
+ * Takes a number in any locale's spelling: 1234.5, 1.234,5, 1 234,5 or 1'234.5. `mark` settles
+ * only what the spelling leaves open; where it is unknown, 1.234 has a decimal point.
+ */
+enum sd_spelling sd_take_local_number(struct sd_slice *text, enum sd_decimal_mark mark,
+                                      struct sd_number *number);
+/* The decimal mark that the spelling of a leading number proves, if any. */
+enum sd_decimal_mark sd_decimal_mark_in(struct sd_slice text);
+
+/* Seconds in one "s", "ms", "us", "sec"..., in any letter case; 0 for any other word. */
+double sd_seconds_in(struct sd_slice unit);
+/* Bytes in one "B", "MiB", "GB"...; 0 for any other word. */
+double sd_bytes_in(struct sd_slice unit);
+
+/* A number of units of that size, in the base unit. Small units divide, which rounds less. */
+static inline struct sd_number sd_number_times(struct sd_number number, double size)
+{
+    if (size >= 1)
+        return (struct sd_number){number.value * size, number.resolution * size};
+    double parts = (double)(int64_t)(1 / size + 0.5);
+    return (struct sd_number){number.value / parts, number.resolution / parts};
+}
+
+#endif

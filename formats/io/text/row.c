@@ -1,0 +1,69 @@
+#include "formats/io/text/row.h"
+
+#include "formats/io/text/words.h"
+
+static inline bool separates(char c, char separator)
+{
+    return c == separator || (separator == ' ' && c == '\t');
+}
+
+static inline struct sd_slice take_plain(struct sd_slice *row, char separator)
+{
+    struct sd_slice cell = {row->at, 0};
+    if (separator != ' ')
+        cell.len = sd_span_without(*row, separator);
+    while (cell.len < row->len && !separates(cell.at[cell.len], separator))
+        cell.len++;
+    sd_skip(row, cell.len);
+    while (cell.len && sd_is_blank(cell.at[cell.len - 1]))
+        cell.len--;
+    return cell;
+}
+
+/* Copies up to the closing quote. False if there is none. */
+static bool take_quoted(struct sd_slice *row, struct sd_text *unquoted)
+{
+    for (sd_skip(row, 1); row->len; sd_skip(row, 1)) {
+        if (sd_take(row, "\"") && sd_peek(*row) != '"')
+            return true;
+        unquoted->at[unquoted->len++] = *row->at;
+    }
+    return false;
+}
+
+bool sd_split_row(struct sd_slice row, char separator, sd_cells *cells, struct sd_text *unquoted)
+{
+    /* Room for the whole row, so that the cells already made do not move. */
+    unquoted->len = cells->len = 0;
+    sd_reserve(unquoted, row.len + 1);
+    bool closed = true;
+    do {
+        while (sd_is_blank(sd_peek(row)) && (*row.at != '\t' || separator != '\t'))
+            sd_skip(&row, 1);
+        struct sd_slice cell;
+        if (sd_peek(row) == '"') {
+            const char *start = unquoted->at + unquoted->len;
+            closed = take_quoted(&row, unquoted);
+            struct sd_slice tail = take_plain(&row, separator);
+            memcpy(unquoted->at + unquoted->len, tail.at, tail.len);
+            unquoted->len += tail.len;
+            cell = sd_slice_trim(sd_slice_between(start, unquoted->at + unquoted->len));
+        } else {
+            cell = take_plain(&row, separator);
+        }
+        sd_push(cells, cell);
+    } while (row.len && (sd_skip(&row, 1), cells->len <= SD_COLUMN_LIMIT));
+    return closed;
+}
+
+bool sd_row_is_filler(const sd_cells *cells)
+{
+    if (cells->len && (sd_peek(cells->at[0]) == '#' || sd_slice_starts(cells->at[0], "```")))
+        return true;
+    SD_EACH (cell, cells)
+        for (size_t i = 0; i < cell->len; i++)
+            if (cell->at[i] != '-' && cell->at[i] != '=' && cell->at[i] != ':' &&
+                cell->at[i] != '+')
+                return false;
+    return true;
+}

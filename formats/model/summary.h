@@ -1,0 +1,100 @@
+/* The figures of one run over its scored steps. It owns all it holds, and outlives the run. */
+#ifndef SD_MODEL_SUMMARY_H
+#define SD_MODEL_SUMMARY_H
+
+#include "formats/model/facts.h"
+#include "formats/model/profile.h"
+#include "formats/model/step_stats.h"
+
+/* Sums over the ranks. `ranks` is 0 where the run has no trace. */
+struct sd_gpu_totals {
+    int64_t ranks;
+    int64_t kernels, kernel_ns, copies, copy_ns, memsets;
+    int64_t span_ns, busy_ns;
+    int64_t part_ns[SD_PARTS]; /* these add up to the span */
+    /* The steps behind these figures; a traced window may be shorter than the log. 0 if none. */
+    int64_t steps, first_step, last_step;
+    /* What to divide by for a figure per rank and step (per rank, where there are no steps). */
+    int64_t rank_steps;
+    bool incomplete; /* work is known to be missing, so a smaller figure proves nothing */
+};
+
+/* Calls of one op, or of one op, size, communicator, path, algorithm and protocol. */
+struct sd_collective {
+    enum sd_op op;
+    int64_t calls;
+    int64_t path_calls[SD_PATHS];
+    int64_t path_bytes[SD_PATHS]; /* over the calls whose size is known */
+    int64_t ctas;                 /* or SD_UNKNOWN */
+    int64_t time_ns;
+    int64_t wait_ns;      /* the part of it spent waiting for a later peer, or SD_UNKNOWN */
+    int64_t cta_ns;       /* CTAs times their duration: SM time taken from compute; or unknown */
+    int64_t bytes;        /* or SD_UNKNOWN */
+    double bus_bandwidth; /* bytes a second, as nccl-tests defines it; or NAN */
+    /* The rest is set only in `sd_summary.call_groups`. */
+    int64_t call_bytes;           /* or SD_UNKNOWN */
+    int64_t group_size, channels; /* 0 if unknown */
+    char *communicator, *algorithm, *protocol;
+};
+
+struct sd_kernel {
+    char *name;       /* in full */
+    char *short_name; /* readable, and stable between builds */
+    int64_t count, ns;
+};
+
+struct sd_memory_peak {
+    int64_t bytes;      /* the largest of any rank, in any step, scored or not; or SD_UNKNOWN */
+    int64_t rank, step; /* or SD_UNKNOWN */
+    SD_VEC(struct sd_live_blocks) live;
+};
+
+struct sd_step_memory {
+    int64_t step;
+    int64_t peak_bytes[SD_MEMORY_FIGURES];
+};
+
+struct sd_rank_memory {
+    int64_t rank;
+    int64_t peak_bytes[SD_MEMORY_FIGURES];
+};
+
+struct sd_memory {
+    struct sd_memory_peak peaks[SD_MEMORY_FIGURES];
+    int64_t limit_bytes; /* or SD_UNKNOWN */
+    int64_t peak_rank;   /* of the first figure that is known, or SD_UNKNOWN */
+    SD_VEC(struct sd_rank_memory) by_rank;
+    SD_VEC(struct sd_step_memory) by_step;
+};
+
+struct sd_straggler {
+    int64_t rank;
+    int64_t wait_ns;    /* that it caused the others */
+    int64_t late_calls; /* in which it came last */
+};
+
+struct sd_summary {
+    char *path;
+    sd_strings formats;
+    sd_facts facts;
+    sd_warnings warnings;
+    struct sd_step_stats steps;
+    struct sd_log log; /* the run's cells, counts and logged calls; its series are gone */
+    bool has_trace;    /* even if it holds no GPU work */
+    struct sd_gpu_totals gpu;
+    SD_VEC(struct sd_collective) collectives; /* one per op, in the order of the enum */
+    SD_VEC(struct sd_collective) call_groups; /* longest first */
+    SD_VEC(struct sd_kernel) kernels;         /* longest first */
+    struct sd_memory memory;
+    SD_VEC(struct sd_straggler) stragglers; /* worst first */
+    bool has_late_rank;                     /* the first straggler stands out from the rest */
+};
+
+void sd_summary_free(struct sd_summary *summary);
+
+/* NULL if the run made no such call. */
+const struct sd_collective *sd_summary_collective(const struct sd_summary *summary, enum sd_op op);
+/* A total as a figure per rank and step; NAN of SD_UNKNOWN, or without a trace. */
+double sd_per_rank_step(const struct sd_summary *summary, int64_t total);
+
+#endif

@@ -1,0 +1,134 @@
+#include "formats/reader.h"
+
+#include <inttypes.h>
+
+#include "formats/store/chunk_reader.h"
+#include "formats/store/digest/digest.h"
+#include "formats/store/digest/digest.pb-c.h"
+#include "formats/store/digest/tables.h"
+
+struct reading {
+    struct sd_source *source;
+    size_t memory;
+    bool is_finished;
+};
+
+static int charge(struct reading *reading, size_t bytes, struct sd_error *err)
+{
+    reading->memory += bytes;
+    if (reading->memory > SD_DIGEST_MEMORY_LIMIT)
+        return sd_fail(err, "it unpacks to more than %d MiB", SD_DIGEST_MEMORY_LIMIT >> 20);
+    return 0;
+}
+
+static int take_head(struct sd_source *source, const Sd__Digest__Head *head, struct sd_error *err)
+{
+    if (!head == !source->digested_format)
+        return sd_fail(err, "its head is missing or repeated");
+    if (!head)
+        return 0;
+    if (head->n_facts + head->n_warnings > SD_DIGEST_PAIR_LIMIT)
+        return sd_fail(err, "it has more than %d facts and warnings", SD_DIGEST_PAIR_LIMIT);
+    source->format = source->digested_format = sd_strdup(head->format);
+    source->is_window = head->is_window;
+    for (size_t i = 0; i < head->n_facts; i++)
+        sd_fact_add(&source->facts, head->facts[i]->name, head->facts[i]->value);
+    for (size_t i = 0; i < head->n_warnings; i++)
+        sd_warn(&source->warnings, head->warnings[i]->name, "%s", head->warnings[i]->value);
+    return 0;
+}
+
+static int take_name(struct reading *reading, const char *name, struct sd_error *err)
+{
+    size_t next = sd_names_count(&reading->source->names);
+    if (sd_intern(&reading->source->names, name) != next)
+        return sd_fail(err, "a name is repeated");
+    return charge(reading, sd_digest_name_bytes(name), err);
+}
+
+static int take_profile(struct reading *reading, const Sd__Digest__Profile *stored,
+                        struct sd_error *err)
+{
+    struct sd_profile profile = {
+        .identity = {stored->rank, *stored->process ? sd_strdup(stored->process) : NULL,
+                     stored->lane},
+        .memory_limit = stored->memory_limit,
+        .lost = stored->lost,
+        .began = stored->began,
+        .ended = stored->ended,
+    };
+    sd_push(&reading->source->profiles, profile);
+    return charge(reading, sd_digest_profile_bytes(stored->process), err);
+}
+
+static int take_rows(struct reading *reading, const Sd__Digest__Rows *rows, struct sd_error *err)
+{
+    struct sd_source *source = reading->source;
+    if (rows->profile >= source->profiles.len || rows->table >= SD_DIGEST_TABLES ||
+        rows->n_values != rows->count * sd_digest_columns(rows->table))
+        return sd_fail(err, "some rows fit no table");
+    if (charge(reading, rows->count * sd_digest_row_bytes(rows->table), err) < 0)
+        return -1;
+    return sd_digest_add_rows(&source->profiles.at[rows->profile], sd_names_count(&source->names),
+                              (struct sd_digest_rows){rows->table, rows->count, rows->values}, err);
+}
+
+static int take_chunk(struct reading *reading, struct sd_slice plain, struct sd_error *err)
+{
+    if (plain.len > SD_DIGEST_CHUNK_LIMIT)
+        return sd_fail(err, "a chunk is larger than %d MiB", SD_DIGEST_CHUNK_LIMIT >> 20);
+    Sd__Digest__Chunk *chunk =
+        sd__digest__chunk__unpack(NULL, plain.len, (const uint8_t *)plain.at);
+    if (!chunk)
+        return sd_fail(err, "a chunk cannot be decoded");
+    int rc = take_head(reading->source, chunk->head, err);
+    for (size_t i = 0; i < chunk->n_names && rc == 0; i++)
+        rc = take_name(reading, chunk->names[i], err);
+    for (size_t i = 0; i < chunk->n_profiles && rc == 0; i++)
+        rc = take_profile(reading, chunk->profiles[i], err);
+    for (size_t i = 0; i < chunk->n_rows && rc == 0; i++)
+        rc = take_rows(reading, chunk->rows[i], err);
+    reading->is_finished = chunk->is_last;
+    sd__digest__chunk__free_unpacked(chunk, NULL);
+    return rc;
+}
+
+/* Part of a digest would be some steps' kernels without their calls, so all of it must be there. */
+static int take_chunks(struct sd_chunk_reader *chunks, struct sd_source *source,
+                       struct sd_error *err)
+{
+    struct reading reading = {source};
+    struct sd_slice plain;
+    int got;
+    while ((got = sd_chunk_next(chunks, &plain, err)) > 0)
+        if (take_chunk(&reading, plain, err) < 0)
+            return sd_fail_within(err, "byte %" PRId64 ": the digest is unusable", chunks->offset);
+    if (got < 0)
+        return -1;
+    if (!reading.is_finished || chunks->end != SD_CHUNKS_WHOLE)
+        return sd_fail(err, "byte %" PRId64 ": the digest is %s; make it again from the trace",
+                       chunks->offset, chunks->end == SD_CHUNKS_DAMAGED ? "damaged" : "cut");
+    SD_EACH (profile, &source->profiles)
+        if (sd_digest_check_profile(profile, err) < 0)
+            return sd_fail_within(err, "the digest is unusable");
+    return 0;
+}
+
+static int probe(struct sd_slice head)
+{
+    return sd_chunk_has_magic(&sd_digest_format, head) ? SD_BID_CERTAIN : SD_BID_NONE;
+}
+
+static int read_digest(struct sd_input *input, const struct sd_read_options *options,
+                       struct sd_source *source, struct sd_error *err)
+{
+    (void)options;
+    struct sd_chunk_reader chunks;
+    int rc = sd_chunk_open(&chunks, &sd_digest_format, input, err);
+    if (rc == 0)
+        rc = take_chunks(&chunks, source, err);
+    sd_chunk_close(&chunks);
+    return rc;
+}
+
+const struct sd_reader sd_digest_reader = {.name = "digest", .probe = probe, .read = read_digest};
