@@ -8,6 +8,14 @@ struct sd_track *sd_source_add_track(struct sd_source *source)
     return track;
 }
 
+bool sd_source_has_work(const struct sd_source *source)
+{
+    SD_EACH (track, &source->tracks)
+        if (track->work.len)
+            return true;
+    return false;
+}
+
 void sd_source_free(struct sd_source *source)
 {
     free(source->digested_format);

@@ -23,6 +23,7 @@ struct sd_source {
 
 /* Appends an empty track whose rank and memory limit are unknown. */
 struct sd_track *sd_source_add_track(struct sd_source *source);
+bool sd_source_has_work(const struct sd_source *source);
 void sd_source_free(struct sd_source *source);
 
 #endif
