@@ -11,6 +11,8 @@ void sd_error_set(struct sd_error *err, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(err->message, sizeof err->message, format, arguments);
     va_end(arguments);
+    err->kind = SD_ERROR_OTHER;
+    err->detail = 0;
 }
 
 void sd_error_prefix(struct sd_error *err, const char *format, ...)
@@ -20,8 +22,9 @@ void sd_error_prefix(struct sd_error *err, const char *format, ...)
     va_start(arguments, format);
     sd_text_vprintf(&text, format, arguments);
     va_end(arguments);
+    err->detail = SD_MIN(text.len + strlen(": "), sizeof err->message - 1);
     sd_text_printf(&text, ": %s", err->message);
-    sd_error_set(err, "%s", text.at);
+    snprintf(err->message, sizeof err->message, "%s", text.at);
     free(text.at);
 }
 

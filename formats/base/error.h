@@ -11,10 +11,19 @@
 
 #include "formats/base/vec.h"
 
+/* Callers that treat one failure differently test the kind, and never search the message. */
+enum sd_error_kind {
+    SD_ERROR_OTHER,
+    SD_ERROR_NO_SUCH_METRIC, /* --metric names nothing that the file holds */
+};
+
 struct sd_error {
+    enum sd_error_kind kind;
+    size_t detail; /* where the message continues after its outermost "CONTEXT: "; else 0 */
     char message[2048];
 };
 
+/* Starts a new error, of kind SD_ERROR_OTHER. Adding a prefix keeps the kind. */
 SD_PRINTF(2, 3) void sd_error_set(struct sd_error *err, const char *format, ...);
 SD_PRINTF(2, 3) void sd_error_prefix(struct sd_error *err, const char *format, ...);
 void sd_error_set_errno(struct sd_error *err, const char *what);
@@ -26,6 +35,8 @@ static inline int sd_failed(void)
 
 /* These yield -1, in a way that static analysis can see. */
 #define sd_fail(err, ...) (sd_error_set(err, __VA_ARGS__), sd_failed())
+#define sd_fail_as(err, its_kind, ...)                                                             \
+    (sd_error_set(err, __VA_ARGS__), (err)->kind = (its_kind), sd_failed())
 /* Puts "CONTEXT: " before an error that is already set. */
 #define sd_fail_within(err, ...) (sd_error_prefix(err, __VA_ARGS__), sd_failed())
 /* "WHAT: " and the meaning of errno; the meaning alone if `what` is NULL. */

@@ -52,15 +52,25 @@ struct sd_summary_cache {
 
 void sd_summary_cache_free(struct sd_summary_cache *cache);
 
+struct sd_policy {
+    double alpha, margin_pct;
+    enum sd_rule rule;
+    sd_expectations expectations;
+};
+
 /* What the user asks. A zeroed one asks for the defaults. */
 struct sd_criteria {
     const char *control; /* else the arm named control or baseline, else `default_control` */
-    double alpha;        /* 0 for 0.05 */
-    double margin_pct;   /* 0 for 1 */
-    enum sd_rule rule;
+    union {
+        struct sd_policy policy;
+        struct {
+            double alpha, margin_pct;
+            enum sd_rule rule;
+            sd_expectations expectations;
+        };
+    };
     struct sd_read_options reading;
     struct sd_scoring scoring;
-    sd_expectations expectations;
     /* Optional. It must outlive the verdict, and always see the same `reading` and `scoring`. */
     struct sd_summary_cache *cache;
 };
