@@ -159,8 +159,7 @@ static bool take_trial(const char *directory, struct sd_text *complaints)
         struct sd_source source = {0};
         if (sd_read_path(*path, &(struct sd_read_options){0}, &source, &err) < 0)
             sd_text_printf(complaints, "; %s", err.message);
-        SD_EACH (track, &source.tracks)
-            has_work |= track->work.len > 0;
+        has_work |= sd_source_has_work(&source);
         SD_EACH (warning, &source.warnings)
             sd_text_printf(complaints, "; %s", warning->message);
         sd_source_free(&source);
