@@ -165,19 +165,6 @@ bool sd_input_is_cut(const struct sd_input *input)
     return false;
 }
 
-char *sd_scratch_directory(struct sd_error *err)
-{
-    const char *parent = getenv("TMPDIR");
-    parent = parent && *parent ? parent : "/tmp";
-    char *path = sd_path_join(parent, "stepdiff-XXXXXX");
-    if (mkdtemp(path))
-        return path;
-    sd_error_set(err, "cannot make a temporary directory in %s: %s; set TMPDIR", parent,
-                 strerror(errno));
-    free(path);
-    return NULL;
-}
-
 static int copy_all(struct sd_input *input, FILE *copy, int64_t limit, struct sd_error *err)
 {
     char buffer[SD_HEAD_BYTES];

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "formats/base/error.h"
+#include "formats/base/scratch.h"
 #include "formats/base/text.h"
 
 enum {
@@ -32,8 +32,5 @@ bool sd_input_is_cut(const struct sd_input *input);
  * any read.
  */
 const char *sd_input_as_file(struct sd_input *input, int64_t limit, struct sd_error *err);
-
-/* A new, private directory under TMPDIR, which the caller removes; or NULL. */
-char *sd_scratch_directory(struct sd_error *err);
 
 #endif
