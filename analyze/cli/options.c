@@ -2,11 +2,19 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <getopt.h>
 #include <math.h>
 #include <stdio.h>
 #include <strings.h>
 
 #include "formats/base/text.h"
+
+enum {
+    /* getopt_long returns this plus the row's number for a long option, which no letter equals. */
+    FIRST_ROW = 256
+};
+
+static const struct sd_option help_option = {"help", 'h', NULL, "print this help"};
 
 int sd_take_flag(void *field, const char *value, struct sd_error *err)
 {
@@ -98,136 +106,165 @@ static void print_help(const struct sd_command *command, const struct sd_option_
     for (const struct sd_option_group *group = groups; group->options; group++)
         for (const struct sd_option *option = group->options; option->name; option++)
             print_option(option);
-    print_option(&(struct sd_option){"help", 'h', NULL, "print this help", NULL, 0});
+    print_option(&help_option);
     puts("\nExample:");
     print_lines("  ", "  ", command->example);
     printf("\nMore in stepdiff-%s(1).\n", command->name);
 }
 
-static bool asks_for_help(int argc, char **argv)
-{
-    for (int i = 1; i < argc && !sd_same(argv[i], "--"); i++)
-        if (sd_same(argv[i], "--help") || sd_same(argv[i], "-h"))
-            return true;
-    return false;
-}
-
-/* An option as it was typed. */
-struct mention {
-    const struct sd_option *option;
-    void *field;
-    const char *value; /* attached to it, or NULL */
+/* The rows of a command's tables, and the same rows as getopt_long takes them. */
+struct parser {
+    SD_VEC(struct sd_option_group) rows; /* each points at one option */
+    SD_VEC(struct option) names;
+    struct sd_text letters;
 };
 
-static bool mentions(const char *word, const struct sd_option *option, const char **value)
+/* An option or an operand, as it was typed. */
+struct argument {
+    const char *word;
+    const struct sd_option_group *row; /* NULL for an operand or an unknown option */
+    const char *value;
+};
+
+/* Flags are declared with an optional value, so that an attached one gets a message of ours. */
+static void add_row(struct parser *parser, const struct sd_option *option, void *target)
 {
-    if (word[1] != '-') {
-        *value = word[2] ? word + 2 : NULL;
-        return word[1] == option->letter;
-    }
-    size_t len = strcspn(word + 2, "=");
-    *value = word[2 + len] ? word + 3 + len : NULL;
-    return sd_slice_is((struct sd_slice){word + 2, len}, option->name);
+    sd_push(&parser->rows, (struct sd_option_group){option, target});
+    sd_push(&parser->names,
+            (struct option){option->name, option->value ? required_argument : optional_argument,
+                            NULL, FIRST_ROW + (int)parser->rows.len - 1});
+    if (option->letter)
+        sd_text_printf(&parser->letters, "%c%s", option->letter, option->value ? ":" : "::");
 }
 
-static int find_option(const struct sd_command *command, const struct sd_option_group *groups,
-                       const char *word, struct mention *found, struct sd_error *err)
+static struct parser make_parser(const struct sd_option_group *groups)
+{
+    struct parser parser = {0};
+    sd_text_puts(&parser.letters, "-:"); /* keep the order of the operands, and print nothing */
+    for (const struct sd_option_group *group = groups; group->options; group++)
+        for (const struct sd_option *option = group->options; option->name; option++)
+            add_row(&parser, option, group->target);
+    add_row(&parser, &help_option, NULL);
+    sd_append(&parser.names);
+    return parser;
+}
+
+/* Reads the argument at argv[*at] with its value, and moves `at` past them. */
+static struct argument next_argument(const struct parser *parser, int argc, char **argv, int *at)
+{
+    struct argument argument = {argv[*at]};
+    optind = 0;
+    int code =
+        getopt_long(argc - *at + 1, argv + *at - 1, parser->letters.at, parser->names.at, NULL);
+    code = code == ':' ? optopt : code;
+    /* An abbreviation is refused, since a later option could make it ambiguous. */
+    struct sd_slice name = {argument.word + 2, SD_MAX(strcspn(argument.word, "="), 2) - 2};
+    SD_EACH (row, &parser->rows)
+        if (code == row->options->letter ||
+            (code == FIRST_ROW + row - parser->rows.at && sd_slice_is(name, row->options->name)))
+            argument.row = row;
+    bool takes_next = argument.row && optind > 2 && !sd_same(optarg, "--");
+    argument.value = optind <= 2 || takes_next ? optarg : NULL;
+    *at += 1 + takes_next;
+    return argument;
+}
+
+static int refuse_unknown(const struct sd_command *command, const struct sd_option_group *groups,
+                          const char *word, struct sd_error *err)
 {
     char typed[64];
     const char *name = word + strspn(word, "-");
     snprintf(typed, sizeof typed, "%.*s", (int)strcspn(name, "="), name);
     struct sd_suggestion suggestion = {.typed = typed};
-    for (const struct sd_option_group *group = groups; group->options; group++) {
-        for (const struct sd_option *option = group->options; option->name; option++) {
-            *found = (struct mention){option, (char *)group->target + option->offset, NULL};
-            if (mentions(word, option, &found->value))
-                return 0;
+    for (const struct sd_option_group *group = groups; group->options; group++)
+        for (const struct sd_option *option = group->options; option->name; option++)
             sd_suggest(&suggestion, option->name);
-        }
-    }
     int len = (int)strcspn(word, "=");
     if (suggestion.best)
         return sd_fail(err, "unknown option %.*s; did you mean --%s?", len, word, suggestion.best);
     return sd_fail(err, "unknown option %.*s; see 'stepdiff %s --help'", len, word, command->name);
 }
 
-/* Returns how many words the option used up, or -1. */
-static int take_option(const struct sd_command *command, const struct sd_option_group *groups,
-                       char **words, struct sd_error *err)
+static int take_option(const struct sd_option_group *row, const char *value, struct sd_error *err)
 {
-    struct mention found;
-    if (find_option(command, groups, words[0], &found, err) < 0)
-        return -1;
-    const struct sd_option *option = found.option;
-    if (found.value && !option->value)
+    const struct sd_option *option = row->options;
+    if (value && !option->value)
         return sd_fail(err, "--%s takes no value", option->name);
-    bool takes_next = option->value && !found.value;
-    if (takes_next && (!words[1] || sd_same(words[1], "--")))
+    if (!value && option->value)
         return sd_fail(err, "--%s needs a value: %s", option->name, option->value);
-    if (option->take(found.field, takes_next ? words[1] : found.value, err) < 0)
+    if (option->take((char *)row->target + option->offset, value, err) < 0)
         return sd_fail_within(err, "--%s", option->name);
-    return 1 + takes_next;
+    return 0;
 }
 
-const struct sd_option *sd_option_named(const struct sd_option_group *groups, const char *name)
+struct sd_option_group sd_option_named(const struct sd_option_group *groups, const char *name)
 {
     for (const struct sd_option_group *group = groups; group->options; group++)
         for (const struct sd_option *option = group->options; option->name; option++)
             if (sd_same(option->name, name))
-                return option;
-    return NULL;
+                return (struct sd_option_group){option, group->target};
+    return (struct sd_option_group){0};
 }
 
 int sd_take_setting(const struct sd_command *command, const struct sd_option_group *groups,
                     const char *name, const char *value, struct sd_error *err)
 {
-    const struct sd_option *option = sd_option_named(groups, name);
-    bool is_flag = option && !option->value;
-    if (is_flag && (!strcasecmp(value, "no") || !strcasecmp(value, "false")))
-        return 0;
-    if (is_flag && strcasecmp(value, "yes") != 0 && strcasecmp(value, "true") != 0)
-        return sd_fail(err, "%s is yes or no", name);
-    char *words[] = {sd_format("--%s", name), (char *)value, NULL};
-    int rc = take_option(command, groups, words, err);
-    free(words[0]);
-    return SD_MIN(rc, 0);
+    struct sd_option_group row = sd_option_named(groups, name);
+    if (!row.options) {
+        char word[128];
+        snprintf(word, sizeof word, "--%s", name);
+        return refuse_unknown(command, groups, word, err);
+    }
+    if (row.options->value)
+        return take_option(&row, sd_same(value, "--") ? NULL : value, err);
+    if (!strcasecmp(value, "yes") || !strcasecmp(value, "true"))
+        return take_option(&row, NULL, err);
+    bool is_off = !strcasecmp(value, "no") || !strcasecmp(value, "false");
+    return is_off ? 0 : sd_fail(err, "%s is yes or no", name);
 }
 
 static int take_operand(const struct sd_command *command, const struct sd_arguments *arguments,
                         const char *word, struct sd_error *err)
 {
     if (arguments->take_operand)
-        return arguments->take_operand(arguments->operands, word, err) < 0 ? -1 : 1;
-    char *problem = sd_format("unexpected argument '%s'", word);
-    sd_fail_usage(command, problem, err);
-    free(problem);
-    return -1;
+        return arguments->take_operand(arguments->operands, word, err);
+    char problem[512];
+    snprintf(problem, sizeof problem, "unexpected argument '%s'", word);
+    return sd_fail_usage(command, problem, err);
 }
 
 int sd_parse_arguments(const struct sd_command *command, const struct sd_arguments *arguments,
                        int argc, char **argv, struct sd_error *err)
 {
-    if (asks_for_help(argc, argv)) {
-        print_help(command, arguments->groups);
-        exit(0);
-    }
-    bool only_operands = false;
-    for (int i = 1, used; i < argc; i += used) {
-        if (only_operands || argv[i][0] != '-' || argv[i][1] == '\0') {
-            used = take_operand(command, arguments, argv[i], err);
-        } else if (!sd_same(argv[i], "--")) {
-            used = take_option(command, arguments->groups, argv + i, err);
-        } else if (arguments->command) {
-            *arguments->command = argv + i + 1;
-            return 0;
-        } else {
-            only_operands = true;
-            used = 1;
+    struct parser parser = make_parser(arguments->groups);
+    SD_VEC(struct argument) typed = {0};
+    int at = 1, rc = 0;
+    while (at < argc && !sd_same(argv[at], "--")) {
+        struct argument argument = next_argument(&parser, argc, argv, &at);
+        sd_push(&typed, argument);
+        if (argument.row == sd_last(&parser.rows) && !argument.value) {
+            print_help(command, arguments->groups);
+            exit(0);
         }
-        if (used < 0)
-            return -1;
     }
-    return 0;
+    for (size_t i = 0; i < typed.len && rc == 0; i++) {
+        const struct argument *one = &typed.at[i];
+        if (one->row)
+            rc = take_option(one->row, one->value, err);
+        else if (one->word[0] == '-' && one->word[1])
+            rc = refuse_unknown(command, arguments->groups, one->word, err);
+        else
+            rc = take_operand(command, arguments, one->word, err);
+    }
+    if (arguments->command && at < argc)
+        *arguments->command = argv + at + 1;
+    while (!arguments->command && ++at < argc && rc == 0)
+        rc = take_operand(command, arguments, argv[at], err);
+    sd_vec_free(&typed);
+    sd_vec_free(&parser.rows);
+    sd_vec_free(&parser.names);
+    free(parser.letters.at);
+    return rc;
 }
 
 int sd_fail_usage(const struct sd_command *command, const char *problem, struct sd_error *err)

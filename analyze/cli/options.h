@@ -7,7 +7,7 @@
 
 #include "formats/base/error.h"
 
-/* Stores a value in a field. Its error is given the option's name on the way up. */
+/* Stores a value in a field. The caller puts the option's name before any error. */
 typedef int sd_taker(void *field, const char *value, struct sd_error *err);
 
 sd_taker sd_take_flag;   /* bool */
@@ -57,8 +57,9 @@ struct sd_command {
 int sd_parse_arguments(const struct sd_command *command, const struct sd_arguments *arguments,
                        int argc, char **argv, struct sd_error *err);
 
-/* For options that come from a file. One that takes no value is given yes or no. */
-const struct sd_option *sd_option_named(const struct sd_option_group *groups, const char *name);
+/* Returns the option with its group's target. Its `options` is NULL if there is no such option. */
+struct sd_option_group sd_option_named(const struct sd_option_group *groups, const char *name);
+/* Takes an option that comes from a file, where a flag is given as yes or no. */
 int sd_take_setting(const struct sd_command *command, const struct sd_option_group *groups,
                     const char *name, const char *value, struct sd_error *err);
 

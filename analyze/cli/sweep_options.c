@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "analyze/cli/sweep.h"
-#include "analyze/experiment/words.h"
+#include "formats/io/shell.h"
 
 static struct sd_planned_arm *current_arm(struct sd_sweep_request *request, struct sd_error *err)
 {
@@ -80,11 +80,11 @@ static int take_duration(void *field, const char *value, struct sd_error *err)
     return sd_fail(err, "'%s' is not a time such as 90s, 20m or 1.5h", value);
 }
 
-static int take_launcher(void *field, const char *value, struct sd_error *err)
+static int take_mode(void *field, const char *value, struct sd_error *err)
 {
-    for (enum sd_launcher launcher = SD_LAUNCH_JOBS; launcher < SD_LAUNCHERS; launcher++) {
-        *(enum sd_launcher *)field = launcher;
-        if (strcasecmp(value, sd_launcher_names[launcher]) == 0)
+    for (enum sd_wave_mode mode = SD_WAVE_JOBS; mode < SD_WAVE_MODES; mode++) {
+        *(enum sd_wave_mode *)field = mode;
+        if (strcasecmp(value, sd_wave_mode_names[mode]) == 0)
             return 0;
     }
     return sd_fail(err, "'%s' is neither jobs nor allocation", value);
@@ -126,8 +126,8 @@ const struct sd_option sd_sweep_options[] = {
     {"trace-steps", 0, "A-B", "trace only steps A to B of every run", sd_take_range,
      AT(plan.trace_steps)},
     {"no-memsets", 0, NULL, "time no memsets in any run", sd_take_flag, AT(plan.no_memsets)},
-    {"slurm", 0, "MODE", "submit a wave as concurrent jobs, or as one allocation", take_launcher,
-     AT(plan.launcher)},
+    {"slurm", 0, "MODE", "submit a wave as concurrent jobs, or as one allocation", take_mode,
+     AT(plan.mode)},
     {"sbatch", 0, "WORDS", "options for sbatch; may repeat", take_words, AT(plan.sbatch_options)},
     {"dry-run", 'n', NULL, "print the schedule, and run nothing", sd_take_flag, AT(dry_run)},
     {"format", 0, "FORMAT", "of the final report: text, json, md, html or csv", sd_take_string,

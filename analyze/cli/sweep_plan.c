@@ -4,8 +4,8 @@
 
 #include "analyze/cli/sweep.h"
 #include "analyze/experiment/plan_file.h"
-#include "analyze/experiment/words.h"
 #include "formats/base/files.h"
+#include "formats/io/shell.h"
 
 /* Takes `text`, which then lasts as long as the request. */
 static const char *keep(struct sd_sweep_request *request, char *text)
@@ -77,8 +77,9 @@ static int take_entry(struct sd_sweep_request *request, const struct sd_plan_lin
     }
     keep(request, name);
     bool in_arm = request->arm != SIZE_MAX;
-    bool is_key = in_arm ? is_one_of(name, of_arms)
-                         : sd_same(name, "command") || sd_option_named(request->groups, name);
+    bool is_key = in_arm
+                      ? is_one_of(name, of_arms)
+                      : sd_same(name, "command") || sd_option_named(request->groups, name).options;
     char *value = is_key && is_one_of(name, of_words) ? sd_strdup(line->value)
                                                       : sd_unquote_value(line->value, err);
     if (!value)
@@ -106,7 +107,7 @@ int sd_take_plan_file(void *field, const char *value, struct sd_error *err)
     for (size_t i = 0; i < lines.len && rc == 0; i++) {
         const struct sd_plan_line *line = &lines.at[i];
         if ((line->key ? take_entry(request, line, err)
-                       : take_heading(request, line->section, err)) < 0)
+                       : take_heading(request, line->heading, err)) < 0)
             rc = sd_fail_within(err, "%s: line %lld", value, (long long)line->number);
     }
     request->base = NULL;

@@ -4,20 +4,18 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <math.h>
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "analyze/experiment/words.h"
 #include "formats/base/files.h"
+#include "formats/base/process.h"
+#include "formats/io/shell.h"
 
 enum {
     GRACE_S = 10,
     /* Slurm ends a job's steps before it tells the batch script why. */
     SLURM_NOTICE_S = 2,
-    CANNOT_RUN = 127,
 };
 
 static char *own_program(void)
@@ -59,26 +57,31 @@ static sigset_t awaited_signals(void)
     return signals;
 }
 
-static _Noreturn void become_recorder(const struct sd_attempt *attempt, char *path)
+static pid_t start_recorder(const struct sd_attempt *attempt, const char *path,
+                            struct sd_error *err)
 {
-    sigset_t signals = awaited_signals();
-    sigprocmask(SIG_UNBLOCK, &signals, NULL);
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    setenv("STEPDIFF_ARM", attempt->run.arm, true);
-    setenv("STEPDIFF_WAVE", sd_format("%lld", (long long)attempt->run.wave), true);
-    setenv("STEPDIFF_RUN_ID", sd_format("%s-%s", attempt->store.id, sd_path_name(path)), true);
-    unsetenv("STEPDIFF_DIR");
-    char *const opening[] = {own_program(), "record", "--quiet", "-o", path};
     sd_strings words = {0};
-    for (size_t i = 0; i < SD_COUNT(opening); i++)
-        sd_push(&words, opening[i]);
+    char *name = sd_path_name(path);
+    sd_push(&words, own_program());
+    sd_push(&words, sd_strdup("record"));
+    sd_push(&words, sd_strdup("--quiet"));
+    sd_push(&words, sd_format("--output=%s", path));
     for (char **word = attempt->recording; *word; word++)
-        sd_push(&words, *word);
+        sd_push(&words, sd_strdup(*word));
     sd_push(&words, NULL);
-    execvp(words.at[0], words.at);
-    _exit(CANNOT_RUN);
+    int streams[] = {open("/dev/null", O_RDONLY | O_CLOEXEC), STDOUT_FILENO, STDERR_FILENO};
+    struct sd_process recorder = {words.at, .streams = streams, .own_session = true,
+                                  .death_signal = SIGTERM};
+    sd_push(&recorder.variables, sd_format("STEPDIFF_ARM=%s", attempt->run.arm));
+    sd_push(&recorder.variables, sd_format("STEPDIFF_WAVE=%lld", (long long)attempt->run.wave));
+    sd_push(&recorder.variables, sd_format("STEPDIFF_RUN_ID=%s-%s", attempt->store.id, name));
+    sd_push(&recorder.variables, sd_strdup("STEPDIFF_DIR"));
+    pid_t pid = sd_process_start(&recorder, err);
+    close(streams[0]);
+    sd_strings_free(&recorder.variables);
+    sd_strings_free(&words);
+    free(name);
+    return pid;
 }
 
 enum ending {
@@ -154,19 +157,12 @@ int sd_attempt_make(const struct sd_attempt *attempt, struct sd_error *err)
     if (!path)
         return -1;
     sigset_t signals = awaited_signals();
-    signal(SIGCHLD, SIG_DFL);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     struct sd_outcome outcome = {NULL, node_name(), sd_strdup(getenv("SLURM_JOB_ID")),
                                  seconds_on(CLOCK_REALTIME), -seconds_on(CLOCK_MONOTONIC)};
-    pid_t pid = fork();
-    if (pid == 0)
-        become_recorder(attempt, path);
-    int status = 0, rc = pid < 0 ? sd_fail_errno(err, "fork") : 1;
-    enum ending ending = STOPPED;
-    if (pid > 0) {
-        setpgid(pid, pid);
-        ending = supervise(pid, attempt->timeout_s, &status);
-    }
+    pid_t pid = start_recorder(attempt, path, err);
+    int status = 0, rc = pid < 0 ? -1 : 1;
+    enum ending ending = pid < 0 ? STOPPED : supervise(pid, attempt->timeout_s, &status);
     if (ending != STOPPED) {
         outcome.seconds += seconds_on(CLOCK_MONOTONIC);
         outcome.failure = failure_of(ending, status, attempt->timeout_s);
@@ -180,26 +176,20 @@ int sd_attempt_make(const struct sd_attempt *attempt, struct sd_error *err)
 int sd_attempt_here(const struct sd_plan *plan, const struct sd_ledger *ledger,
                     struct sd_run_name run, struct sd_error *err)
 {
-    pid_t sweep = getpid(), pid = fork();
+    sd_changes changes = {0};
+    sd_strings words = {0};
+    sd_plan_changes(plan, sd_plan_arm(plan, run.arm), &changes);
+    sd_attempt_command(plan, ledger, run, &words);
+    sd_push(&words, NULL);
+    /* In a session of its own, so that it survives whatever kills the sweep's process group. */
+    struct sd_process process = {words.at, .own_session = true, .death_signal = SIGTERM};
+    sd_changes_resolve(&changes, &process.variables);
+    pid_t pid = sd_process_start(&process, err);
+    sd_strings_free(&process.variables);
+    sd_strings_free(&words);
+    sd_changes_free(&changes);
     if (pid < 0)
-        return sd_fail_errno(err, "fork");
-    if (pid == 0) {
-        /* In a group of its own, so that it survives whatever kills the sweep's. */
-        setpgid(0, 0);
-        signal(SIGINT, SIG_DFL);
-        signal(SIGTERM, SIG_DFL);
-        signal(SIGTTOU, SIG_IGN);
-        prctl(PR_SET_PDEATHSIG, SIGTERM);
-        sd_changes changes = {0};
-        sd_strings words = {0};
-        sd_plan_changes(plan, sd_plan_arm(plan, run.arm), &changes);
-        sd_attempt_command(plan, ledger, run, &words);
-        sd_push(&words, NULL);
-        sd_changes_apply(&changes);
-        if (getppid() == sweep)
-            execvp(words.at[0], words.at);
-        _exit(CANNOT_RUN);
-    }
+        return -1;
     int status = 0;
     while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
         continue;

@@ -5,7 +5,7 @@
 #ifndef SD_EXPERIMENT_ATTEMPT_H
 #define SD_EXPERIMENT_ATTEMPT_H
 
-#include "analyze/experiment/ledger.h"
+#include "analyze/experiment/plan.h"
 
 struct sd_attempt {
     struct sd_store store;

@@ -1,12 +1,10 @@
 #include "analyze/experiment/changes.h"
 
-#include <ctype.h>
 #include <unistd.h>
 
-#include "analyze/experiment/words.h"
 #include "analyze/launch/settings/env_file.h"
 #include "formats/base/files.h"
-#include "formats/store/manifest/manifest.h"
+#include "formats/io/shell.h"
 #include "formats/wire/kept_settings.h"
 
 enum {
@@ -16,15 +14,6 @@ enum {
 /* The sweep sets these, and alike for every run. */
 static const char *const reserved[] = {"STEPDIFF_DIR", "STEPDIFF_RUN_ID", "STEPDIFF_TRACE_STEPS",
                                        "STEPDIFF_ARM", "STEPDIFF_WAVE",   "STEPDIFF_NO_MEMSETS"};
-
-static size_t name_length(const char *text)
-{
-    size_t len = 0;
-    while (isalpha((unsigned char)text[len]) || text[len] == '_' ||
-           (len && isdigit((unsigned char)text[len])))
-        len++;
-    return len;
-}
 
 static void insert(sd_changes *changes, const char *name, const char *value, bool extends)
 {
@@ -47,7 +36,7 @@ static void insert(sd_changes *changes, const char *name, const char *value, boo
 int sd_changes_add(sd_changes *changes, const char *name, const char *value, bool extends,
                    struct sd_error *err)
 {
-    if (!*name || name[name_length(name)])
+    if (!*name || name[sd_variable_name_length(name)])
         return sd_fail(err, "'%s' is not the name of a variable", name);
     for (size_t i = 0; i < SD_COUNT(reserved); i++)
         if (sd_same(name, reserved[i]))
@@ -87,7 +76,7 @@ int sd_changes_parse(sd_changes *changes, const char *word, const char *base, st
 {
     if (word[0] == '@' && word[1])
         return add_file(changes, word + 1, base, err);
-    size_t len = name_length(word);
+    size_t len = sd_variable_name_length(word);
     bool extends = word[len] == '+';
     if (!len || word[len + extends] != '=')
         return sd_fail(err, "'%s' is not VAR=VALUE, VAR+=VALUE or @FILE",
@@ -147,14 +136,11 @@ char *sd_changed_value(const sd_changes *changes, const char *name, const char *
     return value;
 }
 
-void sd_changes_apply(const sd_changes *changes)
+void sd_changes_resolve(const sd_changes *changes, sd_strings *variables)
 {
     SD_EACH (change, changes) {
-        char *value = apply(change, getenv(change->name));
-        if (value)
-            setenv(change->name, value, 1);
-        else
-            unsetenv(change->name);
+        char *value = sd_changed_value(changes, change->name, getenv(change->name));
+        sd_push(variables, sd_format("%s%s%s", change->name, value ? "=" : "", value ? value : ""));
         free(value);
     }
 }
@@ -192,7 +178,7 @@ void sd_changes_describe(struct sd_text *text, const sd_changes *changes, bool i
         if (!in_full && sd_argument_is_secret(NULL, entry))
             sd_text_puts(text, SD_WITHHELD);
         else
-            sd_text_add_word(text, change->value);
+            sd_quote_word(text, change->value);
         free(entry);
     }
 }

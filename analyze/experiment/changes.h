@@ -25,8 +25,8 @@ void sd_changes_free(sd_changes *changes);
 
 /* What a variable becomes that held `before`. Either may be NULL, for unset. */
 char *sd_changed_value(const sd_changes *changes, const char *name, const char *before);
-/* Carries the changes out on this process. */
-void sd_changes_apply(const sd_changes *changes);
+/* Applies the changes to our own values, and appends NAME=VALUE, or NAME for an unset one. */
+void sd_changes_resolve(const sd_changes *changes, sd_strings *variables);
 /* The settings that a run would record if it had these changes to this process's environment. */
 void sd_changes_settings(const sd_changes *changes, sd_facts *settings);
 /* Appends them as a shell's words, with secrets withheld unless `in_full`. */

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "analyze/experiment/ledger.h"
-#include "analyze/experiment/words.h"
+#include "analyze/experiment/criteria.h"
 #include "formats/base/files.h"
+#include "formats/store/sweep/ledger.h"
 
 bool sd_is_sweep_directory(const char *path)
 {
@@ -18,33 +18,33 @@ static void list_wave(const struct sd_ledger *ledger, int64_t number,
                       struct sd_experiment *experiment)
 {
     const struct sd_wave *wave = &ledger->waves.at[number - 1];
-    SD_EACH (slot, &wave->slots) {
-        if (!slot->finished)
+    SD_EACH (run, &wave->runs) {
+        if (!run->finished)
             continue;
-        struct sd_entry *entry = sd_experiment_add(experiment, slot->arm);
+        struct sd_entry *entry = sd_experiment_add(experiment, run->arm);
         entry->wave = sd_format("%lld", (long long)number);
-        entry->order = wave->launcher == SD_LAUNCH_JOBS ? 0 : slot - wave->slots.at + 1;
-        entry->node = sd_strdup(slot->outcome.node);
-        entry->failure = sd_strdup(slot->outcome.failure);
+        entry->order = wave->mode == SD_WAVE_JOBS ? 0 : run - wave->runs.at + 1;
+        entry->node = sd_strdup(run->outcome.node);
+        entry->failure = sd_strdup(run->outcome.failure);
         if (!entry->failure)
             entry->path =
-                sd_store_run_path(sd_ledger_store(ledger), (struct sd_run_name){slot->arm, number});
+                sd_store_run_path(sd_ledger_store(ledger), (struct sd_run_name){run->arm, number});
     }
 }
 
-/* A wave is meant to share its moment if its runs are concurrent, and its nodes if they are not. */
+/* Concurrent runs should overlap in time, and runs that take turns should share their nodes. */
 static bool is_split(const struct sd_wave *wave)
 {
-    const struct sd_wave_slot *control = sd_wave_slot(wave, SD_CONTROL_NAME);
+    const struct sd_wave_run *control = sd_wave_find(wave, SD_CONTROL_NAME);
     const struct sd_outcome *base = &control->outcome;
-    SD_EACH (slot, &wave->slots) {
-        const struct sd_outcome *own = &slot->outcome;
-        if (!control->finished || !slot->finished || base->failure || own->failure)
+    SD_EACH (run, &wave->runs) {
+        const struct sd_outcome *own = &run->outcome;
+        if (!control->finished || !run->finished || base->failure || own->failure)
             continue;
         double gap = fmax(own->start_s, base->start_s) -
                      fmin(own->start_s + own->seconds, base->start_s + base->seconds);
-        if (wave->launcher == SD_LAUNCH_JOBS ? gap > fmax(base->seconds, 60)
-                                             : !sd_same(own->node, base->node))
+        if (wave->mode == SD_WAVE_JOBS ? gap > fmax(base->seconds, 60)
+                                       : !sd_same(own->node, base->node))
             return true;
     }
     return false;
@@ -76,48 +76,6 @@ static int64_t count_planned_arms(const struct sd_ledger *ledger)
     return (int64_t)ledger->arms.len + (ledger->will_stack && !has_stack);
 }
 
-static bool has_entry(const struct sd_experiment *experiment, const char *arm)
-{
-    SD_EACH (entry, &experiment->entries)
-        if (sd_same(entry->arm, arm))
-            return true;
-    return false;
-}
-
-static const char *keep(struct sd_experiment *experiment, const char *text)
-{
-    sd_push(&experiment->kept, sd_strdup(text));
-    return *sd_last(&experiment->kept);
-}
-
-static void fill_criteria(const struct sd_criteria *told, struct sd_experiment *experiment,
-                          struct sd_criteria *criteria)
-{
-    criteria->alpha = criteria->alpha > 0 ? criteria->alpha : told->alpha;
-    criteria->margin_pct = criteria->margin_pct > 0 ? criteria->margin_pct : told->margin_pct;
-    criteria->rule = criteria->rule ? criteria->rule : told->rule;
-    /* The direction belongs to the metric that it was given for. */
-    if (!criteria->reading.metric && !criteria->scoring.direction)
-        criteria->scoring.direction = told->scoring.direction;
-    if (!criteria->reading.metric && told->reading.metric)
-        criteria->reading.metric = keep(experiment, told->reading.metric);
-    if (!criteria->reading.pattern && told->reading.pattern)
-        criteria->reading.pattern = keep(experiment, told->reading.pattern);
-    if (!criteria->reading.counted.len)
-        sd_copy_words(&criteria->reading.counted, &told->reading.counted);
-    if (!criteria->scoring.has_range && !criteria->scoring.has_skip) {
-        enum sd_direction direction = criteria->scoring.direction;
-        criteria->scoring = told->scoring;
-        criteria->scoring.direction = direction;
-    }
-    if (criteria->expectations.len)
-        return;
-    SD_EACH (one, &told->expectations)
-        if (!one->arm || has_entry(experiment, one->arm))
-            sd_push(&criteria->expectations,
-                    (struct sd_expectation){sd_strdup(one->arm), one->op, one->path});
-}
-
 int sd_sweep_list(const char *path, struct sd_experiment *experiment, struct sd_criteria *criteria,
                   struct sd_error *err)
 {
@@ -131,7 +89,8 @@ int sd_sweep_list(const char *path, struct sd_experiment *experiment, struct sd_
         experiment->default_control = sd_strdup(SD_CONTROL_NAME);
         experiment->design = (struct sd_design){ledger.sequential, count_planned_arms(&ledger)};
         warn_of_design(&ledger, &experiment->warnings);
-        fill_criteria(&ledger.criteria, experiment, criteria);
+        if (sd_criteria_restore(ledger.criteria, experiment, criteria, err) < 0)
+            rc = sd_fail_within(err, "%s/" SD_LEDGER_FILE, path);
     }
     sd_ledger_free(&ledger);
     return rc;

@@ -7,8 +7,8 @@
 #include <zlib.h>
 
 #include "analyze/experiment/listing.h"
-#include "analyze/experiment/words.h"
 #include "formats/base/files.h"
+#include "formats/io/shell.h"
 #include "formats/wire/kept_settings.h"
 
 static int check_directory(const char *directory, struct sd_error *err)
@@ -46,9 +46,15 @@ static struct sd_fingerprint fingerprint_of(const sd_changes *changes, const sd_
 {
     struct sd_text shown = {0}, whole = {0};
     sd_changes_describe(&shown, changes, false);
-    sd_quote_words(&shown, words, false);
+    for (size_t i = 0; i < words->len; i++) {
+        sd_text_puts(&shown, shown.len ? " " : "");
+        if (sd_argument_is_secret(i ? words->at[i - 1] : NULL, words->at[i]))
+            sd_text_puts(&shown, SD_WITHHELD);
+        else
+            sd_quote_word(&shown, words->at[i]);
+    }
     sd_changes_describe(&whole, changes, true);
-    sd_quote_words(&whole, words, true);
+    sd_quote_words(&whole, words);
     struct sd_fingerprint fingerprint = {sd_text_take(&shown),
                                          checksum(whole.at ? whole.at : "") & 0xffff};
     free(whole.at);
@@ -58,8 +64,8 @@ static struct sd_fingerprint fingerprint_of(const sd_changes *changes, const sd_
 static bool has_begun(const struct sd_ledger *ledger, const char *arm)
 {
     SD_EACH (wave, &ledger->waves) {
-        const struct sd_wave_slot *slot = sd_wave_slot(wave, arm);
-        if (slot && (slot->finished || wave->in_queue))
+        const struct sd_wave_run *entry = sd_wave_find(wave, arm);
+        if (entry && (entry->finished || wave->in_queue))
             return true;
     }
     return false;
@@ -74,8 +80,8 @@ static bool is_unchanged(const struct sd_fingerprint *known, const struct sd_fin
 }
 
 /* Takes `now`. */
-static int renew(struct sd_fingerprint *known, struct sd_fingerprint now, bool has_run,
-                 const char *what, const char *remedy, struct sd_error *err)
+static int update_fingerprint(struct sd_fingerprint *known, struct sd_fingerprint now, bool has_run,
+                              const char *what, const char *remedy, struct sd_error *err)
 {
     int rc = 0;
     if (has_run && !is_unchanged(known, &now))
@@ -86,8 +92,8 @@ static int renew(struct sd_fingerprint *known, struct sd_fingerprint now, bool h
     return rc;
 }
 
-static int know_arm(struct sd_ledger *ledger, const struct sd_planned_arm *arm,
-                    struct sd_error *err)
+static int update_arm(struct sd_ledger *ledger, const struct sd_planned_arm *arm,
+                      struct sd_error *err)
 {
     struct sd_known_arm *known = sd_ledger_arm(ledger, arm->name);
     if (!known) {
@@ -97,11 +103,12 @@ static int know_arm(struct sd_ledger *ledger, const struct sd_planned_arm *arm,
     }
     SD_EACH (wave, &arm->waves)
         if ((size_t)*wave <= ledger->waves.len &&
-            !sd_wave_slot(&ledger->waves.at[*wave - 1], arm->name))
+            !sd_wave_find(&ledger->waves.at[*wave - 1], arm->name))
             return sd_fail(err, "%s cannot join wave %lld, which has begun; the next is wave %zu",
                            arm->name, (long long)*wave, ledger->waves.len + 1);
-    return renew(&known->fingerprint, fingerprint_of(&arm->changes, &arm->arguments),
-                 has_begun(ledger, arm->name), arm->name, "give the changed arm a new name", err);
+    return update_fingerprint(&known->fingerprint, fingerprint_of(&arm->changes, &arm->arguments),
+                              has_begun(ledger, arm->name), arm->name,
+                              "give the changed arm a new name", err);
 }
 
 static void inherit_expectations(struct sd_plan *plan, const char *stack, const char *part)
@@ -127,7 +134,7 @@ int sd_sweep_add_stack(struct sd_plan *plan, struct sd_ledger *ledger, const cha
         sd_copy_words(&stack->arguments, &winner->arguments);
         inherit_expectations(plan, name, *part);
     }
-    return know_arm(ledger, stack, err);
+    return update_arm(ledger, stack, err);
 }
 
 static int restore_stacks(struct sd_plan *plan, struct sd_ledger *ledger, struct sd_error *err)
@@ -143,23 +150,24 @@ static int restore_stacks(struct sd_plan *plan, struct sd_ledger *ledger, struct
     return 0;
 }
 
-static int know_job(const struct sd_plan *plan, struct sd_ledger *ledger, struct sd_error *err)
+static int update_job(const struct sd_plan *plan, struct sd_ledger *ledger, struct sd_error *err)
 {
     bool has_run = false;
     SD_EACH (wave, &ledger->waves)
-        SD_EACH (slot, &wave->slots)
-            has_run |= slot->finished || wave->in_queue;
+        SD_EACH (entry, &wave->runs)
+            has_run |= entry->finished || wave->in_queue;
     sd_strings options = {0};
     sd_plan_recording(plan, &options);
     struct sd_fingerprint recording = {ledger->recording};
     struct sd_fingerprint now = fingerprint_of(&(sd_changes){0}, &options);
     sd_strings_free(&options);
     now.check = 0;
-    int rc = renew(&recording, now, has_run, "the recording", "all runs must be traced alike", err);
+    int rc = update_fingerprint(&recording, now, has_run, "the recording",
+                                "all runs must be traced alike", err);
     ledger->recording = recording.text;
     if (rc == 0)
-        rc = renew(&ledger->command, fingerprint_of(&plan->changes, &plan->command), has_run,
-                   "the command", "use a new directory", err);
+        rc = update_fingerprint(&ledger->command, fingerprint_of(&plan->changes, &plan->command),
+                                has_run, "the command", "use a new directory", err);
     if (rc == 0 && has_run && plan->seed >= 0 && plan->seed != ledger->seed)
         rc = sd_fail(err, "the sweep was begun with --seed %lld", (long long)ledger->seed);
     if (!has_run)
@@ -169,7 +177,7 @@ static int know_job(const struct sd_plan *plan, struct sd_ledger *ledger, struct
     return rc;
 }
 
-static void know_surroundings(struct sd_ledger *ledger, sd_warnings *warnings)
+static void update_surroundings(struct sd_ledger *ledger, sd_warnings *warnings)
 {
     sd_facts settings = {0};
     sd_strings now = {0};
@@ -194,7 +202,7 @@ static void know_surroundings(struct sd_ledger *ledger, sd_warnings *warnings)
     sd_strings_free(&now);
 }
 
-static void know_design(const struct sd_plan *plan, struct sd_ledger *ledger)
+static void update_design(const struct sd_plan *plan, struct sd_ledger *ledger)
 {
     ledger->sequential |= sd_plan_is_sequential(plan);
     ledger->will_stack |= plan->stack;
@@ -204,16 +212,16 @@ static void know_design(const struct sd_plan *plan, struct sd_ledger *ledger)
 }
 
 /* An arm that has left the plan keeps its finished runs, and owes no more. */
-static void drop_unplanned_slots(const struct sd_plan *plan, struct sd_wave *wave)
+static void drop_unplanned_runs(const struct sd_plan *plan, struct sd_wave *wave)
 {
     size_t kept = 0;
-    SD_EACH (slot, &wave->slots) {
-        if (slot->finished || sd_plan_arm(plan, slot->arm))
-            wave->slots.at[kept++] = *slot;
+    SD_EACH (entry, &wave->runs) {
+        if (entry->finished || sd_plan_arm(plan, entry->arm))
+            wave->runs.at[kept++] = *entry;
         else
-            free(slot->arm);
+            free(entry->arm);
     }
-    wave->slots.len = kept;
+    wave->runs.len = kept;
 }
 
 int sd_sweep_open(struct sd_plan *plan, struct sd_ledger *ledger, sd_warnings *warnings,
@@ -226,16 +234,16 @@ int sd_sweep_open(struct sd_plan *plan, struct sd_ledger *ledger, sd_warnings *w
     } else if (sd_ledger_load(ledger, plan->directory, err) < 0) {
         return -1;
     }
-    if (check_directory(plan->directory, err) < 0 || know_job(plan, ledger, err) < 0)
+    if (check_directory(plan->directory, err) < 0 || update_job(plan, ledger, err) < 0)
         return -1;
     for (size_t i = 1; i < plan->arms.len; i++)
-        if (know_arm(ledger, &plan->arms.at[i], err) < 0)
+        if (update_arm(ledger, &plan->arms.at[i], err) < 0)
             return -1;
     if (restore_stacks(plan, ledger, err) < 0)
         return -1;
-    know_surroundings(ledger, warnings);
-    know_design(plan, ledger);
+    update_surroundings(ledger, warnings);
+    update_design(plan, ledger);
     SD_EACH (wave, &ledger->waves)
-        drop_unplanned_slots(plan, wave);
+        drop_unplanned_runs(plan, wave);
     return 0;
 }

@@ -2,7 +2,7 @@
 #ifndef SD_EXPERIMENT_OPENING_H
 #define SD_EXPERIMENT_OPENING_H
 
-#include "analyze/experiment/ledger.h"
+#include "analyze/experiment/plan.h"
 
 /* Takes the directory for this process alone, until it ends. */
 int sd_sweep_lock(const char *directory, struct sd_error *err);

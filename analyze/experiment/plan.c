@@ -1,11 +1,8 @@
 #include "analyze/experiment/plan.h"
 
-#include <ctype.h>
 #include <strings.h>
 
-#include "analyze/experiment/words.h"
-
-const char *const sd_launcher_names[SD_LAUNCHERS] = {"local", "jobs", "allocation"};
+#include "formats/io/shell.h"
 
 void sd_plan_init(struct sd_plan *plan)
 {
@@ -28,22 +25,6 @@ void sd_plan_free(struct sd_plan *plan)
     sd_strings_free(&plan->sbatch_options);
     sd_strings_free(&plan->criteria.reading.counted);
     sd_expectations_free(&plan->criteria.expectations);
-}
-
-/* A name becomes a directory, a part of a Slurm job's name and the ARM of ARM:OP=PATH. */
-int sd_check_arm_name(const char *name, struct sd_error *err)
-{
-    if (strchr(name, '=') || *name == '@')
-        return sd_fail(err, "an arm needs a name before its variables");
-    bool fits = isalnum((unsigned char)*name) && strlen(name) <= SD_LONGEST_ARM_NAME;
-    for (const char *at = name; *at; at++)
-        fits &= isalnum((unsigned char)*at) || strchr("._+-", *at);
-    if (!fits)
-        return sd_fail(err,
-                       "'%.60s' cannot name an arm: use up to %d letters, digits and ._+-, with "
-                       "a letter or digit first",
-                       name, SD_LONGEST_ARM_NAME);
-    return 0;
 }
 
 static int check_new_name(const struct sd_plan *plan, const char *name, struct sd_error *err)

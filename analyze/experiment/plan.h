@@ -4,23 +4,7 @@
 
 #include "analyze/compare/verdict/experiment.h"
 #include "analyze/experiment/changes.h"
-
-#define SD_CONTROL_NAME "control"
-
-enum {
-    SD_MOST_ARMS = 200,
-    SD_MOST_WAVES = 1000,
-    SD_LONGEST_ARM_NAME = 40,
-};
-
-enum sd_launcher {
-    SD_LAUNCH_LOCAL,
-    SD_LAUNCH_JOBS,       /* a Slurm job for each run, all of a wave at once */
-    SD_LAUNCH_ALLOCATION, /* a Slurm job for each wave, whose runs take turns */
-    SD_LAUNCHERS
-};
-
-extern const char *const sd_launcher_names[SD_LAUNCHERS];
+#include "formats/store/sweep/ledger.h"
 
 struct sd_planned_arm {
     char *name;
@@ -43,7 +27,7 @@ struct sd_plan {
 
     bool no_trace, no_memsets;
     const char *trace_steps;
-    enum sd_launcher launcher;
+    enum sd_wave_mode mode;
     sd_strings sbatch_options;
 
     struct sd_criteria criteria;
@@ -53,7 +37,6 @@ struct sd_plan {
 void sd_plan_init(struct sd_plan *plan);
 void sd_plan_free(struct sd_plan *plan);
 
-int sd_check_arm_name(const char *name, struct sd_error *err);
 /* Arms are good until the next is added. Naming the control gives the one that is there. */
 struct sd_planned_arm *sd_plan_add_arm(struct sd_plan *plan, const char *name,
                                        struct sd_error *err);

@@ -8,9 +8,9 @@
 
 struct sd_plan_line {
     int64_t number;
-    char *section;
-    char *key;   /* NULL for the section's heading; it ends in + where the line has += */
-    char *value; /* as typed, with any quotes and comment */
+    char *heading; /* what is between [ and ]; NULL for a line of KEY = VALUE */
+    char *key;     /* ends in + where the line has += */
+    char *value;   /* as typed, with any quotes and comment */
 };
 
 typedef SD_VEC(struct sd_plan_line) sd_plan_lines;

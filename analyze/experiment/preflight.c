@@ -15,7 +15,7 @@ static const struct {
 
 static int check_sbatch_options(const struct sd_plan *plan, struct sd_error *err)
 {
-    if (plan->sbatch_options.len && plan->launcher == SD_LAUNCH_LOCAL)
+    if (plan->sbatch_options.len && plan->mode == SD_WAVE_LOCAL)
         return sd_fail(err, "--sbatch needs --slurm jobs or --slurm allocation");
     SD_EACH (word, &plan->sbatch_options) {
         struct sd_slice name = {*word, strcspn(*word, "=")};
@@ -83,7 +83,7 @@ int sd_plan_check_program(const struct sd_plan *plan, struct sd_error *err)
 {
     const char *program = plan->command.at[0];
     /* A compute node may have what the login node lacks. */
-    if (plan->launcher != SD_LAUNCH_LOCAL)
+    if (plan->mode != SD_WAVE_LOCAL)
         return 0;
     if (strchr(program, '='))
         return sd_fail(err, "the command starts with a variable; give that with --env");
@@ -117,17 +117,17 @@ static bool has_message(const sd_warnings *warnings, const char *message)
 }
 
 /* An arm with no changes at all is a deliberate test of the noise. This is for the accident. */
-static bool changes_in_vain(const struct sd_plan *plan, const struct sd_planned_arm *arm)
+static bool changes_nothing(const struct sd_plan *plan, const struct sd_planned_arm *arm)
 {
-    bool in_vain = arm->changes.len && !arm->arguments.len;
+    bool is_same = arm->changes.len && !arm->arguments.len;
     SD_EACH (change, &arm->changes) {
         char *before = sd_changed_value(&plan->changes, change->name, getenv(change->name));
         char *after = sd_changed_value(&arm->changes, change->name, before);
-        in_vain &= sd_same(before, after);
+        is_same &= sd_same(before, after);
         free(after);
         free(before);
     }
-    return in_vain;
+    return is_same;
 }
 
 /* `sh -c SCRIPT` takes the next word as $0, and ignores all of them unless the script asks. */
@@ -150,7 +150,7 @@ void sd_plan_lint(const struct sd_plan *plan, sd_warnings *warnings)
             if (!has_message(&shared, warning->message))
                 sd_warn(warnings, warning->code, "%s: %s", arm->name, warning->message);
         sd_warnings_free(&own);
-        if (changes_in_vain(plan, arm))
+        if (changes_nothing(plan, arm))
             sd_warn(warnings, "arm-changes-nothing",
                     "%s: the control has the same values already, from --env or from your shell",
                     arm->name);

@@ -31,7 +31,7 @@ static struct sd_figure roughly(double seconds)
 }
 
 void sd_tell_of_run(const struct sd_plan *plan, struct sd_ledger *ledger,
-                    const struct sd_verdict *verdict, int64_t wave, const struct sd_wave_slot *slot)
+                    const struct sd_verdict *verdict, int64_t wave, const struct sd_wave_run *entry)
 {
     int64_t runs = sd_runs_left(plan, ledger, verdict);
     double spent = sd_seconds_spent(ledger);
@@ -40,13 +40,13 @@ void sd_tell_of_run(const struct sd_plan *plan, struct sd_ledger *ledger,
         left = fmin(left, fmax(plan->budget_s - spent, 0));
     struct sd_figure outlook =
         sd_figure("; %s %s left", plan->waves ? "about" : "at most", roughly(left).text);
-    const char *failure = slot->outcome.failure;
-    char *path = sd_store_run_path(sd_ledger_store(ledger), (struct sd_run_name){slot->arm, wave});
+    const char *failure = entry->outcome.failure;
+    char *path = sd_store_run_path(sd_ledger_store(ledger), (struct sd_run_name){entry->arm, wave});
     if (failure)
-        sd_tell("wave %lld: %s failed: %s; see %s", (long long)wave, slot->arm, failure, path);
+        sd_tell("wave %lld: %s failed: %s; see %s", (long long)wave, entry->arm, failure, path);
     else
-        sd_tell("wave %lld: %s took %s%s", (long long)wave, slot->arm,
-                roughly(slot->outcome.seconds).text, runs ? outlook.text : "");
+        sd_tell("wave %lld: %s took %s%s", (long long)wave, entry->arm,
+                roughly(entry->outcome.seconds).text, runs ? outlook.text : "");
     free(path);
 }
 
@@ -70,13 +70,13 @@ static void list_waves(struct sd_document *document, const struct sd_ledger *led
     SD_EACH (wave, &ledger->waves) {
         struct sd_text order = {0};
         size_t finished = 0;
-        SD_EACH (slot, &wave->slots) {
-            sd_text_printf(&order, "%s%s", order.len ? " " : "", slot->arm);
-            finished += slot->finished;
+        SD_EACH (entry, &wave->runs) {
+            sd_text_printf(&order, "%s%s", order.len ? " " : "", entry->arm);
+            finished += entry->finished;
         }
         sd_putf(grid, "%td", wave - ledger->waves.at + 1);
         sd_put(grid, order.at);
-        sd_put(grid, finished ? sd_figure("%zu of %zu", finished, wave->slots.len).text : "");
+        sd_put(grid, finished ? sd_figure("%zu of %zu", finished, wave->runs.len).text : "");
         free(order.at);
     }
 }

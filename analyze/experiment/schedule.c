@@ -12,7 +12,7 @@ static int64_t waves_of(const struct sd_ledger *ledger, const char *arm)
 {
     int64_t count = 0;
     SD_EACH (wave, &ledger->waves)
-        count += sd_wave_slot(wave, arm) != NULL;
+        count += sd_wave_find(wave, arm) != NULL;
     return count;
 }
 
@@ -50,37 +50,37 @@ static int64_t least_waves(const struct sd_plan *plan)
     return last;
 }
 
-struct entrant {
+struct keyed_arm {
     const char *name;
-    uint64_t lot;
+    uint64_t key;
 };
 
-typedef SD_VEC(struct entrant) entrants;
+typedef SD_VEC(struct keyed_arm) keyed_arms;
 
-static struct entrant draw_lot(int64_t seed, const char *name)
+static struct keyed_arm with_random_key(int64_t seed, const char *name)
 {
-    uint64_t lot = (uint64_t)seed;
+    uint64_t key = (uint64_t)seed;
     for (size_t i = 0; i <= strlen(name) + 1; i++) {
-        lot = (lot + (i < strlen(name) ? (unsigned char)name[i] : 1)) * 0x9e3779b97f4a7c15U;
-        lot ^= lot >> 29;
+        key = (key + (i < strlen(name) ? (unsigned char)name[i] : 1)) * 0x9e3779b97f4a7c15U;
+        key ^= key >> 29;
     }
-    return (struct entrant){name, lot};
+    return (struct keyed_arm){name, key};
 }
 
-static int by_lot(const void *left, const void *right)
+static int by_key(const void *left, const void *right)
 {
-    const struct entrant *a = left, *b = right;
-    return a->lot != b->lot ? SD_ORDER(a->lot, b->lot) : strcmp(a->name, b->name);
+    const struct keyed_arm *a = left, *b = right;
+    return a->key != b->key ? SD_ORDER(a->key, b->key) : strcmp(a->name, b->name);
 }
 
-static size_t waves_like(const struct sd_ledger *ledger, const entrants *field)
+static size_t count_waves_with(const struct sd_ledger *ledger, const keyed_arms *arms)
 {
     size_t count = 0;
     SD_EACH (wave, &ledger->waves) {
-        bool is_like = wave->slots.len == field->len;
-        SD_EACH (entrant, field)
-            is_like = is_like && sd_wave_slot(wave, entrant->name);
-        count += is_like;
+        bool is_same = wave->runs.len == arms->len;
+        SD_EACH (arm, arms)
+            is_same = is_same && sd_wave_find(wave, arm->name);
+        count += is_same;
     }
     return count;
 }
@@ -90,7 +90,7 @@ static size_t waves_like(const struct sd_ledger *ledger, const entrants *field)
  * follows every other equally often. With an even count every other row mirrors the one before,
  * which for two arms is ABBA.
  */
-static size_t entrant_at(size_t count, size_t row, size_t place)
+static size_t arm_at(size_t count, size_t row, size_t place)
 {
     bool is_even = count % 2 == 0;
     if (is_even ? row % 2 : row / count % 2)
@@ -102,22 +102,21 @@ static size_t entrant_at(size_t count, size_t row, size_t place)
 bool sd_schedule_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
                       const struct sd_verdict *verdict)
 {
-    entrants field = {0};
+    keyed_arms arms = {0};
     SD_EACH (arm, &plan->arms)
         if (arm == plan->arms.at || runs_next(plan, ledger, arm, verdict))
-            sd_push(&field, draw_lot(ledger->seed, arm->name));
+            sd_push(&arms, with_random_key(ledger->seed, arm->name));
     bool is_needed = ledger->waves.len < SD_MOST_WAVES &&
-                     (field.len > 1 || (int64_t)ledger->waves.len < least_waves(plan));
+                     (arms.len > 1 || (int64_t)ledger->waves.len < least_waves(plan));
     if (is_needed) {
-        sd_sort(&field, by_lot);
-        size_t row = waves_like(ledger, &field);
+        sd_sort(&arms, by_key);
+        size_t row = count_waves_with(ledger, &arms);
         struct sd_wave *wave = sd_append(&ledger->waves);
-        wave->launcher = plan->launcher;
-        for (size_t place = 0; place < field.len; place++)
-            sd_append(&wave->slots)->arm =
-                sd_strdup(field.at[entrant_at(field.len, row, place)].name);
+        wave->mode = plan->mode;
+        for (size_t place = 0; place < arms.len; place++)
+            sd_append(&wave->runs)->arm = sd_strdup(arms.at[arm_at(arms.len, row, place)].name);
     }
-    sd_vec_free(&field);
+    sd_vec_free(&arms);
     return is_needed;
 }
 
@@ -125,8 +124,8 @@ int64_t sd_finished_runs(const struct sd_ledger *ledger)
 {
     int64_t count = 0;
     SD_EACH (wave, &ledger->waves)
-        SD_EACH (slot, &wave->slots)
-            count += slot->finished;
+        SD_EACH (entry, &wave->runs)
+            count += entry->finished;
     return count;
 }
 
@@ -138,7 +137,7 @@ int64_t sd_runs_left(const struct sd_plan *plan, struct sd_ledger *ledger,
         continue;
     int64_t left = -sd_finished_runs(ledger);
     SD_EACH (wave, &ledger->waves)
-        left += (int64_t)wave->slots.len;
+        left += (int64_t)wave->runs.len;
     while (ledger->waves.len > begun)
         sd_wave_free(&ledger->waves.at[--ledger->waves.len]);
     return left;
@@ -149,9 +148,9 @@ double sd_seconds_spent(const struct sd_ledger *ledger)
     double total = 0;
     SD_EACH (wave, &ledger->waves) {
         double seconds = 0;
-        SD_EACH (slot, &wave->slots)
-            seconds = wave->launcher == SD_LAUNCH_JOBS ? fmax(seconds, slot->outcome.seconds)
-                                                       : seconds + slot->outcome.seconds;
+        SD_EACH (entry, &wave->runs)
+            seconds = wave->mode == SD_WAVE_JOBS ? fmax(seconds, entry->outcome.seconds)
+                                                 : seconds + entry->outcome.seconds;
         total += seconds;
     }
     return total;

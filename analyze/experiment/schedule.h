@@ -3,7 +3,7 @@
 #define SD_EXPERIMENT_SCHEDULE_H
 
 #include "analyze/compare/verdict/verdict.h"
-#include "analyze/experiment/ledger.h"
+#include "analyze/experiment/plan.h"
 
 /* Appends a wave to the ledger, unless all is done. Without a verdict, no arm counts as decided. */
 bool sd_schedule_wave(const struct sd_plan *plan, struct sd_ledger *ledger,

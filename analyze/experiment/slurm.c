@@ -1,70 +1,38 @@
 #include "analyze/experiment/slurm.h"
 
-#include <errno.h>
-#include <spawn.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "analyze/experiment/attempt.h"
 #include "analyze/experiment/progress.h"
-#include "analyze/experiment/words.h"
 #include "formats/base/files.h"
-#include "formats/store/manifest/manifest.h"
+#include "formats/base/process.h"
+#include "formats/io/shell.h"
 
 enum {
     MOST_SUBMISSIONS = 4,
     MOST_SILENCES = 20,
 };
 
-/* The slots that one job runs. */
+/* The runs that one job runs. */
 struct unit {
     const struct sd_plan *plan;
     struct sd_ledger *ledger;
     int64_t wave;
-    struct sd_wave_slot *first, *end;
+    struct sd_wave_run *first, *end;
     char *name;
 };
 
-static char *read_back(int fd)
-{
-    off_t size = SD_MAX(lseek(fd, 0, SEEK_END), 0);
-    char *text = sd_alloc((size_t)size + 1, 1);
-    if (pread(fd, text, (size_t)size, 0) < 0)
-        *text = '\0';
-    return text;
-}
-
-/* Runs one of Slurm's commands, and returns what it printed; or NULL, with its complaint. */
+/* Runs one of Slurm's commands. Returns what it printed, or NULL with its first line of errors. */
 static char *ask(char *const *command, const char *input, struct sd_error *err)
 {
-    int streams[3], status = 1;
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    for (int i = 0; i < 3; i++) {
-        streams[i] = memfd_create("slurm", MFD_CLOEXEC);
-        posix_spawn_file_actions_adddup2(&actions, streams[i], i);
-    }
-    pid_t pid = 0;
-    int fault = pwrite(streams[0], input, strlen(input), 0) < 0
-                    ? errno
-                    : posix_spawnp(&pid, command[0], &actions, NULL, command, environ);
-    while (!fault && waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        continue;
-    char *output = read_back(streams[status ? 2 : 1]);
-    if (status) {
-        int len = (int)strcspn(output, "\n");
-        if (fault)
-            sd_error_set(err, "%s: %s", command[0], strerror(fault));
-        else
-            sd_error_set(err, "%s failed: %.*s", command[0], len, output);
-        free(output);
-        output = NULL;
-    }
-    posix_spawn_file_actions_destroy(&actions);
-    for (int i = 0; i < 3; i++)
-        close(streams[i]);
-    return output;
+    char *output;
+    int status = sd_process_run((struct sd_process){command}, input, &output, err);
+    if (status == 0)
+        return output;
+    if (status > 0)
+        sd_error_set(err, "%s failed: %.*s", command[0], (int)strcspn(output, "\n"), output);
+    free(output);
+    return NULL;
 }
 
 static void add_run(struct sd_text *script, const struct unit *unit, const char *arm)
@@ -77,13 +45,13 @@ static void add_run(struct sd_text *script, const struct unit *unit, const char 
         char *value = sd_changed_value(&changes, change->name, getenv(change->name));
         sd_text_printf(script, value ? "export %s=" : "unset %s", change->name);
         if (value)
-            sd_text_add_word(script, value);
+            sd_quote_word(script, value);
         sd_text_puts(script, "\n");
         free(value);
     }
     sd_attempt_command(unit->plan, unit->ledger, (struct sd_run_name){arm, unit->wave}, &words);
     sd_text_puts(script, "exec");
-    sd_quote_words(script, &words, true);
+    sd_quote_words(script, &words);
     sd_text_puts(script, "\n) || exit\n");
     sd_strings_free(&words);
     sd_changes_free(&changes);
@@ -93,9 +61,9 @@ static int submit(const struct unit *unit, struct sd_followed_job *job, struct s
 {
     struct sd_text script = {0};
     sd_text_puts(&script, "#!/bin/sh\nexport STEPDIFF_SWEEP_JOB=1\n");
-    for (const struct sd_wave_slot *slot = unit->first; slot < unit->end; slot++)
-        if (!slot->finished)
-            add_run(&script, unit, slot->arm);
+    for (const struct sd_wave_run *entry = unit->first; entry < unit->end; entry++)
+        if (!entry->finished)
+            add_run(&script, unit, entry->arm);
     char *log = sd_store_work_path(sd_ledger_store(unit->ledger), "slurm-%j.out");
     sd_strings command = {0};
     sd_push(&command, sd_strdup("sbatch"));
@@ -143,11 +111,11 @@ static char *find_state(const char *queue, const struct unit *unit, struct sd_fo
     return sd_strdup("gone");
 }
 
-static int fail_run(const struct unit *unit, struct sd_wave_slot *slot,
+static int fail_run(const struct unit *unit, struct sd_wave_run *entry,
                     const struct sd_followed_job *job, struct sd_error *err)
 {
     struct sd_store store = sd_ledger_store(unit->ledger);
-    struct sd_run_name run = {slot->arm, unit->wave};
+    struct sd_run_name run = {entry->arm, unit->wave};
     char *attempt = sd_store_last_attempt(store, run);
     attempt = attempt ? attempt : sd_store_begin(store, run, err);
     struct sd_outcome outcome = {sd_format("its Slurm job %s ended as %s", job->id, job->state),
@@ -158,12 +126,12 @@ static int fail_run(const struct unit *unit, struct sd_wave_slot *slot,
     return rc;
 }
 
-static struct sd_wave_slot *first_unfinished(const struct unit *unit)
+static struct sd_wave_run *first_unfinished(const struct unit *unit)
 {
     struct sd_store store = sd_ledger_store(unit->ledger);
-    for (struct sd_wave_slot *slot = unit->first; slot < unit->end; slot++)
-        if (!slot->finished && !sd_store_has(store, (struct sd_run_name){slot->arm, unit->wave}))
-            return slot;
+    for (struct sd_wave_run *entry = unit->first; entry < unit->end; entry++)
+        if (!entry->finished && !sd_store_has(store, (struct sd_run_name){entry->arm, unit->wave}))
+            return entry;
     return NULL;
 }
 
@@ -171,7 +139,7 @@ static int tend_unit(const struct unit *unit, const char *queue, struct sd_follo
                      struct sd_error *err)
 {
     char *state = find_state(queue, unit, job);
-    struct sd_wave_slot *due = first_unfinished(unit);
+    struct sd_wave_run *due = first_unfinished(unit);
     if (due && job->id && !sd_same(state, job->state) && !sd_same(state, "COMPLETING"))
         sd_tell("wave %lld: job %s (%s) is %s", (long long)unit->wave, job->id, due->arm, state);
     free(job->state);
@@ -203,10 +171,10 @@ int sd_slurm_tend(const struct sd_plan *plan, struct sd_ledger *ledger, int64_t 
         return jobs->followed.len && ++jobs->silences < MOST_SILENCES ? 0 : -1;
     jobs->silences = 0;
     struct sd_wave *own = &ledger->waves.at[wave - 1];
-    size_t width = own->launcher == SD_LAUNCH_JOBS ? 1 : own->slots.len;
+    size_t width = own->mode == SD_WAVE_JOBS ? 1 : own->runs.len;
     int rc = 0;
-    for (size_t i = 0; i * width < own->slots.len && rc == 0; i++) {
-        struct sd_wave_slot *first = &own->slots.at[i * width];
+    for (size_t i = 0; i * width < own->runs.len && rc == 0; i++) {
+        struct sd_wave_run *first = &own->runs.at[i * width];
         struct unit unit = {plan,
                             ledger,
                             wave,

@@ -2,7 +2,7 @@
 #ifndef SD_EXPERIMENT_SLURM_H
 #define SD_EXPERIMENT_SLURM_H
 
-#include "analyze/experiment/ledger.h"
+#include "analyze/experiment/plan.h"
 
 /* What is known of the jobs of one wave. Begin with a zeroed one. */
 struct sd_wave_jobs {

@@ -3,13 +3,14 @@
 #include <unistd.h>
 
 #include "analyze/experiment/attempt.h"
+#include "analyze/experiment/criteria.h"
 #include "analyze/experiment/listing.h"
 #include "analyze/experiment/opening.h"
 #include "analyze/experiment/progress.h"
 #include "analyze/experiment/slurm.h"
-#include "analyze/experiment/words.h"
 #include "analyze/report/report.h"
 #include "formats/base/files.h"
+#include "formats/io/shell.h"
 
 enum {
     LOOK_EVERY_US = 200000,
@@ -25,9 +26,9 @@ static const struct sd_verdict *verdict_of(const struct sd_sweep *sweep)
 
 static int save(const struct sd_sweep *sweep, struct sd_error *err)
 {
-    struct sd_ledger with_criteria = *sweep->ledger;
-    with_criteria.criteria = sweep->plan->criteria;
-    return sd_ledger_save(&with_criteria, err);
+    cJSON_Delete(sweep->ledger->criteria);
+    sweep->ledger->criteria = sd_criteria_store(&sweep->plan->criteria);
+    return sd_ledger_save(sweep->ledger, err);
 }
 
 static int write_reports(const struct sd_sweep *sweep, struct sd_error *err)
@@ -62,25 +63,25 @@ static int judge(struct sd_sweep *sweep, struct sd_error *err)
 static int take_news(struct sd_sweep *sweep, int64_t number, struct sd_error *err)
 {
     int due = 0;
-    for (size_t i = 0; i < sweep->ledger->waves.at[number - 1].slots.len; i++) {
-        struct sd_wave_slot *slot = &sweep->ledger->waves.at[number - 1].slots.at[i];
-        int rc = sd_ledger_refresh(sweep->ledger, number, slot, err);
+    for (size_t i = 0; i < sweep->ledger->waves.at[number - 1].runs.len; i++) {
+        struct sd_wave_run *entry = &sweep->ledger->waves.at[number - 1].runs.at[i];
+        int rc = sd_ledger_refresh(sweep->ledger, number, entry, err);
         if (rc < 0)
             return -1;
         if (rc > 0)
-            sd_tell_of_run(sweep->plan, sweep->ledger, verdict_of(sweep), number, slot);
-        due += !slot->finished;
+            sd_tell_of_run(sweep->plan, sweep->ledger, verdict_of(sweep), number, entry);
+        due += !entry->finished;
     }
     return due;
 }
 
 static int run_here(struct sd_sweep *sweep, int64_t number, struct sd_error *err)
 {
-    for (size_t i = 0; i < sweep->ledger->waves.at[number - 1].slots.len; i++) {
-        const struct sd_wave_slot *slot = &sweep->ledger->waves.at[number - 1].slots.at[i];
-        struct sd_run_name run = {slot->arm, number};
-        if (!slot->finished && (sd_attempt_here(sweep->plan, sweep->ledger, run, err) < 0 ||
-                                take_news(sweep, number, err) < 0))
+    for (size_t i = 0; i < sweep->ledger->waves.at[number - 1].runs.len; i++) {
+        const struct sd_wave_run *entry = &sweep->ledger->waves.at[number - 1].runs.at[i];
+        struct sd_run_name run = {entry->arm, number};
+        if (!entry->finished && (sd_attempt_here(sweep->plan, sweep->ledger, run, err) < 0 ||
+                                 take_news(sweep, number, err) < 0))
             return -1;
     }
     return 0;
@@ -112,8 +113,8 @@ static int run_wave(struct sd_sweep *sweep, int64_t number, struct sd_error *err
 {
     struct sd_wave *wave = &sweep->ledger->waves.at[number - 1];
     if (!wave->in_queue)
-        wave->launcher = sweep->plan->launcher;
-    bool is_here = wave->launcher == SD_LAUNCH_LOCAL;
+        wave->mode = sweep->plan->mode;
+    bool is_here = wave->mode == SD_WAVE_LOCAL;
     wave->in_queue = !is_here;
     char *folder = sd_store_work_path(sd_ledger_store(sweep->ledger), "");
     int rc = save(sweep, err) < 0 ? -1 : sd_make_directory(folder, err);
@@ -130,8 +131,8 @@ static int run_wave(struct sd_sweep *sweep, int64_t number, struct sd_error *err
 
 static bool is_finished(const struct sd_wave *wave)
 {
-    SD_EACH (slot, &wave->slots)
-        if (!slot->finished)
+    SD_EACH (entry, &wave->runs)
+        if (!entry->finished)
             return false;
     return true;
 }
@@ -160,7 +161,7 @@ static int stack_winners(struct sd_sweep *sweep, struct sd_error *err)
         char name[32] = "stacked";
         for (int number = 2; sd_ledger_arm(sweep->ledger, name); number++)
             snprintf(name, sizeof name, "stacked-%d", number);
-        sd_quote_words(&parts, &winners, true);
+        sd_quote_words(&parts, &winners);
         sd_tell("%s combines %s, and is judged on fresh runs", name, parts.at);
         free(parts.at);
         rc = sd_sweep_add_stack(sweep->plan, sweep->ledger, name, &winners, err) < 0 ? -1 : 1;
@@ -173,7 +174,7 @@ static bool fits_budget(const struct sd_sweep *sweep)
 {
     const struct sd_ledger *ledger = sweep->ledger;
     double spent = sd_seconds_spent(ledger), runs = (double)sd_finished_runs(ledger);
-    double next = runs > 0 ? spent / runs * (double)sd_last(&ledger->waves)->slots.len : 0;
+    double next = runs > 0 ? spent / runs * (double)sd_last(&ledger->waves)->runs.len : 0;
     return !(sweep->plan->budget_s > 0) || spent + next <= sweep->plan->budget_s;
 }
 
@@ -207,7 +208,7 @@ int sd_sweep_run(struct sd_sweep *sweep, struct sd_error *err)
         if (run_wave(sweep, (int64_t)ledger->waves.len, err) < 0)
             return -1;
         fruitless += !sweep->has_verdict && sweep->plan->arms.len > 1 &&
-                     sd_last(&ledger->waves)->slots.len > 1;
+                     sd_last(&ledger->waves)->runs.len > 1;
     }
     if (more >= 0 && !sweep->has_verdict)
         *err = sweep->no_verdict;

@@ -3,7 +3,7 @@
 #define SD_EXPERIMENT_SWEEP_H
 
 #include "analyze/compare/verdict/verdict.h"
-#include "analyze/experiment/ledger.h"
+#include "analyze/experiment/plan.h"
 
 struct sd_sweep {
     struct sd_plan *plan;

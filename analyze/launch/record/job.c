@@ -1,21 +1,15 @@
 #include "analyze/launch/record/job.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "analyze/launch/record/witness.h"
-#include "formats/base/text.h"
+#include "formats/base/process.h"
 
 enum {
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127,
-    STATUS_SIGNALLED = 128,
-    /* For the last output, once the job has ended and a signal asks the same of us. */
+    /* How long the last output may take when a signal arrives after the job has ended. */
     GRACE_SECONDS = 2,
 };
 
@@ -47,7 +41,7 @@ static bool is_ignored(int number)
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
 }
 
-/* The job inherits ignored signals, as from nohup, but no handler. So neither kind changes. */
+/* Leaves an ignored signal ignored, so that the job inherits that, as it would from nohup. */
 static void handle(int number, void (*handler)(int))
 {
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
@@ -61,25 +55,7 @@ void sd_survive_failed_writes(void)
     handle(SIGXFSZ, do_nothing);
 }
 
-static _Noreturn void become_job(char *const *command, const int outputs[2], pid_t parent)
-{
-    /* SIGKILL cannot be passed on, and must not leave the job behind on its GPUs. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != parent)
-        raise(SIGKILL);
-    dup2(outputs[0], STDOUT_FILENO);
-    dup2(outputs[1], STDERR_FILENO);
-    execvp(command[0], command);
-    int cause = errno;
-    bool is_setting = cause == ENOENT && strchr(command[0], '=');
-    char *name = sd_printable(command[0]);
-    name[is_setting ? strcspn(name, "=") + 1 : strlen(name)] = '\0';
-    dprintf(STDERR_FILENO, "stepdiff: cannot run %s%s\n", name,
-            is_setting ? "...: put `env` before the settings" : sd_format(": %s", strerror(cause)));
-    _exit(cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
-}
-
-/* Those that stop a process are left to stop this one, or a shell would wait for it for ever. */
+/* Stop signals stay unblocked. If only the job stopped, a shell would wait for us for ever. */
 static void block_signals(void)
 {
     sigfillset(&job.awaited);
@@ -92,27 +68,19 @@ static void block_signals(void)
 int sd_job_start(char *const *command, const int outputs[2], struct sd_error *err)
 {
     block_signals();
-    signal(SIGCHLD, SIG_DFL); /* if ignored, it would take the job's status with it */
     memcpy(job.outputs, outputs, sizeof job.outputs);
     copy_window_size();
 
-    pid_t parent = getpid();
-    job.pid = fork();
-    if (job.pid == 0) {
-        sigprocmask(SIG_SETMASK, &job.inherited_mask, NULL);
-        become_job(command, outputs, parent);
-    }
+    /* SIGKILL cannot be passed on, and must not leave the job behind on its GPUs. */
+    struct sd_process process = {command, .streams = (int[]){STDIN_FILENO, outputs[0], outputs[1]},
+                                 .blocked = &job.inherited_mask, .death_signal = SIGKILL};
+    job.pid = sd_process_start(&process, err);
     if (job.pid < 0) {
         sigprocmask(SIG_SETMASK, &job.inherited_mask, NULL);
-        return sd_fail_errno(err, "cannot start the job");
+        return -1;
     }
     sd_witness_start(&job.witness, &job.awaited);
     return 0;
-}
-
-static int shell_status(int status)
-{
-    return WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
 static void pass_on(const siginfo_t *info)
@@ -170,7 +138,7 @@ int sd_job_wait(void)
         if (arrived && info.si_signo != SIGCHLD && info.si_pid != getpid())
             pass_on(&info);
     }
-    final_status = shell_status(status);
+    final_status = sd_shell_status(status);
     sd_witness_stop(&job.witness);
     take_signals_back();
     return status;
@@ -184,5 +152,5 @@ int sd_end_like_job(int status)
         signal(WTERMSIG(status), SIG_DFL);
         raise(WTERMSIG(status));
     }
-    return shell_status(status);
+    return sd_shell_status(status);
 }

@@ -11,6 +11,7 @@
 #include "analyze/launch/record/step_watch.h"
 #include "analyze/launch/settings/lint.h"
 #include "formats/base/files.h"
+#include "formats/io/shell.h"
 
 struct session {
     const struct sd_record_options *recording;
@@ -210,7 +211,7 @@ char *sd_record_exports(const struct sd_record_options *recording, struct sd_err
     int rc = prepare(&session, err);
     SD_EACH (variable, &session.variables) {
         sd_text_printf(&script, "export %s=", variable->name);
-        sd_text_add_word(&script, variable->value);
+        sd_quote_word(&script, variable->value);
         sd_text_puts(&script, "\n");
     }
     free_session(&session);

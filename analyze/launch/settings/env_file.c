@@ -5,6 +5,7 @@
 
 #include "formats/base/files.h"
 #include "formats/base/names.h"
+#include "formats/io/shell.h"
 #include "formats/io/text/lines.h"
 #include "formats/io/text/words.h"
 
@@ -42,20 +43,6 @@ static int load(const char *path, struct sd_text *text, struct sd_error *err)
     return rc;
 }
 
-static size_t name_length(const char *text)
-{
-    size_t len = 0;
-    while (sd_is_letter(text[len]) || text[len] == '_' || (len && sd_is_digit(text[len])))
-        len++;
-    return len;
-}
-
-static char next(struct parser *parser)
-{
-    parser->line += *parser->at == '\n';
-    return *parser->at++;
-}
-
 /* Blanks include the no-break spaces of web pages, and line ends after a backslash. */
 static const char *after_blanks(const char *text)
 {
@@ -67,7 +54,7 @@ static const char *after_blanks(const char *text)
 static void skip_to(struct parser *parser, const char *place)
 {
     while (parser->at < place)
-        next(parser);
+        parser->line += *parser->at++ == '\n';
 }
 
 static bool ends_statement(const char *text)
@@ -105,52 +92,27 @@ static bool ends_value(const char *text)
     /* In mid-word, a backslash and a line end join the two lines. */
     if (rest == text || (*text == '\\' && rest == text + 2))
         return false;
-    return *rest == '#' || (name_length(rest) && rest[name_length(rest)] == '=') ||
+    return *rest == '#' ||
+           (sd_variable_name_length(rest) && rest[sd_variable_name_length(rest)] == '=') ||
            starts_keyword(rest, "export") || starts_keyword(rest, "unset");
-}
-
-static bool starts_expansion(const char *text)
-{
-    return *text == '`' || (*text == '$' && (name_length(text + 1) || sd_is_digit(text[1]) ||
-                                             (text[1] && strchr("{(@*$", text[1]))));
-}
-
-static void take_character(struct parser *parser, char quote, struct sd_text *value,
-                           struct sd_assignment *assignment)
-{
-    const char *at = parser->at;
-    bool escapes = *at == '\\' && quote != '\'' && (!quote || strchr("\"\\$`\n", at[1]));
-    assignment->needs_shell |=
-        (quote != '\'' && starts_expansion(at)) || (!quote && sd_starts_with(at, "$'"));
-    if (escapes)
-        next(parser);
-    char c = next(parser);
-    if (!escapes || c != '\n')
-        sd_text_add(value, &c, 1);
 }
 
 static int take_value(struct parser *parser, struct sd_assignment *assignment, struct sd_error *err)
 {
-    struct sd_text value = {0};
-    char quote = 0;
-    assignment->needs_shell = sd_starts_with(parser->at, "~/");
-    while (*parser->at && (quote || !ends_value(parser->at))) {
-        if (quote ? *parser->at == quote : strchr("\"'", *parser->at) != NULL) {
-            char mark = next(parser);
-            quote = (char)(quote ? 0 : mark);
-            continue;
-        }
-        /* All of a run of blanks at once, since ends_value looks to its end. */
-        size_t blanks = strspn(parser->at, " \t");
-        sd_text_add(&value, parser->at, blanks);
-        parser->at += blanks;
-        if (!blanks)
-            take_character(parser, quote, &value, assignment);
+    struct sd_shell_word value = {.expands = sd_starts_with(parser->at, "~/")};
+    const char *at = parser->at;
+    while (at && !ends_value(at)) {
+        /* Takes a run of blanks at once, since ends_value looks to the end of the run. */
+        size_t blanks = strspn(at, " \t");
+        sd_text_add(&value.text, at, blanks);
+        at = blanks ? at + blanks : sd_shell_read_piece(at, &value);
     }
-    assignment->value = sd_text_take(&value);
-    if (quote)
+    assignment->value = sd_text_take(&value.text);
+    assignment->needs_shell = value.expands;
+    if (!at)
         return sd_fail(err, "line %lld: a quote in the value of %s is never closed",
                        (long long)assignment->line, assignment->name);
+    skip_to(parser, at);
     return 0;
 }
 
@@ -161,7 +123,7 @@ static int fail_line(const struct parser *parser, struct sd_error *err)
 
 static struct sd_assignment *add_name(struct parser *parser)
 {
-    struct sd_slice name = {parser->at, name_length(parser->at)};
+    struct sd_slice name = {parser->at, sd_variable_name_length(parser->at)};
     parser->at += name.len;
     sd_push(parser->assignments, (struct sd_assignment){sd_slice_dup(name), NULL,
                                                         sd_strdup(parser->file), parser->line});
@@ -170,13 +132,13 @@ static struct sd_assignment *add_name(struct parser *parser)
 
 static int take_assignment(struct parser *parser, bool exported, struct sd_error *err)
 {
-    const char *name_end = parser->at + name_length(parser->at);
+    const char *name_end = parser->at + sd_variable_name_length(parser->at);
     const char *equals = after_blanks(name_end);
     if (name_end == parser->at)
         return fail_line(parser, err);
     if (*equals != '=') {
         /* `export NAME` passes on a variable that is set elsewhere. */
-        if (!exported || !(ends_statement(equals) || name_length(equals)))
+        if (!exported || !(ends_statement(equals) || sd_variable_name_length(equals)))
             return fail_line(parser, err);
         parser->at = name_end;
         return 0;
@@ -203,7 +165,7 @@ static int take_statement(struct parser *parser, struct sd_error *err)
     bool exports = !unsets && (take_keyword(parser, "export") ||
                                take_keyword(parser, "declare -x") || take_keyword(parser, "ENV"));
     while (!ends_statement(parser->at)) {
-        if (unsets && name_length(parser->at))
+        if (unsets && sd_variable_name_length(parser->at))
             add_name(parser);
         else if (unsets ? fail_line(parser, err) : take_assignment(parser, exports, err))
             return -1;
@@ -217,7 +179,7 @@ static int parse_shell(struct parser *parser, struct sd_error *err)
     while (*parser->at) {
         skip_to(parser, after_blanks(parser->at));
         if (*parser->at == '\n' || *parser->at == ';')
-            next(parser);
+            skip_to(parser, parser->at + 1);
         else if (*parser->at && take_statement(parser, err) < 0)
             return -1;
     }

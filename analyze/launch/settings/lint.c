@@ -5,11 +5,11 @@
 #include "analyze/launch/settings/values.h"
 
 enum {
-    /* A name that so few edits turn into a real one is surely a slip. */
-    SLIP_EDITS = 2
+    /* A name that so few edits turn into a real one is surely a typo. */
+    TYPO_EDITS = 2
 };
 
-/* What follows NCCL_, or a slip of it; else NULL. */
+/* What follows NCCL_, or a typo of it; else NULL. */
 static const char *stem_of(const char *name)
 {
     static const char *const prefixes[] = {SD_NCCL_PREFIX, "NCL_",   "NCC_",  "NCLL_",
@@ -62,12 +62,12 @@ static void report_unknown(const char *name, const char *reader, bool may_be_new
 {
     const char *advice = sd_variable_advice(stem_of(name));
     struct sd_suggestion near = nearest_name(stem_of(name));
-    bool is_slip = near.best && near.distance <= SLIP_EDITS;
+    bool is_typo = near.best && near.distance <= TYPO_EDITS;
     if (advice)
         sd_find(findings, name, strchr(advice, '?') ? SD_ERROR : SD_WARNING, "setting-unknown",
                 "%s is not read by %s; %s", name, reader, advice);
-    else if (is_slip || (near.best && !may_be_newer))
-        sd_find(findings, name, is_slip ? SD_ERROR : SD_WARNING, "setting-unknown",
+    else if (is_typo || (near.best && !may_be_newer))
+        sd_find(findings, name, is_typo ? SD_ERROR : SD_WARNING, "setting-unknown",
                 "%s is not read by %s; did you mean " SD_NCCL_PREFIX "%s?", name, reader,
                 near.best);
     else if (!may_be_newer)

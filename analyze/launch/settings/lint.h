@@ -8,7 +8,7 @@
 #include "formats/model/facts.h"
 
 /*
- * Checks the variables that are meant for NCCL, even if in the wrong case or with a slip in the
+ * Checks the variables that are meant for NCCL, even if in the wrong case or with a typo in the
  * prefix, and returns how many there are.
  */
 size_t sd_lint_settings(const sd_assignments *settings, const struct sd_nccl *nccl,

@@ -1,33 +1,18 @@
 #include "formats/store/manifest/manifest.h"
 
-#include <cjson/cJSON.h>
 #include <signal.h>
 
+#include "formats/io/shell.h"
 #include "formats/reader.h"
+#include "formats/store/stored.h"
 #include "formats/wire/kept_settings.h"
 
 #define VERSION_KEY "stepdiff_run"
 
 enum {
     VERSION = 1,
-    /* Linux gives a command and its environment 6 MiB at most, and escapes lengthen them. */
-    LARGEST_FILE = 32 << 20,
     MOST_SETTINGS = 4096,
 };
-
-void sd_text_add_word(struct sd_text *text, const char *word)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
-                                "_-+=.,:/@%";
-    if (*word && !word[strspn(word, plain)]) {
-        sd_text_puts(text, word);
-        return;
-    }
-    sd_text_puts(text, "'");
-    for (const char *at = word; *at; at++)
-        sd_text_add(text, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-    sd_text_puts(text, "'");
-}
 
 void sd_manifest_set_command(struct sd_manifest *manifest, char *const *command)
 {
@@ -54,46 +39,34 @@ void sd_manifest_set_settings(struct sd_manifest *manifest, char *const *environ
         keep_setting(&manifest->settings, *entry);
 }
 
-static void add_if_set(cJSON *object, const char *key, const char *text)
-{
-    if (text)
-        cJSON_AddStringToObject(object, key, text);
-}
-
 static void add_job(cJSON *root, const struct sd_manifest *manifest)
 {
-    add_if_set(root, "host", manifest->host);
-    add_if_set(root, "task", manifest->task);
-    cJSON *command = cJSON_AddArrayToObject(root, "command");
-    SD_EACH (word, &manifest->command)
-        cJSON_AddItemToArray(command, cJSON_CreateString(*word));
+    sd_put_string(root, "host", manifest->host);
+    sd_put_string(root, "task", manifest->task);
+    sd_put_strings(root, "command", &manifest->command);
     cJSON *settings = cJSON_AddObjectToObject(root, "settings");
     SD_EACH (setting, &manifest->settings)
-        add_if_set(settings, setting->name, setting->value);
+        sd_put_string(settings, setting->name, setting->value);
     cJSON_AddBoolToObject(root, "traced", manifest->traced);
     if (manifest->no_memsets)
         cJSON_AddTrueToObject(root, "no_memsets");
-    add_if_set(root, "started", manifest->started);
-    add_if_set(root, "ended", manifest->ended);
+    sd_put_string(root, "started", manifest->started);
+    sd_put_string(root, "ended", manifest->ended);
     if (manifest->ending != SD_UNFINISHED)
         cJSON_AddNumberToObject(root, manifest->ending == SD_EXITED ? "exit_status" : "signal",
                                 manifest->code);
-    add_if_set(root, "log_fault", manifest->log_fault);
+    sd_put_string(root, "log_fault", manifest->log_fault);
 }
 
 char *sd_manifest_print(const struct sd_manifest *manifest)
 {
     cJSON *root = cJSON_CreateObject();
     cJSON_AddNumberToObject(root, VERSION_KEY, VERSION);
-    add_if_set(root, "written_by", "stepdiff " SD_VERSION);
-    add_if_set(root, "run_id", manifest->run_id);
+    sd_put_string(root, "written_by", "stepdiff " SD_VERSION);
+    sd_put_string(root, "run_id", manifest->run_id);
     if (manifest->command.len)
         add_job(root, manifest);
-    char *json = cJSON_Print(root);
-    char *text = sd_format("%s\n", json ? json : "");
-    cJSON_free(json);
-    cJSON_Delete(root);
-    return text;
+    return sd_stored_print(root);
 }
 
 static const cJSON *member(const cJSON *object, const char *key)
@@ -101,37 +74,26 @@ static const cJSON *member(const cJSON *object, const char *key)
     return cJSON_GetObjectItemCaseSensitive(object, key);
 }
 
-static const cJSON *first_of(const cJSON *object, const char *key)
-{
-    return cJSON_GetArrayItem(member(object, key), 0);
-}
-
-static char *string_member(const cJSON *object, const char *key)
-{
-    return sd_strdup(cJSON_GetStringValue(member(object, key)));
-}
-
 static int take_job(const cJSON *root, struct sd_manifest *manifest, struct sd_error *err)
 {
-    for (const cJSON *item = first_of(root, "command"); item; item = item->next)
-        if (cJSON_IsString(item))
-            sd_push(&manifest->command, sd_strdup(item->valuestring));
+    sd_get_strings(root, "command", &manifest->command);
     if (manifest->command.len == 0)
         return sd_fail(err, "the manifest's command is not a list of words");
-    for (const cJSON *item = first_of(root, "settings"); item; item = item->next) {
+    for (const cJSON *item = cJSON_GetArrayItem(member(root, "settings"), 0); item;
+         item = item->next) {
         if (!item->string || !cJSON_IsString(item))
             return sd_fail(err, "a setting of the manifest is not a named string");
         char *entry = sd_format("%s=%s", item->string, item->valuestring);
         keep_setting(&manifest->settings, entry);
         free(entry);
     }
-    manifest->host = string_member(root, "host");
-    manifest->task = string_member(root, "task");
-    manifest->traced = cJSON_IsTrue(member(root, "traced"));
-    manifest->no_memsets = cJSON_IsTrue(member(root, "no_memsets"));
-    manifest->started = string_member(root, "started");
-    manifest->ended = string_member(root, "ended");
-    manifest->log_fault = string_member(root, "log_fault");
+    manifest->host = sd_strdup(sd_get_string(root, "host"));
+    manifest->task = sd_strdup(sd_get_string(root, "task"));
+    manifest->traced = sd_get_flag(root, "traced");
+    manifest->no_memsets = sd_get_flag(root, "no_memsets");
+    manifest->started = sd_strdup(sd_get_string(root, "started"));
+    manifest->ended = sd_strdup(sd_get_string(root, "ended"));
+    manifest->log_fault = sd_strdup(sd_get_string(root, "log_fault"));
 
     const cJSON *killer = member(root, "signal");
     const cJSON *code = killer ? killer : member(root, "exit_status");
@@ -152,39 +114,17 @@ static int take_manifest(const cJSON *root, struct sd_manifest *manifest, struct
     if (version->valueint > VERSION)
         return sd_fail(err, "the manifest has version %d and this stepdiff reads up to %d; upgrade",
                        version->valueint, VERSION);
-    manifest->run_id = string_member(root, "run_id");
+    manifest->run_id = sd_strdup(sd_get_string(root, "run_id"));
     if (!manifest->run_id)
         return sd_fail(err, "the manifest has no run_id");
     return member(root, "command") ? take_job(root, manifest, err) : 0;
 }
 
-static int read_whole(struct sd_input *input, struct sd_text *text, struct sd_error *err)
-{
-    char block[16384];
-    ssize_t got;
-    do {
-        got = sd_input_read(input, block, sizeof block, err);
-        if (got < 0)
-            return -1;
-        sd_text_add(text, block, (size_t)got);
-        if (text->len > LARGEST_FILE)
-            return sd_fail(err, "the manifest is larger than %d MiB", LARGEST_FILE >> 20);
-    } while (got > 0);
-    return 0;
-}
-
 static int parse(struct sd_input *input, struct sd_manifest *manifest, struct sd_error *err)
 {
-    struct sd_text text = {0};
-    int rc = read_whole(input, &text, err);
-    if (rc == 0) {
-        const char *stop = text.at;
-        cJSON *root = cJSON_ParseWithOpts(text.at, &stop, true);
-        rc = root ? take_manifest(root, manifest, err)
-                  : sd_fail(err, "byte %td: the manifest is cut or damaged", stop - text.at);
-        cJSON_Delete(root);
-    }
-    free(text.at);
+    cJSON *root = sd_stored_parse(input, "manifest", err);
+    int rc = root ? take_manifest(root, manifest, err) : -1;
+    cJSON_Delete(root);
     return rc;
 }
 
@@ -242,10 +182,7 @@ static void add_failure(const struct sd_manifest *manifest, sd_facts *facts)
 static void describe_job(const struct sd_manifest *manifest, struct sd_source *source)
 {
     struct sd_text command = {0};
-    SD_EACH (word, &manifest->command) {
-        sd_text_puts(&command, command.len ? " " : "");
-        sd_text_add_word(&command, *word);
-    }
+    sd_quote_words(&command, &manifest->command);
     sd_fact_add(&source->facts, SD_FACT_COMMAND, command.at);
     free(command.at);
     sd_fact_add(&source->facts, SD_FACT_HOST, manifest->host);

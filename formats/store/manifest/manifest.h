@@ -37,7 +37,4 @@ char *sd_manifest_print(const struct sd_manifest *manifest);
 int sd_manifest_load(const char *path, struct sd_manifest *manifest, struct sd_error *err);
 void sd_manifest_free(struct sd_manifest *manifest);
 
-/* Appends a word, quoted if a POSIX shell would otherwise read it as something else. */
-void sd_text_add_word(struct sd_text *text, const char *word);
-
 #endif

@@ -1,11 +1,11 @@
-#include "analyze/experiment/store.h"
+#include "formats/store/sweep/store.h"
 
 #include <errno.h>
 #include <sys/stat.h>
 
-#include "analyze/experiment/stored.h"
 #include "formats/base/files.h"
 #include "formats/base/text.h"
+#include "formats/store/stored.h"
 
 /* Hidden, so that it is not taken for a part of the recording. */
 #define OUTCOME_FILE ".outcome.json"

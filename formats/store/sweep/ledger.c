@@ -1,9 +1,29 @@
-#include "analyze/experiment/ledger.h"
+#include "formats/store/sweep/ledger.h"
 
-#include "analyze/experiment/stored.h"
+#include <ctype.h>
+
 #include "formats/base/files.h"
+#include "formats/base/text.h"
 
 #define LEDGER_FORMAT "stepdiff-sweep"
+
+const char *const sd_wave_mode_names[SD_WAVE_MODES] = {"local", "jobs", "allocation"};
+
+/* A name becomes a directory, a part of a Slurm job's name and the ARM of ARM:OP=PATH. */
+int sd_check_arm_name(const char *name, struct sd_error *err)
+{
+    if (strchr(name, '=') || *name == '@')
+        return sd_fail(err, "an arm needs a name before its variables");
+    bool fits = isalnum((unsigned char)*name) && strlen(name) <= SD_LONGEST_ARM_NAME;
+    for (const char *at = name; *at; at++)
+        fits &= isalnum((unsigned char)*at) || strchr("._+-", *at);
+    if (!fits)
+        return sd_fail(err,
+                       "'%.60s' cannot name an arm: use up to %d letters, digits and ._+-, with "
+                       "a letter or digit first",
+                       name, SD_LONGEST_ARM_NAME);
+    return 0;
+}
 
 static void put_fingerprint(cJSON *object, const struct sd_fingerprint *fingerprint)
 {
@@ -17,67 +37,12 @@ static struct sd_fingerprint get_fingerprint(const cJSON *object)
     return (struct sd_fingerprint){sd_strdup(text ? text : ""), sd_get_count(object, "check")};
 }
 
-static void put_criteria(cJSON *object, const struct sd_criteria *criteria)
-{
-    const struct sd_scoring *scoring = &criteria->scoring;
-    if (criteria->alpha > 0)
-        cJSON_AddNumberToObject(object, "alpha", criteria->alpha);
-    if (criteria->margin_pct > 0)
-        cJSON_AddNumberToObject(object, "margin_pct", criteria->margin_pct);
-    sd_put_string(object, "rule", criteria->rule == SD_RULE_SPREAD ? "spread" : NULL);
-    sd_put_string(object, "metric", criteria->reading.metric);
-    sd_put_string(object, "pattern", criteria->reading.pattern);
-    sd_put_strings(object, "count", &criteria->reading.counted);
-    if (scoring->has_range) {
-        cJSON_AddNumberToObject(object, "first_step", (double)scoring->first);
-        cJSON_AddNumberToObject(object, "last_step", (double)scoring->last);
-    }
-    if (scoring->has_skip)
-        cJSON_AddNumberToObject(object, "skip", (double)scoring->skip);
-    if (scoring->direction != SD_DIRECTION_UNKNOWN)
-        cJSON_AddBoolToObject(object, "higher_is_better",
-                              scoring->direction == SD_HIGHER_IS_BETTER);
-    sd_strings expected = {0};
-    SD_EACH (one, &criteria->expectations)
-        sd_push(&expected, sd_format("%s%s%s=%s", one->arm ? one->arm : "", one->arm ? ":" : "",
-                                     sd_op_name(one->op), sd_path_word(one->path)));
-    sd_put_strings(object, "expect", &expected);
-    sd_strings_free(&expected);
-}
-
-static int get_criteria(const cJSON *object, struct sd_ledger *ledger, struct sd_error *err)
-{
-    struct sd_criteria *criteria = &ledger->criteria;
-    criteria->alpha = sd_get_number(object, "alpha");
-    criteria->margin_pct = sd_get_number(object, "margin_pct");
-    if (sd_same(sd_get_string(object, "rule"), "spread"))
-        criteria->rule = SD_RULE_SPREAD;
-    criteria->reading.metric = sd_ledger_keep(ledger, sd_get_string(object, "metric"));
-    criteria->reading.pattern = sd_ledger_keep(ledger, sd_get_string(object, "pattern"));
-    sd_get_strings(object, "count", &criteria->reading.counted);
-    criteria->scoring = (struct sd_scoring){
-        .has_range = cJSON_HasObjectItem(object, "last_step"),
-        .first = sd_get_count(object, "first_step"),
-        .last = sd_get_count(object, "last_step"),
-        .has_skip = cJSON_HasObjectItem(object, "skip"),
-        .skip = sd_get_count(object, "skip"),
-    };
-    if (cJSON_HasObjectItem(object, "higher_is_better"))
-        criteria->scoring.direction =
-            sd_get_flag(object, "higher_is_better") ? SD_HIGHER_IS_BETTER : SD_LOWER_IS_BETTER;
-    for (const cJSON *item = sd_get_items(object, "expect"); item; item = item->next)
-        if (cJSON_IsString(item) &&
-            sd_expectations_add(&criteria->expectations, item->valuestring, err) < 0)
-            return -1;
-    return criteria->alpha < 1 ? 0 : sd_fail(err, "alpha is not below 1");
-}
-
 static void put_wave(cJSON *object, const struct sd_wave *wave)
 {
     cJSON *order = cJSON_AddArrayToObject(object, "order");
-    SD_EACH (slot, &wave->slots)
-        cJSON_AddItemToArray(order, cJSON_CreateString(slot->arm));
-    sd_put_string(object, "launcher", sd_launcher_names[wave->launcher]);
+    SD_EACH (entry, &wave->runs)
+        cJSON_AddItemToArray(order, cJSON_CreateString(entry->arm));
+    sd_put_string(object, "launcher", sd_wave_mode_names[wave->mode]);
     if (wave->in_queue)
         cJSON_AddTrueToObject(object, "in_queue");
 }
@@ -86,17 +51,17 @@ static int get_wave(const cJSON *object, struct sd_ledger *ledger, struct sd_err
 {
     struct sd_wave *wave = sd_append(&ledger->waves);
     wave->in_queue = sd_get_flag(object, "in_queue");
-    for (enum sd_launcher launcher = 0; launcher < SD_LAUNCHERS; launcher++)
-        if (sd_same(sd_get_string(object, "launcher"), sd_launcher_names[launcher]))
-            wave->launcher = launcher;
+    for (enum sd_wave_mode mode = 0; mode < SD_WAVE_MODES; mode++)
+        if (sd_same(sd_get_string(object, "launcher"), sd_wave_mode_names[mode]))
+            wave->mode = mode;
     for (const cJSON *item = sd_get_items(object, "order"); item; item = item->next) {
         const char *arm = cJSON_GetStringValue(item);
         if ((!sd_same(arm, SD_CONTROL_NAME) && !sd_ledger_arm(ledger, arm)) ||
-            sd_wave_slot(wave, arm))
+            sd_wave_find(wave, arm))
             return sd_fail(err, "wave %zu has an unknown or repeated arm", ledger->waves.len);
-        sd_append(&wave->slots)->arm = sd_strdup(arm);
+        sd_append(&wave->runs)->arm = sd_strdup(arm);
     }
-    if (!sd_wave_slot(wave, SD_CONTROL_NAME))
+    if (!sd_wave_find(wave, SD_CONTROL_NAME))
         return sd_fail(err, "wave %zu has no control", ledger->waves.len);
     return ledger->waves.len <= SD_MOST_WAVES ? 0 : sd_fail(err, "there are too many waves");
 }
@@ -125,7 +90,7 @@ int sd_ledger_save(const struct sd_ledger *ledger, struct sd_error *err)
     cJSON_AddBoolToObject(document, "will_stack", ledger->will_stack);
     cJSON_AddBoolToObject(document, "extended", ledger->extended);
     cJSON_AddNumberToObject(document, "fixed_waves", (double)ledger->fixed_waves);
-    put_criteria(cJSON_AddObjectToObject(document, "criteria"), &ledger->criteria);
+    cJSON_AddItemReferenceToObject(document, "criteria", ledger->criteria);
     cJSON *arms = cJSON_AddArrayToObject(document, "arms");
     SD_EACH (arm, &ledger->arms) {
         cJSON *object = sd_put_item(arms);
@@ -163,7 +128,8 @@ static int get_ledger(const cJSON *document, struct sd_ledger *ledger, struct sd
     for (const cJSON *item = sd_get_items(document, "waves"); item; item = item->next)
         if (get_wave(item, ledger, err) < 0)
             return -1;
-    return get_criteria(cJSON_GetObjectItem(document, "criteria"), ledger, err);
+    ledger->criteria = cJSON_Duplicate(cJSON_GetObjectItem(document, "criteria"), true);
+    return 0;
 }
 
 int sd_ledger_load(struct sd_ledger *ledger, const char *directory, struct sd_error *err)
@@ -177,21 +143,21 @@ int sd_ledger_load(struct sd_ledger *ledger, const char *directory, struct sd_er
     cJSON_Delete(document);
     free(path);
     for (size_t i = 0; i < ledger->waves.len && rc == 0; i++)
-        SD_EACH (slot, &ledger->waves.at[i].slots)
-            if (sd_ledger_refresh(ledger, (int64_t)i + 1, slot, err) < 0)
+        SD_EACH (entry, &ledger->waves.at[i].runs)
+            if (sd_ledger_refresh(ledger, (int64_t)i + 1, entry, err) < 0)
                 return -1;
     return rc;
 }
 
-int sd_ledger_refresh(const struct sd_ledger *ledger, int64_t wave, struct sd_wave_slot *slot,
+int sd_ledger_refresh(const struct sd_ledger *ledger, int64_t wave, struct sd_wave_run *entry,
                       struct sd_error *err)
 {
-    struct sd_run_name run = {slot->arm, wave};
-    if (slot->finished || !sd_store_has(sd_ledger_store(ledger), run))
+    struct sd_run_name run = {entry->arm, wave};
+    if (entry->finished || !sd_store_has(sd_ledger_store(ledger), run))
         return 0;
-    if (sd_store_read(sd_ledger_store(ledger), run, &slot->outcome, err) < 0)
+    if (sd_store_read(sd_ledger_store(ledger), run, &entry->outcome, err) < 0)
         return -1;
-    slot->finished = true;
+    entry->finished = true;
     return 1;
 }
 
@@ -208,29 +174,21 @@ struct sd_known_arm *sd_ledger_arm(const struct sd_ledger *ledger, const char *n
     return NULL;
 }
 
-const char *sd_ledger_keep(struct sd_ledger *ledger, const char *text)
+struct sd_wave_run *sd_wave_find(const struct sd_wave *wave, const char *arm)
 {
-    if (!text)
-        return NULL;
-    sd_push(&ledger->kept, sd_strdup(text));
-    return *sd_last(&ledger->kept);
-}
-
-struct sd_wave_slot *sd_wave_slot(const struct sd_wave *wave, const char *arm)
-{
-    SD_EACH (slot, &wave->slots)
-        if (sd_same(slot->arm, arm))
-            return slot;
+    SD_EACH (entry, &wave->runs)
+        if (sd_same(entry->arm, arm))
+            return entry;
     return NULL;
 }
 
 void sd_wave_free(struct sd_wave *wave)
 {
-    SD_EACH (slot, &wave->slots) {
-        free(slot->arm);
-        sd_outcome_free(&slot->outcome);
+    SD_EACH (entry, &wave->runs) {
+        free(entry->arm);
+        sd_outcome_free(&entry->outcome);
     }
-    sd_vec_free(&wave->slots);
+    sd_vec_free(&wave->runs);
 }
 
 void sd_known_arm_free(struct sd_known_arm *arm)
@@ -254,7 +212,5 @@ void sd_ledger_free(struct sd_ledger *ledger)
     SD_EACH (wave, &ledger->waves)
         sd_wave_free(wave);
     sd_vec_free(&ledger->waves);
-    sd_strings_free(&ledger->criteria.reading.counted);
-    sd_expectations_free(&ledger->criteria.expectations);
-    sd_strings_free(&ledger->kept);
+    cJSON_Delete(ledger->criteria);
 }

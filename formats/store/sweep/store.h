@@ -3,8 +3,8 @@
  * runs/ARM/WAVE together with its outcome. So whenever anything is killed, a run is either
  * finished or not there, and of two attempts at one run only the first can count.
  */
-#ifndef SD_EXPERIMENT_STORE_H
-#define SD_EXPERIMENT_STORE_H
+#ifndef SD_STORE_SWEEP_STORE_H
+#define SD_STORE_SWEEP_STORE_H
 
 #include <stdint.h>
 

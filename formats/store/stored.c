@@ -1,13 +1,13 @@
-#include "analyze/experiment/stored.h"
+#include "formats/store/stored.h"
 
 #include <math.h>
 
 #include "formats/base/files.h"
-#include "formats/io/input.h"
 
 enum {
     VERSION = 1,
-    LARGEST_DOCUMENT = 16 << 20,
+    /* Linux gives a command and its environment 6 MiB at most, and escapes lengthen them. */
+    LARGEST_DOCUMENT = 32 << 20,
 };
 
 cJSON *sd_stored_new(const char *format)
@@ -18,40 +18,40 @@ cJSON *sd_stored_new(const char *format)
     return document;
 }
 
-static char *print(cJSON *document, char *(*printer)(const cJSON *))
+char *sd_stored_print(cJSON *document)
 {
-    char *printed = printer(document);
+    char *printed = cJSON_Print(document);
     char *text = sd_format("%s\n", printed ? printed : "");
     cJSON_free(printed);
     cJSON_Delete(document);
     return text;
 }
 
-char *sd_stored_line(cJSON *document)
-{
-    return print(document, cJSON_PrintUnformatted);
-}
-
 int sd_stored_write(cJSON *document, const char *path, struct sd_error *err)
 {
-    char *text = print(document, cJSON_Print);
+    char *text = sd_stored_print(document);
     int rc = sd_write_file(path, text, strlen(text), err);
     free(text);
     return rc;
 }
 
-static int read_text(const char *path, struct sd_text *text, struct sd_error *err)
+cJSON *sd_stored_parse(struct sd_input *input, const char *what, struct sd_error *err)
 {
-    struct sd_input *input = sd_input_open(path, err);
-    if (!input)
-        return -1;
+    struct sd_text text = {0};
     char block[16384];
     ssize_t got;
+    sd_text_puts(&text, "");
     while ((got = sd_input_read(input, block, sizeof block, err)) > 0 &&
-           text->len < LARGEST_DOCUMENT)
-        sd_text_add(text, block, (size_t)got);
-    sd_input_close(input);
-    return got > 0 ? sd_fail(err, "larger than %d MiB", LARGEST_DOCUMENT >> 20) : (int)got;
+           text.len < LARGEST_DOCUMENT)
+        sd_text_add(&text, block, (size_t)got);
+    const char *stop = text.at;
+    cJSON *document = got == 0 ? cJSON_ParseWithOpts(text.at, &stop, true) : NULL;
+    if (got > 0)
+        sd_error_set(err, "the %s is larger than %d MiB", what, LARGEST_DOCUMENT >> 20);
+    else if (got == 0 && !document)
+        sd_error_set(err, "byte %td: the %s is cut or damaged", stop - text.at, what);
+    free(text.at);
+    return document;
 }
 
 static int check_format(const cJSON *document, const char *format, struct sd_error *err)
@@ -67,11 +67,11 @@ static int check_format(const cJSON *document, const char *format, struct sd_err
 
 cJSON *sd_stored_read(const char *path, const char *format, struct sd_error *err)
 {
-    struct sd_text text = {0};
-    int rc = read_text(path, &text, err);
-    cJSON *document = rc == 0 ? cJSON_ParseWithLength(text.at, text.len) : NULL;
-    free(text.at);
-    if (rc == 0 && check_format(document, format, err) == 0)
+    struct sd_input *input = sd_input_open(path, err);
+    cJSON *document = input ? sd_stored_parse(input, "file", err) : NULL;
+    if (input)
+        sd_input_close(input);
+    if (document && check_format(document, format, err) == 0)
         return document;
     sd_error_prefix(err, "%s", path);
     cJSON_Delete(document);

@@ -1,18 +1,21 @@
-/* The small JSON documents of a sweep. Each names its format and carries a version. */
-#ifndef SD_EXPERIMENT_STORED_H
-#define SD_EXPERIMENT_STORED_H
+/* Writes and reads our small JSON files: run.json, sweep.json and a run's outcome. */
+#ifndef SD_STORE_STORED_H
+#define SD_STORE_STORED_H
 
 #include <cjson/cJSON.h>
 #include <stdint.h>
 
-#include "formats/base/error.h"
+#include "formats/io/input.h"
 
+/* Begins a document that names its format and carries a version. */
 cJSON *sd_stored_new(const char *format);
-/* Both free the document. */
-char *sd_stored_line(cJSON *document);
-int sd_stored_write(cJSON *document, const char *path, struct sd_error *err);
-/* Refuses another format and a later version. */
+/* Reads such a document, and refuses another format or a later version. */
 cJSON *sd_stored_read(const char *path, const char *format, struct sd_error *err);
+/* Reads any JSON document. Errors call it `what`. */
+cJSON *sd_stored_parse(struct sd_input *input, const char *what, struct sd_error *err);
+/* Both free the document. */
+char *sd_stored_print(cJSON *document);
+int sd_stored_write(cJSON *document, const char *path, struct sd_error *err);
 
 /* These leave out a NULL string and an empty list. */
 void sd_put_string(cJSON *object, const char *key, const char *value);

@@ -1,0 +1,96 @@
+#include "analyze/experiment/criteria.h"
+
+cJSON *sd_criteria_store(const struct sd_criteria *criteria)
+{
+    cJSON *object = cJSON_CreateObject();
+    const struct sd_scoring *scoring = &criteria->scoring;
+    if (criteria->alpha > 0)
+        cJSON_AddNumberToObject(object, "alpha", criteria->alpha);
+    if (criteria->margin_pct > 0)
+        cJSON_AddNumberToObject(object, "margin_pct", criteria->margin_pct);
+    sd_put_string(object, "rule", criteria->rule == SD_RULE_SPREAD ? "spread" : NULL);
+    sd_put_string(object, "metric", criteria->reading.metric);
+    sd_put_string(object, "pattern", criteria->reading.pattern);
+    sd_put_strings(object, "count", &criteria->reading.counted);
+    if (scoring->has_range) {
+        cJSON_AddNumberToObject(object, "first_step", (double)scoring->first);
+        cJSON_AddNumberToObject(object, "last_step", (double)scoring->last);
+    }
+    if (scoring->has_skip)
+        cJSON_AddNumberToObject(object, "skip", (double)scoring->skip);
+    if (scoring->direction != SD_DIRECTION_UNKNOWN)
+        cJSON_AddBoolToObject(object, "higher_is_better",
+                              scoring->direction == SD_HIGHER_IS_BETTER);
+    sd_strings expected = {0};
+    SD_EACH (one, &criteria->expectations)
+        sd_push(&expected, sd_format("%s%s%s=%s", one->arm ? one->arm : "", one->arm ? ":" : "",
+                                     sd_op_name(one->op), sd_path_word(one->path)));
+    sd_put_strings(object, "expect", &expected);
+    sd_strings_free(&expected);
+    return object;
+}
+
+static const char *keep(struct sd_experiment *experiment, const char *text)
+{
+    sd_push(&experiment->kept, sd_strdup(text));
+    return *sd_last(&experiment->kept);
+}
+
+static void restore_scoring(const cJSON *stored, bool has_own_metric, struct sd_scoring *scoring)
+{
+    /* The direction belongs to the metric that it was given for. */
+    if (!has_own_metric && !scoring->direction && cJSON_HasObjectItem(stored, "higher_is_better"))
+        scoring->direction =
+            sd_get_flag(stored, "higher_is_better") ? SD_HIGHER_IS_BETTER : SD_LOWER_IS_BETTER;
+    if (scoring->has_range || scoring->has_skip)
+        return;
+    scoring->has_range = cJSON_HasObjectItem(stored, "last_step");
+    scoring->first = sd_get_count(stored, "first_step");
+    scoring->last = sd_get_count(stored, "last_step");
+    scoring->has_skip = cJSON_HasObjectItem(stored, "skip");
+    scoring->skip = sd_get_count(stored, "skip");
+}
+
+/* Leaves out what is expected of an arm that has no finished run yet. */
+static int restore_expectations(const cJSON *stored, const struct sd_experiment *experiment,
+                                sd_expectations *expectations, struct sd_error *err)
+{
+    for (const cJSON *item = sd_get_items(stored, "expect"); item; item = item->next) {
+        if (sd_expectations_add(expectations, cJSON_IsString(item) ? item->valuestring : "", err) <
+            0)
+            return -1;
+        char *arm = sd_last(expectations)->arm;
+        bool has_run = !arm;
+        SD_EACH (entry, &experiment->entries)
+            has_run |= sd_same(entry->arm, arm);
+        if (!has_run) {
+            free(arm);
+            expectations->len--;
+        }
+    }
+    return 0;
+}
+
+int sd_criteria_restore(const cJSON *stored, struct sd_experiment *experiment,
+                        struct sd_criteria *criteria, struct sd_error *err)
+{
+    struct sd_read_options *reading = &criteria->reading;
+    if (sd_get_number(stored, "alpha") >= 1)
+        return sd_fail(err, "alpha is not below 1");
+    if (!(criteria->alpha > 0))
+        criteria->alpha = sd_get_number(stored, "alpha");
+    if (!(criteria->margin_pct > 0))
+        criteria->margin_pct = sd_get_number(stored, "margin_pct");
+    if (sd_same(sd_get_string(stored, "rule"), "spread"))
+        criteria->rule = SD_RULE_SPREAD;
+    restore_scoring(stored, reading->metric, &criteria->scoring);
+    if (!reading->metric)
+        reading->metric = keep(experiment, sd_get_string(stored, "metric"));
+    if (!reading->pattern)
+        reading->pattern = keep(experiment, sd_get_string(stored, "pattern"));
+    if (!reading->counted.len)
+        sd_get_strings(stored, "count", &reading->counted);
+    if (criteria->expectations.len)
+        return 0;
+    return restore_expectations(stored, experiment, &criteria->expectations, err);
+}

@@ -1,0 +1,73 @@
+#include "formats/base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "formats/base/text.h"
+
+static _Noreturn void execute(char *const *command)
+{
+    execvp(command[0], command);
+    int cause = errno;
+    bool is_setting = cause == ENOENT && strchr(command[0], '=');
+    char *name = sd_printable(command[0]);
+    name[is_setting ? strcspn(name, "=") + 1 : strlen(name)] = '\0';
+    dprintf(STDERR_FILENO, "stepdiff: cannot run %s%s\n", name,
+            is_setting ? "...: put `env` before the settings" : sd_format(": %s", strerror(cause)));
+    _exit(cause == ENOENT ? SD_STATUS_NOT_FOUND : SD_STATUS_CANNOT_RUN);
+}
+
+pid_t sd_process_start(const struct sd_process *process, struct sd_error *err)
+{
+    signal(SIGCHLD, SIG_DFL); /* while it is ignored, the kernel discards exit statuses */
+    pid_t parent = getpid(), pid = fork();
+    if (pid != 0)
+        return pid < 0 ? sd_fail_errno(err, "cannot start a process") : pid;
+    if (process->own_session) {
+        setsid();
+        signal(SIGINT, SIG_DFL);
+        signal(SIGTERM, SIG_DFL);
+    }
+    prctl(PR_SET_PDEATHSIG, process->death_signal);
+    if (getppid() != parent)
+        raise(SIGKILL);
+    sigprocmask(SIG_SETMASK, process->blocked ? process->blocked : &(sigset_t){0}, NULL);
+    for (int fd = 0; process->streams && fd < 3; fd++)
+        fcntl(dup2(process->streams[fd], fd), F_SETFD, 0);
+    /* Given a name without a value, glibc's putenv unsets the variable. */
+    SD_EACH (variable, &process->variables)
+        putenv(*variable);
+    execute(process->command);
+}
+
+int sd_shell_status(int status)
+{
+    return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int sd_process_run(struct sd_process process, const char *input, char **output,
+                   struct sd_error *err)
+{
+    int streams[3], status = 0;
+    for (int i = 0; i < 3; i++)
+        streams[i] = memfd_create("stream", MFD_CLOEXEC);
+    process.streams = streams;
+    pid_t pid = streams[2] < 0 || pwrite(streams[0], input, strlen(input), 0) < 0
+                    ? sd_fail_errno(err, process.command[0])
+                    : sd_process_start(&process, err);
+    while (pid > 0 && waitpid(pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    int said = streams[status ? STDERR_FILENO : STDOUT_FILENO];
+    size_t size = (size_t)SD_MAX(lseek(said, 0, SEEK_END), 0);
+    *output = sd_alloc(size + 1, 1);
+    if (pread(said, *output, size, 0) < 0)
+        **output = '\0';
+    for (int i = 0; i < 3; i++)
+        close(streams[i]);
+    return pid < 0 ? -1 : sd_shell_status(status);
+}
