@@ -28,12 +28,12 @@ static int carry_out(struct sd_sweep_request *request, struct sd_ledger *ledger,
     struct sd_sweep sweep = {&request->plan, ledger};
     int rc = sd_sweep_run(&sweep, err);
     if (rc == 0) {
-        sd_print_warnings(&sweep.verdict.warnings);
+        sd_print_warnings(&sweep.evaluation.verdict.warnings);
         sd_tell("%s", "");
-        rc = sd_report_verdict(&sweep.verdict, &request->to, err);
+        rc = sd_report_verdict(&sweep.evaluation.verdict, &request->to, err);
     }
     if (rc == 0)
-        rc = sd_verdict_has_word(&sweep.verdict, request->gate);
+        rc = sd_verdict_has_word(&sweep.evaluation.verdict, request->gate);
     sd_sweep_free(&sweep);
     return rc;
 }
@@ -68,7 +68,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
         {sd_sweep_options, &request},
         {sd_criteria_options, &plan->criteria},
         {sd_gate_options, &request.gate},
-        {sd_expect_options, &plan->criteria.expectations},
+        {sd_expect_options, &plan->criteria.policy.expectations},
         {sd_scoring_options, &plan->criteria.scoring},
         {sd_reading_options, &plan->criteria.reading},
         {0},

@@ -4,11 +4,11 @@ cJSON *sd_criteria_store(const struct sd_criteria *criteria)
 {
     cJSON *object = cJSON_CreateObject();
     const struct sd_scoring *scoring = &criteria->scoring;
-    if (criteria->alpha > 0)
-        cJSON_AddNumberToObject(object, "alpha", criteria->alpha);
-    if (criteria->margin_pct > 0)
-        cJSON_AddNumberToObject(object, "margin_pct", criteria->margin_pct);
-    sd_put_string(object, "rule", criteria->rule == SD_RULE_SPREAD ? "spread" : NULL);
+    if (criteria->policy.alpha > 0)
+        cJSON_AddNumberToObject(object, "alpha", criteria->policy.alpha);
+    if (criteria->policy.margin_pct > 0)
+        cJSON_AddNumberToObject(object, "margin_pct", criteria->policy.margin_pct);
+    sd_put_string(object, "rule", criteria->policy.rule == SD_RULE_SPREAD ? "spread" : NULL);
     sd_put_string(object, "metric", criteria->reading.metric);
     sd_put_string(object, "pattern", criteria->reading.pattern);
     sd_put_strings(object, "count", &criteria->reading.counted);
@@ -22,7 +22,7 @@ cJSON *sd_criteria_store(const struct sd_criteria *criteria)
         cJSON_AddBoolToObject(object, "higher_is_better",
                               scoring->direction == SD_HIGHER_IS_BETTER);
     sd_strings expected = {0};
-    SD_EACH (one, &criteria->expectations)
+    SD_EACH (one, &criteria->policy.expectations)
         sd_push(&expected, sd_format("%s%s%s=%s", one->arm ? one->arm : "", one->arm ? ":" : "",
                                      sd_op_name(one->op), sd_path_word(one->path)));
     sd_put_strings(object, "expect", &expected);
@@ -77,12 +77,12 @@ int sd_criteria_restore(const cJSON *stored, struct sd_experiment *experiment,
     struct sd_read_options *reading = &criteria->reading;
     if (sd_get_number(stored, "alpha") >= 1)
         return sd_fail(err, "alpha is not below 1");
-    if (!(criteria->alpha > 0))
-        criteria->alpha = sd_get_number(stored, "alpha");
-    if (!(criteria->margin_pct > 0))
-        criteria->margin_pct = sd_get_number(stored, "margin_pct");
+    if (!(criteria->policy.alpha > 0))
+        criteria->policy.alpha = sd_get_number(stored, "alpha");
+    if (!(criteria->policy.margin_pct > 0))
+        criteria->policy.margin_pct = sd_get_number(stored, "margin_pct");
     if (sd_same(sd_get_string(stored, "rule"), "spread"))
-        criteria->rule = SD_RULE_SPREAD;
+        criteria->policy.rule = SD_RULE_SPREAD;
     restore_scoring(stored, reading->metric, &criteria->scoring);
     if (!reading->metric)
         reading->metric = keep(experiment, sd_get_string(stored, "metric"));
@@ -90,7 +90,7 @@ int sd_criteria_restore(const cJSON *stored, struct sd_experiment *experiment,
         reading->pattern = keep(experiment, sd_get_string(stored, "pattern"));
     if (!reading->counted.len)
         sd_get_strings(stored, "count", &reading->counted);
-    if (criteria->expectations.len)
+    if (criteria->policy.expectations.len)
         return 0;
-    return restore_expectations(stored, experiment, &criteria->expectations, err);
+    return restore_expectations(stored, experiment, &criteria->policy.expectations, err);
 }

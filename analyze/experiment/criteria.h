@@ -2,7 +2,7 @@
 #ifndef SD_EXPERIMENT_CRITERIA_H
 #define SD_EXPERIMENT_CRITERIA_H
 
-#include "analyze/compare/verdict/experiment.h"
+#include "analyze/experiment/evaluation.h"
 #include "formats/store/stored.h"
 
 cJSON *sd_criteria_store(const struct sd_criteria *criteria);

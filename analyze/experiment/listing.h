@@ -2,7 +2,7 @@
 #ifndef SD_EXPERIMENT_LISTING_H
 #define SD_EXPERIMENT_LISTING_H
 
-#include "analyze/compare/verdict/experiment.h"
+#include "analyze/experiment/evaluation.h"
 
 bool sd_is_sweep_directory(const char *path);
 

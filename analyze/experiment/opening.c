@@ -113,7 +113,7 @@ static int update_arm(struct sd_ledger *ledger, const struct sd_planned_arm *arm
 
 static void inherit_expectations(struct sd_plan *plan, const char *stack, const char *part)
 {
-    sd_expectations *all = &plan->criteria.expectations;
+    sd_expectations *all = &plan->criteria.policy.expectations;
     for (size_t i = 0, count = all->len; i < count; i++) {
         struct sd_expectation own = all->at[i];
         if (sd_same(own.arm, part))

@@ -23,8 +23,7 @@ void sd_plan_free(struct sd_plan *plan)
     sd_strings_free(&plan->command);
     sd_changes_free(&plan->changes);
     sd_strings_free(&plan->sbatch_options);
-    sd_strings_free(&plan->criteria.reading.counted);
-    sd_expectations_free(&plan->criteria.expectations);
+    sd_criteria_free(&plan->criteria);
 }
 
 static int check_new_name(const struct sd_plan *plan, const char *name, struct sd_error *err)

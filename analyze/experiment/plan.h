@@ -2,8 +2,8 @@
 #ifndef SD_EXPERIMENT_PLAN_H
 #define SD_EXPERIMENT_PLAN_H
 
-#include "analyze/compare/verdict/experiment.h"
 #include "analyze/experiment/changes.h"
+#include "analyze/experiment/evaluation.h"
 #include "formats/store/sweep/ledger.h"
 
 struct sd_planned_arm {

@@ -32,7 +32,7 @@ static int check_sbatch_options(const struct sd_plan *plan, struct sd_error *err
 
 static int check_expectations(const struct sd_plan *plan, struct sd_error *err)
 {
-    SD_EACH (expectation, &plan->criteria.expectations) {
+    SD_EACH (expectation, &plan->criteria.policy.expectations) {
         if (!expectation->arm || sd_plan_arm(plan, expectation->arm))
             continue;
         struct sd_suggestion suggestion = {.typed = expectation->arm};
@@ -57,7 +57,7 @@ int sd_plan_check(const struct sd_plan *plan, struct sd_error *err)
                        plan->max_waves ? "--max-waves" : "--budget");
     if (plan->no_trace && plan->trace_steps)
         return sd_fail(err, "give either --no-trace or --trace-steps, not both");
-    if (plan->criteria.rule == SD_RULE_SPREAD && sd_plan_is_sequential(plan))
+    if (plan->criteria.policy.rule == SD_RULE_SPREAD && sd_plan_is_sequential(plan))
         return sd_fail(err, "--rule spread cannot tell when to stop; give --waves N with it");
     return check_expectations(plan, err) < 0 ? -1 : check_sbatch_options(plan, err);
 }

@@ -21,7 +21,7 @@ enum {
 
 static const struct sd_verdict *verdict_of(const struct sd_sweep *sweep)
 {
-    return sweep->has_verdict ? &sweep->verdict : NULL;
+    return sweep->has_verdict ? &sweep->evaluation.verdict : NULL;
 }
 
 static int save(const struct sd_sweep *sweep, struct sd_error *err)
@@ -37,7 +37,8 @@ static int write_reports(const struct sd_sweep *sweep, struct sd_error *err)
     int rc = 0;
     for (size_t i = 0; i < SD_COUNT(names) && rc == 0; i++) {
         char *path = sd_path_join(sweep->ledger->directory, names[i]);
-        rc = sd_report_verdict(&sweep->verdict, &(struct sd_destination){.path = path}, err);
+        rc = sd_report_verdict(&sweep->evaluation.verdict, &(struct sd_destination){.path = path},
+                               err);
         free(path);
     }
     return rc;
@@ -48,13 +49,12 @@ static int judge(struct sd_sweep *sweep, struct sd_error *err)
 {
     struct sd_experiment experiment = {0};
     struct sd_criteria criteria = {.cache = &sweep->cache};
-    sd_verdict_free(&sweep->verdict);
-    sweep->verdict = (struct sd_verdict){0};
+    sd_evaluation_free(&sweep->evaluation);
+    sweep->evaluation = (struct sd_evaluation){0};
     sweep->has_verdict =
         sd_sweep_list(sweep->ledger->directory, &experiment, &criteria, &sweep->no_verdict) == 0 &&
-        sd_judge(&experiment, &criteria, &sweep->verdict, &sweep->no_verdict) == 0;
-    sd_expectations_free(&criteria.expectations);
-    sd_strings_free(&criteria.reading.counted);
+        sd_evaluate(&experiment, &criteria, &sweep->evaluation, &sweep->no_verdict) == 0;
+    sd_criteria_free(&criteria);
     sd_experiment_free(&experiment);
     return sweep->has_verdict ? write_reports(sweep, err) : 0;
 }
@@ -125,7 +125,7 @@ static int run_wave(struct sd_sweep *sweep, int64_t number, struct sd_error *err
     if (save(sweep, rc < 0 ? &later : err) < 0 || rc < 0 || judge(sweep, err) < 0)
         return -1;
     if (sweep->has_verdict)
-        sd_tell_of_verdict(&sweep->verdict, number);
+        sd_tell_of_verdict(&sweep->evaluation.verdict, number);
     return 0;
 }
 
@@ -154,7 +154,7 @@ static int stack_winners(struct sd_sweep *sweep, struct sd_error *err)
 {
     sd_strings winners = {0};
     if (sweep->plan->stack && sweep->has_verdict)
-        sd_list_winners(sweep->plan, &sweep->verdict, &winners);
+        sd_list_winners(sweep->plan, &sweep->evaluation.verdict, &winners);
     int rc = winners.len && !is_known_stack(sweep->ledger, &winners);
     if (rc) {
         struct sd_text parts = {0};
@@ -217,6 +217,6 @@ int sd_sweep_run(struct sd_sweep *sweep, struct sd_error *err)
 
 void sd_sweep_free(struct sd_sweep *sweep)
 {
-    sd_verdict_free(&sweep->verdict);
+    sd_evaluation_free(&sweep->evaluation);
     sd_summary_cache_free(&sweep->cache);
 }

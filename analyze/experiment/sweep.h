@@ -2,14 +2,13 @@
 #ifndef SD_EXPERIMENT_SWEEP_H
 #define SD_EXPERIMENT_SWEEP_H
 
-#include "analyze/compare/verdict/verdict.h"
 #include "analyze/experiment/plan.h"
 
 struct sd_sweep {
     struct sd_plan *plan;
     struct sd_ledger *ledger;
     struct sd_summary_cache cache;
-    struct sd_verdict verdict; /* of the finished runs */
+    struct sd_evaluation evaluation; /* of the finished runs */
     bool has_verdict;
     struct sd_error no_verdict; /* why not */
 };
