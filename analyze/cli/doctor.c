@@ -1,6 +1,7 @@
 #include "analyze/cli/common.h"
 #include "analyze/launch/doctor/report.h"
 #include "analyze/launch/record/attach.h"
+#include "formats/base/files.h"
 
 struct request {
     sd_strings files;
@@ -15,9 +16,14 @@ static const struct sd_option options[] = {
     {0},
 };
 
-static int diagnose(const struct request *request, struct sd_diagnosis *diagnosis,
-                    struct sd_error *err)
+static int diagnose(const struct request *request, const char *output,
+                    struct sd_diagnosis *diagnosis, struct sd_error *err)
 {
+    SD_EACH (file, &request->files)
+        if (sd_output_check(output, *file, err) < 0)
+            return -1;
+    if (sd_output_check(output, request->nccl, err) < 0)
+        return -1;
     if (!request->nccl)
         sd_nccl_find(&diagnosis->nccl);
     else if (sd_nccl_read(&diagnosis->nccl, request->nccl, err) < 0)
@@ -45,7 +51,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
         {options, &request}, {sd_destination_options, &to}, {0}};
     int rc = -1;
     if (sd_parse_arguments(self, &(struct sd_arguments){.groups = groups}, argc, argv, err) == 0 &&
-        sd_destination_check(&to, err) == 0 && diagnose(&request, &diagnosis, err) == 0 &&
+        sd_destination_check(&to, err) == 0 && diagnose(&request, to.path, &diagnosis, err) == 0 &&
         sd_report_diagnosis(&diagnosis, &to, err) == 0)
         rc = sd_findings_count(&diagnosis.findings, SD_ERROR) > 0;
     sd_diagnosis_free(&diagnosis);

@@ -59,6 +59,8 @@ static int run_command(int argc, char **argv)
     struct sd_error err;
     const struct sd_command *command = find_command(argv[0], &err);
     int status = command ? command->run(command, argc, argv, &err) : -1;
+    if (status >= 0 && fflush(stdout) != 0)
+        status = sd_fail_errno(&err, "standard output");
     if (status >= 0)
         return status;
     char *message = sd_printable(err.message);

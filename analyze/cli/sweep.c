@@ -10,14 +10,14 @@
 #include "analyze/experiment/preflight.h"
 #include "analyze/experiment/progress.h"
 #include "analyze/experiment/sweep.h"
+#include "formats/base/files.h"
 
 static void say_how_to_resume(int number)
 {
     static const char message[] = "\nstepdiff: interrupted; the same command resumes the sweep\n";
     ssize_t unchecked = write(STDERR_FILENO, message, sizeof message - 1);
     (void)unchecked;
-    signal(number, SIG_DFL);
-    raise(number);
+    sd_die_without_drafts(number);
 }
 
 static int carry_out(struct sd_sweep_request *request, struct sd_ledger *ledger,

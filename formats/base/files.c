@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -119,75 +118,11 @@ int sd_list_files(const char *path, sd_strings *paths, struct sd_error *err)
     return rc;
 }
 
-/* Random rather than numbered by process: hosts may write to one directory at once. */
-static char *draft_beside(const char *path)
+void sd_sync_file(const char *path)
 {
-    unsigned long long tag = (unsigned long long)getpid();
-    if (getrandom(&tag, sizeof tag, 0) < 0)
-        tag ^= (unsigned long long)gethostid() << 32;
-    char *directory = sd_path_parent(path);
-    char *draft = sd_format("%s/.stepdiff-%016llx", directory, tag);
-    free(directory);
-    return draft;
-}
-
-int sd_output_open(struct sd_output *output, const char *path, struct sd_error *err)
-{
-    if (!path || sd_same(path, "-")) {
-        *output = (struct sd_output){stdout, sd_strdup("standard output"), NULL};
-        return 0;
-    }
-    struct stat status;
-    bool special = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
-    /* Write through a link, not over it. */
-    char *target = special ? NULL : realpath(path, NULL);
-    *output = (struct sd_output){.path = target ? target : sd_strdup(path)};
-    output->draft = special ? NULL : draft_beside(output->path);
-    output->stream = special ? fopen(path, "we") : fopen(output->draft, "wxe");
-    if (output->stream)
-        return 0;
-    sd_error_set_errno(err, path);
-    sd_output_discard(output);
-    return -1;
-}
-
-static int finish(struct sd_output *output)
-{
-    if (fflush(output->stream) != 0 || ferror(output->stream))
-        return -1;
-    if (output->stream == stdout)
-        return 0;
-    FILE *stream = output->stream;
-    output->stream = NULL;
-    if (fclose(stream) != 0)
-        return -1;
-    return output->draft ? rename(output->draft, output->path) : 0;
-}
-
-int sd_output_commit(struct sd_output *output, struct sd_error *err)
-{
-    int rc = finish(output) < 0 ? sd_fail_errno(err, output->path) : 0;
-    sd_output_discard(output);
-    return rc;
-}
-
-void sd_output_discard(struct sd_output *output)
-{
-    if (output->stream && output->stream != stdout)
-        fclose(output->stream);
-    if (output->draft)
-        unlink(output->draft);
-    free(output->draft);
-    free(output->path);
-    *output = (struct sd_output){0};
-}
-
-int sd_write_file(const char *path, const void *bytes, size_t len, struct sd_error *err)
-{
-    struct sd_output output;
-    if (sd_output_open(&output, path, err) < 0)
-        return -1;
-    if (len)
-        fwrite(bytes, 1, len, output.stream);
-    return sd_output_commit(&output, err);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    fsync(fd);
+    close(fd);
 }

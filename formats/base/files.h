@@ -23,14 +23,28 @@ int sd_make_directory(const char *path, struct sd_error *err);
 int sd_list_directory(const char *path, sd_strings *paths, struct sd_error *err);
 /* Adds the paths of all regular files below it, likewise. Follows links, but never in a circle. */
 int sd_list_files(const char *path, sd_strings *paths, struct sd_error *err);
+/* Waits until the file is on the disk, where the file system allows that. */
+void sd_sync_file(const char *path);
+
+#define SD_DRAFT_PREFIX ".stepdiff-"
 
 struct sd_output {
     FILE *stream;
     char *path;
-    char *draft; /* the hidden file that becomes `path`; NULL for pipes and devices */
+    char *draft;     /* the hidden file that becomes `path`; NULL for pipes and devices */
+    bool is_durable; /* set it before the commit if a power cut must not leave the file empty */
 };
 
-/* A `path` of NULL or "-" is standard output. End with one of the two calls below. */
+/*
+ * Refuses an output that is the input itself, or a file of the input's directory other than an
+ * earlier report. The input may be FILE#NAME or "-". Either argument may be NULL.
+ */
+int sd_output_check(const char *output, const char *input, struct sd_error *err);
+
+/*
+ * A `path` of NULL or "-" is standard output. A file that is replaced keeps its permissions. End
+ * with one of the two calls below.
+ */
 int sd_output_open(struct sd_output *output, const char *path, struct sd_error *err);
 /* Reports any failed write, so single writes need no check. */
 int sd_output_commit(struct sd_output *output, struct sd_error *err);
@@ -38,5 +52,8 @@ void sd_output_discard(struct sd_output *output);
 
 /* Open, write and commit. */
 int sd_write_file(const char *path, const void *bytes, size_t len, struct sd_error *err);
+
+/* Removes unfinished outputs and dies of the signal. Any handler that ends the program calls it. */
+void sd_die_without_drafts(int number);
 
 #endif

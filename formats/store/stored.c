@@ -30,7 +30,13 @@ char *sd_stored_print(cJSON *document)
 int sd_stored_write(cJSON *document, const char *path, struct sd_error *err)
 {
     char *text = sd_stored_print(document);
-    int rc = sd_write_file(path, text, strlen(text), err);
+    struct sd_output output;
+    int rc = sd_output_open(&output, path, err);
+    if (rc == 0) {
+        fputs(text, output.stream);
+        output.is_durable = true;
+        rc = sd_output_commit(&output, err);
+    }
     free(text);
     return rc;
 }

@@ -6,7 +6,10 @@
 
 enum {
     /* A name that so few edits turn into a real one is surely a typo. */
-    TYPO_EDITS = 2
+    TYPO_EDITS = 2,
+    /* The limits of NCCL's socket transport, for one connection. */
+    MOST_SOCKET_THREADS = 16,
+    MOST_SOCKETS = 64,
 };
 
 /* What follows NCCL_, or a typo of it; else NULL. */
@@ -126,6 +129,19 @@ static void lint_bounds(const sd_assignments *settings, const char *name, sd_fin
     }
 }
 
+static void lint_sockets(const sd_assignments *settings, const char *name, sd_findings *findings)
+{
+    if (!sd_same(name, "NCCL_NSOCKS_PERTHREAD"))
+        return;
+    long long sockets = number_of(settings, name);
+    long long threads = SD_MIN(number_of(settings, "NCCL_SOCKET_NTHREADS"), MOST_SOCKET_THREADS);
+    if (threads > 1 && sockets > MOST_SOCKETS / threads)
+        sd_find(findings, name, SD_ERROR, "setting-conflict",
+                "%s=%lld on %lld threads (NCCL_SOCKET_NTHREADS) is over %d sockets, so NCCL cuts "
+                "it to %lld",
+                name, sockets, threads, MOST_SOCKETS, MOST_SOCKETS / threads);
+}
+
 static void lint_setting(const sd_assignments *settings, const struct sd_assignment *setting,
                          const struct sd_nccl *nccl, sd_findings *findings)
 {
@@ -139,6 +155,7 @@ static void lint_setting(const sd_assignments *settings, const struct sd_assignm
                     "%s has a blank beside its =, so a shell does not set it", name);
         lint_meaning(setting, nccl, findings);
         lint_bounds(settings, name, findings);
+        lint_sockets(settings, name, findings);
     } else if (sd_same(last->file, setting->file) && !last->needs_shell &&
                !sd_same(last->value, setting->value)) {
         sd_find(findings, name, SD_WARNING, "setting-overridden",

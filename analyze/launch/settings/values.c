@@ -89,6 +89,9 @@ static void check_number(const struct check *check, long long number)
     if ((number < 0 && number == variable->automatic) ||
         (has_preset && number == strtoll(variable->preset, NULL, 10)))
         report(check, SD_NOTE, "setting-default", "is the default, so it changes nothing");
+    else if (variable->multiple_of && number > 0 && number % variable->multiple_of)
+        report(check, SD_ERROR, "setting-out-of-range",
+               "is not a multiple of %d, so NCCL uses its maximum instead", variable->multiple_of);
     else if (variable->most && (number < variable->least || number > variable->most))
         report(check, SD_ERROR, "setting-out-of-range", "is outside %lld to %lld%s%s",
                (long long)variable->least, (long long)variable->most, variable->beyond ? "; " : "",

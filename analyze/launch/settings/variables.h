@@ -30,6 +30,7 @@ struct sd_variable {
     int preset_since;    /* the release that chose this default; 0 if always */
     int automatic;       /* a negative value that stands for "unset"; or 0 */
     int64_t least, most; /* both 0 where no range is known */
+    int multiple_of;     /* NCCL replaces any other positive value by its maximum; or 0 */
     const char *beyond;  /* what follows from leaving the range */
     const char *const *words;
 };
