@@ -3,10 +3,11 @@
 #include <strings.h>
 
 #include "analyze/cli/common.h"
-#include "analyze/compare/verdict/verdict.h"
+#include "analyze/experiment/evaluation.h"
 #include "analyze/experiment/listing.h"
 #include "analyze/report/report.h"
 #include "formats/base/files.h"
+#include "formats/io/text/words.h"
 
 static const double LEAST_ALPHA = 1e-9;
 
@@ -52,28 +53,54 @@ static int take_rule(void *field, const char *value, struct sd_error *err)
 
 const struct sd_option sd_criteria_options[] = {
     {"alpha", 0, "P", "the chance of any false better or worse in the report (0.05)", take_alpha,
-     offsetof(struct sd_criteria, alpha)},
+     offsetof(struct sd_criteria, policy.alpha)},
     {"margin", 0, "PERCENT", "a change within this is the same (1)", take_margin,
-     offsetof(struct sd_criteria, margin_pct)},
+     offsetof(struct sd_criteria, policy.margin_pct)},
     {"rule", 0, "RULE", "what decides better and worse: interval (default) or spread", take_rule,
-     offsetof(struct sd_criteria, rule)},
+     offsetof(struct sd_criteria, policy.rule)},
     {0},
 };
 
-static int take_words(void *field, const char *value, struct sd_error *err)
+static int refuse_result(struct sd_slice name, struct sd_error *err)
 {
-    return sd_parse_words(value, field, err);
+    char *typed = sd_slice_dup(name);
+    struct sd_suggestion suggestion = {.typed = typed};
+    for (enum sd_result result = 0; result < SD_RESULTS; result++)
+        sd_suggest(&suggestion, sd_result_name(result));
+    if (suggestion.best)
+        sd_error_set(err, "'%s' is no verdict; did you mean '%s'?", typed, suggestion.best);
+    else
+        sd_error_set(err,
+                     "'%s' is none of better, worse, same, inconclusive, not_engaged, invalid "
+                     "and failed",
+                     typed);
+    free(typed);
+    return -1;
+}
+
+static int take_results(void *field, const char *value, struct sd_error *err)
+{
+    do {
+        struct sd_slice typed = {value, strcspn(value, ",")};
+        enum sd_result result = 0;
+        while (result < SD_RESULTS && !sd_same_name(typed, sd_result_name(result)))
+            result++;
+        if (result == SD_RESULTS)
+            return refuse_result(typed, err);
+        *(unsigned *)field |= 1U << result;
+        value += typed.len;
+    } while (*value++);
+    return 0;
 }
 
 const struct sd_option sd_gate_options[] = {
-    {"fail-on", 0, "WORD[,WORD]", "exit with status 1 if any verdict is one of these", take_words,
+    {"fail-on", 0, "WORD[,WORD]", "exit with status 1 if any verdict is one of these", take_results,
      0},
     {0},
 };
 
 struct request {
-    const char *source; /* the directory or table */
-    const char *arm;    /* that takes the next paths */
+    const char *arm; /* that takes the next paths */
     bool arm_has_run;
     struct sd_experiment experiment;
     struct sd_criteria criteria;
@@ -91,8 +118,9 @@ static int check_last_arm(const struct request *request, struct sd_error *err)
 static int take_arm(void *field, const char *value, struct sd_error *err)
 {
     struct request *request = field;
-    if (request->source)
-        return sd_fail(err, "it cannot be mixed with a directory or table (%s)", request->source);
+    if (request->experiment.source)
+        return sd_fail(err, "it cannot be mixed with a directory or table (%s)",
+                       request->experiment.source);
     if (check_last_arm(request, err) < 0)
         return -1;
     if (!request->arm)
@@ -106,13 +134,13 @@ static int take_path(void *field, const char *value, struct sd_error *err)
     struct request *request = field;
     if (!*value)
         return sd_fail(err, "a path is empty");
-    if (request->source)
+    if (request->experiment.source)
         return sd_fail(err,
                        "%s: give one directory or table, or name runs as --arm control RUN... "
                        "--arm NAME RUN...",
                        value);
     if (!request->arm) {
-        request->source = value;
+        request->experiment.source = value;
         return 0;
     }
     struct sd_entry *entry = sd_experiment_add(&request->experiment, request->arm);
@@ -131,7 +159,7 @@ static const struct sd_option arm_options[] = {
 
 static int list_runs(struct request *request, struct sd_error *err)
 {
-    const char *path = request->source;
+    const char *path = request->experiment.source;
     if (!path)
         return check_last_arm(request, err);
     if (sd_is_sweep_directory(path))
@@ -143,17 +171,16 @@ static int list_runs(struct request *request, struct sd_error *err)
 
 static int judge(const struct request *request, struct sd_error *err)
 {
-    struct sd_verdict verdict;
-    int rc = sd_judge(&request->experiment, &request->criteria, &verdict, err);
-    if (rc < 0 && request->source && !strstr(err->message, request->source))
-        sd_error_prefix(err, "%s", request->source);
+    struct sd_evaluation evaluation;
+    const struct sd_verdict *verdict = &evaluation.verdict;
+    int rc = sd_evaluate(&request->experiment, &request->criteria, &evaluation, err);
     if (rc == 0) {
-        sd_print_warnings(&verdict.warnings);
-        rc = sd_report_verdict(&verdict, &request->to, err);
+        sd_print_warnings(&verdict->warnings);
+        rc = sd_report_verdict(verdict, &request->to, err);
     }
     if (rc == 0)
-        rc = sd_verdict_has_word(&verdict, request->gate);
-    sd_verdict_free(&verdict);
+        rc = sd_verdict_has_result(verdict, request->gate);
+    sd_evaluation_free(&evaluation);
     return rc;
 }
 
@@ -164,7 +191,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
         {arm_options, &request},
         {sd_criteria_options, &request.criteria},
         {sd_gate_options, &request.gate},
-        {sd_expect_options, &request.criteria.expectations},
+        {sd_expect_options, &request.criteria.policy.expectations},
         {sd_scoring_options, &request.criteria.scoring},
         {sd_reading_options, &request.criteria.reading},
         {sd_destination_options, &request.to},
@@ -172,7 +199,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
     };
     struct sd_arguments arguments = {groups, take_path, &request};
     int rc = sd_parse_arguments(self, &arguments, argc, argv, err);
-    if (rc == 0 && !request.source && !request.arm)
+    if (rc == 0 && !request.experiment.source && !request.arm)
         rc = sd_fail_usage(self, "name the runs to judge", err);
     if (rc == 0)
         rc = sd_destination_check(&request.to, err);
@@ -181,8 +208,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
     if (rc == 0)
         rc = judge(&request, err);
     sd_experiment_free(&request.experiment);
-    sd_expectations_free(&request.criteria.expectations);
-    sd_strings_free(&request.criteria.reading.counted);
+    sd_criteria_free(&request.criteria);
     return rc;
 }
 

@@ -5,6 +5,6 @@
 #include "analyze/cli/options.h"
 
 extern const struct sd_option sd_criteria_options[]; /* struct sd_criteria */
-extern const struct sd_option sd_gate_options[];     /* unsigned, for sd_verdict_has_word */
+extern const struct sd_option sd_gate_options[];     /* unsigned, for sd_verdict_has_result */
 
 #endif

@@ -1,18 +1,127 @@
 #include "analyze/experiment/evaluation.h"
 
-int sd_evaluate(const struct sd_experiment *experiment, const struct sd_criteria *criteria,
-                struct sd_evaluation *evaluation, struct sd_error *err)
-{
-    return sd_judge(experiment, criteria, &evaluation->verdict, err);
-}
+#include <strings.h>
 
-void sd_evaluation_free(struct sd_evaluation *evaluation)
-{
-    sd_verdict_free(&evaluation->verdict);
-}
+#include "formats/store/score_table.h"
 
 void sd_criteria_free(struct sd_criteria *criteria)
 {
     sd_expectations_free(&criteria->policy.expectations);
     sd_strings_free(&criteria->reading.counted);
+}
+
+int sd_experiment_read_table(struct sd_experiment *experiment, const char *path,
+                             const struct sd_criteria *criteria, struct sd_error *err)
+{
+    int rc = sd_read_score_table(experiment, path, criteria->reading.metric, err);
+    if (experiment->metric && (criteria->scoring.has_range || criteria->scoring.has_skip))
+        sd_warn(&experiment->warnings, "option-unused",
+                "--steps and --skip do nothing for a table of scores");
+    return rc;
+}
+
+/* The arm of that name; failing that, of that name in another letter case. */
+static const char *find_arm(const struct sd_experiment *experiment, const char *name)
+{
+    const char *found = NULL;
+    SD_EACH (entry, &experiment->entries) {
+        if (sd_same(entry->arm, name))
+            return entry->arm;
+        if (!found && name && entry->arm && strcasecmp(entry->arm, name) == 0)
+            found = entry->arm;
+    }
+    return found;
+}
+
+static int refuse_arm(const struct sd_experiment *experiment, const char *option, const char *name,
+                      struct sd_error *err)
+{
+    struct sd_suggestion suggestion = {.typed = name};
+    SD_EACH (entry, &experiment->entries)
+        sd_suggest(&suggestion, entry->arm);
+    if (suggestion.best)
+        return sd_fail(err, "%s: no arm is named '%s'; did you mean '%s'?", option, name,
+                       suggestion.best);
+    return sd_fail(err, "%s: no arm is named '%s'", option, name);
+}
+
+static const char *find_control(const struct sd_experiment *experiment, const char *asked,
+                                struct sd_error *err)
+{
+    const char *const usual[] = {"control", "baseline", experiment->default_control};
+    const char *control = find_arm(experiment, asked);
+    for (size_t i = 0; !asked && !control && i < SD_COUNT(usual); i++)
+        control = find_arm(experiment, usual[i]);
+    if (!control && asked)
+        refuse_arm(experiment, "--control", asked, err);
+    else if (!control)
+        sd_error_set(err, "no arm is named control or baseline; choose one, as in --control '%s'",
+                     experiment->entries.at[0].arm);
+    return control;
+}
+
+/* An expectation of a mistyped arm would check nothing. A sweep's arm may be yet to run. */
+static int check_expected_arms(const struct sd_experiment *experiment,
+                               const sd_expectations *expectations, struct sd_error *err)
+{
+    if (experiment->entries.at[0].origin == SD_PATH_ORIGIN_LAUNCHED && !experiment->metric)
+        return 0;
+    SD_EACH (expectation, expectations)
+        if (!sd_same(expectation->arm, find_arm(experiment, expectation->arm)))
+            return refuse_arm(experiment, "--expect", expectation->arm, err);
+    return 0;
+}
+
+static int list_arms(const struct sd_experiment *experiment, const struct sd_criteria *criteria,
+                     struct sd_measurements *all, struct sd_error *err)
+{
+    if (experiment->entries.len == 0)
+        return sd_fail(err, "there is no run to judge");
+    if (experiment->entries.len > SD_RUN_LIMIT)
+        return sd_fail(err, "there are more than %d runs", SD_RUN_LIMIT);
+    const char *control = find_control(experiment, criteria->control, err);
+    if (!control)
+        return -1;
+    struct sd_names names = {0};
+    sd_intern(&names, control);
+    SD_EACH (entry, &experiment->entries)
+        sd_intern(&names, entry->arm);
+    for (uint32_t arm = 0; arm < sd_names_count(&names); arm++)
+        sd_append(&all->arms)->name = sd_strdup(sd_name(&names, arm));
+    sd_names_free(&names);
+    if (all->arms.len > SD_ARM_LIMIT)
+        return sd_fail(err, "there are more than %d arms", SD_ARM_LIMIT);
+    if (all->arms.len == 1)
+        return sd_fail(err, "there is no arm to compare with the control, '%s'", control);
+    return check_expected_arms(experiment, &criteria->policy.expectations, err);
+}
+
+/* An error in one run names that run's file. Any other gets the name of the whole list. */
+static int fail_in_source(const struct sd_experiment *experiment, struct sd_error *err)
+{
+    return experiment->source ? sd_fail_within(err, "%s", experiment->source) : -1;
+}
+
+int sd_evaluate(const struct sd_experiment *experiment, const struct sd_criteria *criteria,
+                struct sd_evaluation *evaluation, struct sd_error *err)
+{
+    *evaluation = (struct sd_evaluation){0};
+    struct sd_measurements *all = &evaluation->measurements;
+    const struct sd_scoring *scoring = &criteria->scoring;
+    sd_warn_all(&all->warnings, NULL, &experiment->warnings);
+    if (list_arms(experiment, criteria, all, err) < 0)
+        return fail_in_source(experiment, err);
+    if (sd_load_runs(experiment, &criteria->reading, scoring, criteria->cache, all, err) < 0)
+        return -1;
+    if (sd_measure_runs(experiment, scoring, all, err) < 0)
+        return fail_in_source(experiment, err);
+    sd_judge(all, &experiment->design, &criteria->policy, &evaluation->verdict);
+    sd_warn_of_runs(all, &evaluation->verdict.warnings);
+    return 0;
+}
+
+void sd_evaluation_free(struct sd_evaluation *evaluation)
+{
+    sd_verdict_free(&evaluation->verdict);
+    sd_measurements_free(&evaluation->measurements);
 }

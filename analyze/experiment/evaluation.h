@@ -3,14 +3,39 @@
 #define SD_EXPERIMENT_EVALUATION_H
 
 #include "analyze/compare/verdict/verdict.h"
+#include "analyze/run/arms/arms.h"
 
+/* What the user asks. A zeroed one asks for the defaults. */
+struct sd_criteria {
+    const char *control; /* else the arm named control or baseline, else `default_control` */
+    struct sd_policy policy;
+    struct sd_read_options reading;
+    struct sd_scoring scoring;
+    /* Optional. It must outlive the verdict, and always see the same `reading` and `scoring`. */
+    struct sd_summary_cache *cache;
+};
+
+void sd_criteria_free(struct sd_criteria *criteria);
+
+/* Lists the runs of a table of scores or of paths. */
+int sd_experiment_read_table(struct sd_experiment *experiment, const char *path,
+                             const struct sd_criteria *criteria, struct sd_error *err);
+
+/* The verdict points into the measurements, so this is never copied. */
 struct sd_evaluation {
+    struct sd_measurements measurements;
     struct sd_verdict verdict;
 };
 
+/*
+ * Fails on input that cannot be read or has no usable control run. The evaluation borrows nothing
+ * from the arguments but a cache. Free it whatever the result.
+ */
 int sd_evaluate(const struct sd_experiment *experiment, const struct sd_criteria *criteria,
                 struct sd_evaluation *evaluation, struct sd_error *err);
 void sd_evaluation_free(struct sd_evaluation *evaluation);
-void sd_criteria_free(struct sd_criteria *criteria);
+
+/* Part of sd_evaluate: adds what is wrong with single runs, and with their settings. */
+void sd_warn_of_runs(const struct sd_measurements *all, sd_warnings *warnings);
 
 #endif

@@ -25,53 +25,53 @@ static void add_shown(cJSON *json, const sd_shown_figures *figures)
     }
 }
 
-static void add_dots(cJSON *json, const char *key, const sd_dots *dots)
+static void add_scores(cJSON *json, const char *key, const sd_run_scores *scores)
 {
     cJSON *list = sd_json_add_list(json, key);
-    SD_EACH (dot, dots) {
+    SD_EACH (score, scores) {
         cJSON *item = sd_json_add_object(list, NULL);
-        sd_json_add_integer(item, "run", (int64_t)dot->run);
-        sd_json_add_real(item, "score", dot->score);
-        sd_json_add_real(item, "change_pct", dot->change_pct);
-        sd_json_add_bool(item, "set_aside", dot->set_aside);
+        sd_json_add_integer(item, "run", (int64_t)score->measurement->run);
+        sd_json_add_real(item, "score", score->measurement->value);
+        sd_json_add_real(item, "change_pct", score->change_pct);
+        sd_json_add_bool(item, "set_aside", score->set_aside);
     }
 }
 
-static void add_comparison(cJSON *list, const struct sd_comparison *result,
+static void add_comparison(cJSON *list, const struct sd_comparison *comparison,
                            const struct sd_arm *arm)
 {
     cJSON *json = sd_json_add_object(list, NULL);
-    sd_json_add_text(json, "name", result->name);
-    sd_json_add_text(json, "cell", result->cell);
-    sd_json_add_text(json, "metric", result->metric);
-    sd_json_add_text(json, "unit", result->unit);
-    sd_json_add_bool(json, "higher_is_better", result->higher_is_better);
-    sd_json_add_text(json, "verdict", sd_word_name(result->word));
-    sd_json_add_integer(json, "runs", result->runs);
-    sd_json_add_integer(json, "control_runs", result->control_runs);
-    sd_json_add_real(json, "score", result->score);
-    sd_json_add_real(json, "control_score", result->control_score);
-    sd_json_add_real(json, "change_pct", result->change_pct);
-    sd_json_add_real(json, "ci_low_pct", result->interval_pct.low);
-    sd_json_add_real(json, "ci_high_pct", result->interval_pct.high);
-    sd_json_add_real(json, "p_value", result->p_value);
-    sd_json_add_integer(json, "runs_needed", result->runs_needed);
-    sd_json_add_real(json, "detectable_pct", result->detectable_pct);
-    sd_json_add_real(json, "spread_pct", result->spread_pct);
-    sd_json_add_real(json, "control_spread_pct", result->control_spread_pct);
-    if (result->has_beats_spread)
-        sd_json_add_bool(json, "beats_spread", result->beats_spread);
+    sd_json_add_text(json, "name", comparison->name);
+    sd_json_add_text(json, "cell", comparison->cell);
+    sd_json_add_text(json, "metric", comparison->metric);
+    sd_json_add_text(json, "unit", comparison->unit);
+    sd_json_add_bool(json, "higher_is_better", comparison->higher_is_better);
+    sd_json_add_text(json, "verdict", sd_result_name(comparison->result));
+    sd_json_add_integer(json, "runs", comparison->runs);
+    sd_json_add_integer(json, "control_runs", comparison->control_runs);
+    sd_json_add_real(json, "score", comparison->score);
+    sd_json_add_real(json, "control_score", comparison->control_score);
+    sd_json_add_real(json, "change_pct", comparison->change_pct);
+    sd_json_add_real(json, "ci_low_pct", comparison->interval_pct.low);
+    sd_json_add_real(json, "ci_high_pct", comparison->interval_pct.high);
+    sd_json_add_real(json, "p_value", comparison->p_value);
+    sd_json_add_integer(json, "runs_needed", comparison->runs_needed);
+    sd_json_add_real(json, "detectable_pct", comparison->detectable_pct);
+    sd_json_add_real(json, "spread_pct", comparison->spread_pct);
+    sd_json_add_real(json, "control_spread_pct", comparison->control_spread_pct);
+    if (comparison->has_beats_spread)
+        sd_json_add_bool(json, "beats_spread", comparison->beats_spread);
     else
         sd_json_add_null(json, "beats_spread");
-    sd_json_add_bool(json, "within_waves", result->within_waves);
-    sd_json_add_real(json, "order_effect_pct", result->order_effect_pct);
+    sd_json_add_bool(json, "within_waves", comparison->within_waves);
+    sd_json_add_real(json, "order_effect_pct", comparison->order_effect_pct);
     sd_json_add_integer(json, "peak_bytes", arm->peak_bytes);
     sd_json_add_integer(json, "peak_change_bytes", arm->peak_change_bytes);
     sd_engagement_json(json, engagement_of(arm));
     sd_json_add_text(json, "reason", arm->reason);
-    add_dots(json, "dots", &result->dots);
-    add_dots(json, "control_dots", &result->control_dots);
-    add_shown(json, result->cell ? &result->shown : &arm->shown);
+    add_scores(json, "dots", &comparison->scores[SD_TREATED]);
+    add_scores(json, "control_dots", &comparison->scores[SD_CONTROL]);
+    add_shown(json, comparison->cell ? &comparison->shown : &arm->shown);
 }
 
 static void add_rates(cJSON *json, const struct sd_arm *arm)
@@ -81,7 +81,7 @@ static void add_rates(cJSON *json, const struct sd_arm *arm)
         cJSON *item = sd_json_add_object(list, NULL);
         sd_json_add_text(item, "text", rate->text);
         sd_json_add_bool(item, "is_error", rate->is_error);
-        sd_json_add_text(item, "verdict", rate->is_error ? sd_word_name(rate->word) : NULL);
+        sd_json_add_text(item, "verdict", rate->is_error ? sd_result_name(rate->result) : NULL);
         sd_json_add_text(item, "per", rate->per_hour ? "hour" : "run");
         sd_json_add_integer(item, "count", rate->count);
         sd_json_add_integer(item, "control_count", rate->control_count);
@@ -116,7 +116,7 @@ static void add_arm(cJSON *list, const struct sd_arm *arm)
 {
     cJSON *json = sd_json_add_object(list, NULL);
     sd_json_add_text(json, "name", arm->name);
-    sd_json_add_text(json, "verdict", sd_word_name(arm->word));
+    sd_json_add_text(json, "verdict", sd_result_name(arm->result));
     sd_json_add_text(json, "reason", arm->reason);
     sd_json_add_integer(json, "runs", arm->runs);
     sd_json_add_integer(json, "failed_runs", arm->failed_runs);
@@ -125,7 +125,8 @@ static void add_arm(cJSON *list, const struct sd_arm *arm)
     add_changes(json, arm);
 }
 
-static void add_run(cJSON *list, const struct sd_verdict *verdict, const struct sd_judged_run *run)
+static void add_run(cJSON *list, const struct sd_verdict *verdict,
+                    const struct sd_measured_run *run)
 {
     static const struct sd_step_stats no_steps;
     const struct sd_step_stats *steps = run->summary ? &run->summary->steps : &no_steps;
@@ -143,21 +144,21 @@ static void add_run(cJSON *list, const struct sd_verdict *verdict, const struct 
 
 static void add_method(cJSON *json, const struct sd_verdict *verdict)
 {
-    bool has_figure = verdict->memory_figure < SD_MEMORY_FIGURES;
+    bool has_figure = verdict->measured->memory_figure < SD_MEMORY_FIGURES;
     sd_json_add_real(json, "alpha", verdict->alpha);
     sd_json_add_real(json, "margin_pct", verdict->margin_pct);
     sd_json_add_text(json, "rule", verdict->rule == SD_RULE_SPREAD ? "spread" : "interval");
-    sd_json_add_bool(json, "sequential", verdict->sequential);
+    sd_json_add_bool(json, "sequential", verdict->design.sequential);
     sd_json_add_integer(json, "tests", verdict->tests);
-    sd_json_add_integer(json, "waves", verdict->waves);
-    sd_json_add_integer(json, "first_step", verdict->first_step);
-    sd_json_add_integer(json, "last_step", verdict->last_step);
+    sd_json_add_integer(json, "waves", (int64_t)verdict->measured->blocks);
+    sd_json_add_integer(json, "first_step", verdict->measured->first_step);
+    sd_json_add_integer(json, "last_step", verdict->measured->last_step);
     sd_json_add_text(json, "scored_by",
-                     verdict->first_step == SD_UNKNOWN ? NULL
-                     : verdict->scored_by_mean         ? "mean"
-                                                       : "median");
+                     verdict->measured->first_step == SD_UNKNOWN ? NULL
+                     : verdict->measured->scored_by_mean         ? "mean"
+                                                                 : "median");
     sd_json_add_text(json, "memory_figure",
-                     has_figure ? sd_memory_figure_name(verdict->memory_figure) : NULL);
+                     has_figure ? sd_memory_figure_name(verdict->measured->memory_figure) : NULL);
 }
 
 void sd_verdict_json(cJSON *json, const struct sd_verdict *verdict)
@@ -172,13 +173,13 @@ void sd_verdict_json(cJSON *json, const struct sd_verdict *verdict)
     sd_json_add_integer(item, "peak_bytes", control->peak_bytes);
 
     cJSON *comparisons = sd_json_add_list(json, "arms");
-    SD_EACH (result, &verdict->comparisons)
-        add_comparison(comparisons, result, &verdict->arms.at[result->arm]);
+    SD_EACH (comparison, &verdict->comparisons)
+        add_comparison(comparisons, comparison, &verdict->arms.at[comparison->arm]);
     cJSON *arms = sd_json_add_list(json, "overall");
     for (size_t i = 1; i < verdict->arms.len; i++)
         add_arm(arms, &verdict->arms.at[i]);
     cJSON *runs = sd_json_add_list(json, "runs");
-    SD_EACH (run, &verdict->runs)
+    SD_EACH (run, &verdict->measured->runs)
         add_run(runs, verdict, run);
     add_method(json, verdict);
 }

@@ -1,7 +1,6 @@
 /* Makes up runs and hands them to sd_judge, as the verdict command does with real ones. */
 #include <gsl/gsl_randist.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "analyze/compare/verdict/verdict.h"
 #include "tests/calibrate/design.h"
@@ -12,9 +11,8 @@ static const double SOAK_HOURS = 24;
 struct trial {
     const struct design *design;
     gsl_rng *random;
-    struct sd_experiment experiment;
-    struct sd_summary_cache summaries; /* stand in for the files of benchmarks and soaks */
-    bool decided[128];                 /* by an arm's letter */
+    struct sd_measurements all;
+    bool decided[27]; /* by arm */
     bool claimed, missed;
 };
 
@@ -33,71 +31,69 @@ static double draw_score(const struct trial *trial, bool is_arm, double shift)
     return unit > 0 ? round(score / unit) * unit : score;
 }
 
-static void draw_errors(const struct trial *trial, bool is_arm, struct sd_log *log)
+static void draw_errors(struct trial *trial, struct sd_measurement count)
 {
     const struct design *design = trial->design;
-    double mean = design->bursts * (is_arm ? 1 + design->effect / 100 : 1);
-    int64_t lines = 0;
-    unsigned bursts = gsl_ran_poisson(trial->random, mean);
-    for (unsigned burst = 0; burst < bursts; burst++)
-        lines += gsl_ran_geometric(trial->random, 1.0 / design->burst_size);
-    if (lines > 0) {
-        struct sd_count *count = sd_log_count(log, "errors");
-        count->count = lines;
-        count->events = bursts;
-        count->is_error = true;
+    double mean = design->bursts * (count.arm != SD_CONTROL_ARM ? 1 + design->effect / 100 : 1);
+    count.events = gsl_ran_poisson(trial->random, mean);
+    for (int burst = 0; burst < count.events; burst++)
+        count.value += gsl_ran_geometric(trial->random, 1.0 / design->burst_size);
+    struct sd_metric errors = {"errors", NULL, "", SD_LOWER_IS_BETTER, .is_count = true};
+    sd_add_measurement(sd_add_metric(&trial->all, errors), count);
+}
+
+static void add_metrics(struct trial *trial)
+{
+    const struct design *design = trial->design;
+    for (int i = 0; design->bursts == 0 && i < SD_MAX(design->cells, 1); i++) {
+        char *cell = design->cells ? sd_format("size=%d", i) : NULL;
+        sd_add_metric(&trial->all, (struct sd_metric){"time", cell, "s", SD_LOWER_IS_BETTER});
+        free(cell);
     }
-    log->has_nccl_lines = true;
-    sd_log_set_hours(log, SOAK_HOURS, false);
 }
 
-static void draw_summary(struct trial *trial, bool is_arm, double shift, struct sd_entry *entry)
+static void add_run(struct trial *trial, struct sd_measured_run run, double shift)
 {
-    struct sd_summary *summary = sd_alloc(1, sizeof *summary);
-    for (int figure = 0; figure < SD_MEMORY_FIGURES; figure++)
-        summary->memory.peaks[figure].bytes = SD_UNKNOWN;
-    for (int cell = 0; cell < trial->design->cells; cell++)
-        sd_push(&summary->log.cells,
-                (struct sd_cell){sd_format("size=%d", cell), "time", "s", SD_LOWER_IS_BETTER,
-                                 draw_score(trial, is_arm, shift), .tested = true});
-    if (trial->design->bursts > 0)
-        draw_errors(trial, is_arm, &summary->log);
-    entry->path = sd_format("run %zu", trial->summaries.summaries.len);
-    sd_intern(&trial->summaries.paths, entry->path);
-    sd_push(&trial->summaries.summaries, summary);
+    const struct design *design = trial->design;
+    struct sd_measurements *all = &trial->all;
+    struct sd_measurement measurement = {run.arm, all->runs.len,
+                                         .rounding = design->rounding / 100};
+    while (all->arms.len <= run.arm)
+        sd_append(&all->arms)->name = sd_strdup("arm");
+    run.label = sd_strdup("run");
+    run.hours = SOAK_HOURS;
+    run.peak_bytes = SD_UNKNOWN;
+    sd_push(&all->arms.at[run.arm].usable, measurement.run);
+    sd_push(&all->runs, run);
+    if (design->bursts > 0)
+        draw_errors(trial, measurement);
+    SD_EACH (metric, &all->metrics) {
+        if (metric->is_count)
+            continue;
+        measurement.value = draw_score(trial, run.arm != SD_CONTROL_ARM, shift);
+        sd_add_measurement(metric, measurement);
+    }
 }
 
-static bool has_scores(const struct design *design)
-{
-    return design->cells == 0 && design->bursts == 0;
-}
-
-static void run_wave(struct trial *trial, struct sd_slice letters, const char *wave)
+static void run_wave(struct trial *trial, struct sd_slice letters, bool is_wave)
 {
     const struct design *design = trial->design;
     double level = gsl_ran_gaussian(trial->random, design->drift / 100);
+    size_t block = is_wave ? trial->all.blocks++ : 0;
     int64_t order = 0;
     for (size_t i = 0; i < letters.len; i++) {
-        char name[] = {letters.at[i], '\0'};
-        bool is_arm = *name != '.';
-        if (trial->decided[(int)*name])
+        size_t arm = letters.at[i] == '.' ? SD_CONTROL_ARM : (size_t)(letters.at[i] - 'a' + 1);
+        if (trial->decided[arm])
             continue;
-        struct sd_entry *entry = sd_experiment_add(&trial->experiment, is_arm ? name : "control");
         double shift = level + (double)order++ * design->order_effect / 100;
-        entry->wave = sd_strdup(wave);
-        entry->order = design->ordered ? order : 0;
-        entry->resolution = design->rounding / 100;
-        if (has_scores(design))
-            entry->score = draw_score(trial, is_arm, shift);
-        else
-            draw_summary(trial, is_arm, shift, entry);
+        add_run(trial, (struct sd_measured_run){arm, block, design->ordered ? order : 0}, shift);
     }
 }
 
-static bool is_claim(const struct design *design, enum sd_word word)
+static bool is_claim(const struct design *design, enum sd_result result)
 {
-    return (word == SD_WORD_BETTER && design->effect <= 0) ||
-           (word == SD_WORD_WORSE && design->effect >= 0);
+    return (result == SD_RESULT_BETTER && design->effect <= 0) ||
+           (result == SD_RESULT_WORSE && design->effect >= 0);
 }
 
 /* Returns whether some arm is still undecided. */
@@ -105,22 +101,18 @@ static bool look(struct trial *trial)
 {
     const struct design *design = trial->design;
     struct sd_verdict verdict;
-    struct sd_error err;
-    if (sd_judge(&trial->experiment, &(struct sd_criteria){.cache = &trial->summaries}, &verdict,
-                 &err) < 0) {
-        fprintf(stderr, "calibrate: %s: %s\n", design->name, err.message);
-        exit(2);
-    }
+    sd_judge(&trial->all, &(struct sd_design){design->sequential}, &(struct sd_policy){0},
+             &verdict);
     SD_EACH (comparison, &verdict.comparisons) {
-        trial->claimed |= is_claim(design, comparison->word);
+        trial->claimed |= is_claim(design, comparison->result);
         trial->missed |= design->effect < comparison->interval_pct.low ||
                          design->effect > comparison->interval_pct.high;
     }
     bool undecided = false;
     for (size_t i = 1; i < verdict.arms.len; i++) {
         const struct sd_arm *arm = &verdict.arms.at[i];
-        trial->decided[(int)*arm->name] = arm->word != SD_WORD_INCONCLUSIVE;
-        undecided |= arm->word == SD_WORD_INCONCLUSIVE;
+        trial->decided[i] = arm->result != SD_RESULT_INCONCLUSIVE;
+        undecided |= arm->result == SD_RESULT_INCONCLUSIVE;
     }
     sd_verdict_free(&verdict);
     return undecided;
@@ -129,14 +121,12 @@ static bool look(struct trial *trial)
 static void run_trial(struct trial *trial)
 {
     const struct design *design = trial->design;
-    int wave = 0;
+    add_metrics(trial);
     for (int repeat = 0; repeat < SD_MAX(design->repeats, 1); repeat++) {
         for (const char *rest = design->layout; *rest;) {
-            char label[16];
-            snprintf(label, sizeof label, "%d", ++wave);
             bool is_wave = *rest == '|';
             struct sd_slice letters = {rest + is_wave, strcspn(rest + is_wave, "|")};
-            run_wave(trial, letters, is_wave ? label : NULL);
+            run_wave(trial, letters, is_wave);
             rest = letters.at + letters.len;
             if (design->sequential && !look(trial))
                 return;
@@ -156,18 +146,11 @@ struct outcome simulate(const struct design *design, int experiments)
     gsl_rng_set(random, seed);
     for (int i = 0; i < experiments; i++) {
         struct trial trial = {design, random};
-        trial.experiment = (struct sd_experiment){
-            .design.sequential = design->sequential,
-            .metric = sd_strdup(has_scores(design) ? "time" : NULL),
-            .unit = "s",
-            .direction = SD_LOWER_IS_BETTER,
-        };
         run_trial(&trial);
         outcome.claims += trial.claimed;
         outcome.covered += !trial.missed;
-        outcome.runs += (int)trial.experiment.entries.len;
-        sd_experiment_free(&trial.experiment);
-        sd_summary_cache_free(&trial.summaries);
+        outcome.runs += (int)trial.all.runs.len;
+        sd_measurements_free(&trial.all);
     }
     gsl_rng_free(random);
     return outcome;

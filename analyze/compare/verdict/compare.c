@@ -1,4 +1,4 @@
-/* One arm against the control on one question: the estimate, and every run as a dot. */
+/* One arm against the control on one metric: the estimate, and the score of every run. */
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
@@ -9,9 +9,34 @@
 /* No score is taken to be more exact than this, even if it shows no rounding. */
 static const double LEAST_ROUNDING = 1e-7;
 
-double sd_median_of(sd_values *values)
+typedef SD_VEC(double) values;
+
+/* Frees the values. Returns NAN if there are none. */
+static double take_median(values *list)
 {
-    return values->len ? gsl_stats_median(values->at, 1, values->len) : NAN;
+    double median = list->len ? gsl_stats_median(list->at, 1, list->len) : NAN;
+    sd_vec_free(list);
+    return median;
+}
+
+static double median_of(struct sd_arm_measurements side)
+{
+    values list = {0};
+    SD_EACH (measurement, &side)
+        sd_push(&list, measurement->value);
+    return take_median(&list);
+}
+
+void sd_gather_shown(const struct sd_measurements *all, size_t arm, uint32_t cell_number,
+                     sd_shown_figures *figures)
+{
+    SD_EACH (metric, &all->metrics)
+        if (metric->cell_number == cell_number && metric->use == SD_USE_SHOWN &&
+            !metric->is_count && sd_measurements_of(metric, arm).len > 0)
+            sd_push(figures,
+                    (struct sd_shown){metric->name, metric->unit,
+                                      median_of(sd_measurements_of(metric, arm)),
+                                      median_of(sd_measurements_of(metric, SD_CONTROL_ARM))});
 }
 
 /* Observations are logarithms that grow as the score gets worse. */
@@ -20,43 +45,41 @@ static double sign_of(const struct sd_comparison *comparison)
     return comparison->higher_is_better ? -1 : 1;
 }
 
-static void gather_dots(const struct sd_verdict *verdict, const struct sd_question *question,
-                        size_t arm, size_t last_wave, sd_dots *dots)
+static void gather_scores(const struct sd_measurements *all, struct sd_arm_measurements side,
+                          size_t last_block, sd_run_scores *scores)
 {
-    SD_EACH (run, &verdict->arms.at[arm].members)
-        if (question->measures[*run].value > 0 && verdict->runs.at[*run].wave_number <= last_wave)
-            sd_push(dots, (struct sd_dot){*run, question->measures[*run].value, NAN, false});
+    SD_EACH (measurement, &side) {
+        const struct sd_measured_run *run = &all->runs.at[measurement->run];
+        if (run->block <= last_block)
+            sd_push(scores, (struct sd_run_score){run, measurement, NAN});
+    }
 }
 
-/* An arm that a sequential sweep has dropped keeps the word that it had then. */
-static size_t last_wave_of(const struct sd_verdict *verdict, const sd_dots *dots)
+/* An arm that a sequential sweep has dropped keeps the result that it had then. */
+static void gather_sides(const struct sd_verdict *verdict, const struct sd_metric *metric,
+                         size_t arm, sd_run_scores sides[SD_ROLES])
 {
-    size_t last = 0;
-    SD_EACH (dot, dots)
-        last = SD_MAX(last, verdict->runs.at[dot->run].wave_number);
-    return verdict->sequential && dots->len > 0 ? last : SIZE_MAX;
+    gather_scores(verdict->measured, sd_measurements_of(metric, arm), SIZE_MAX, &sides[SD_TREATED]);
+    size_t last_block = verdict->design.sequential ? 0 : SIZE_MAX;
+    SD_EACH (score, &sides[SD_TREATED])
+        last_block = SD_MAX(last_block, score->run->block);
+    gather_scores(verdict->measured, sd_measurements_of(metric, SD_CONTROL_ARM), last_block,
+                  &sides[SD_CONTROL]);
 }
 
-static sd_dots *dots_of(struct sd_comparison *comparison, int role)
-{
-    return role == SD_CONTROL ? &comparison->control_dots : &comparison->dots;
-}
-
-static void observe(const struct sd_verdict *verdict, const struct sd_question *question,
-                    struct sd_comparison *comparison, sd_observations *observations)
+static void observe(const struct sd_comparison *comparison, sd_observations *observations)
 {
     for (int role = 0; role < SD_ROLES; role++) {
-        SD_EACH (dot, dots_of(comparison, role)) {
-            const struct sd_measure *measure = &question->measures[dot->run];
-            const struct sd_judged_run *run = &verdict->runs.at[dot->run];
+        SD_EACH (score, &comparison->scores[role]) {
+            const struct sd_measurement *measured = score->measurement;
             sd_push(observations,
                     (struct sd_observation){
-                        .value = sign_of(comparison) * log(measure->value),
+                        .value = sign_of(comparison) * log(measured->value),
                         .role = (enum sd_role)role,
-                        .wave = run->wave_number,
-                        .order = (double)run->order,
-                        .own_error = fmax(measure->own_error / measure->value, 0),
-                        .rounding = fmax(measure->resolution / measure->value, LEAST_ROUNDING),
+                        .wave = score->run->block,
+                        .order = (double)score->run->order,
+                        .own_error = fmax(measured->own_error / measured->value, 0),
+                        .rounding = fmax(measured->rounding / measured->value, LEAST_ROUNDING),
                     });
         }
     }
@@ -68,199 +91,148 @@ struct baseline {
     bool has_treated;
 };
 
-static double pct_from(double score, const struct baseline *baseline)
+static double pct_from(const struct sd_run_score *score, const struct baseline *baseline)
 {
-    return 100 * expm1(log(score) - baseline->log_sum / baseline->runs);
+    return 100 * expm1(log(score->measurement->value) - baseline->log_sum / baseline->runs);
 }
 
-/* Places the dots, and scores the control in the waves where the arm met it. */
-static void place_dots(const struct sd_verdict *verdict, struct sd_comparison *comparison,
-                       size_t wave_limit)
+/* Gives each run its change, and scores the control in the waves that the arm was in. */
+static void relate_to_controls(struct sd_comparison *comparison, size_t wave_limit)
 {
     struct baseline all = {0}, *waves = sd_alloc(wave_limit, sizeof *waves);
-    SD_EACH (dot, &comparison->control_dots) {
-        struct baseline *wave = &waves[verdict->runs.at[dot->run].wave_number];
-        if (dot->set_aside)
+    SD_EACH (score, &comparison->scores[SD_CONTROL]) {
+        struct baseline *wave = &waves[score->run->block];
+        if (score->set_aside)
             continue;
-        wave->log_sum += log(dot->score);
+        wave->log_sum += log(score->measurement->value);
         wave->runs++;
-        all.log_sum += log(dot->score);
+        all.log_sum += log(score->measurement->value);
         all.runs++;
     }
-    SD_EACH (dot, &comparison->dots) {
-        struct baseline *wave = &waves[verdict->runs.at[dot->run].wave_number];
-        dot->change_pct = pct_from(dot->score, wave->runs > 0 ? wave : &all);
-        wave->has_treated |= !dot->set_aside;
+    SD_EACH (score, &comparison->scores[SD_TREATED]) {
+        struct baseline *wave = &waves[score->run->block];
+        score->change_pct = pct_from(score, wave->runs > 0 ? wave : &all);
+        wave->has_treated |= !score->set_aside;
     }
-    sd_values met = {0};
+    values met = {0};
     struct sd_confidence_interval *band = &comparison->control_band_pct;
-    SD_EACH (dot, &comparison->control_dots) {
-        dot->change_pct = pct_from(dot->score, &all);
-        if (dot->set_aside)
+    SD_EACH (score, &comparison->scores[SD_CONTROL]) {
+        score->change_pct = pct_from(score, &all);
+        if (score->set_aside)
             continue;
-        *band = (struct sd_confidence_interval){fmin(band->low, dot->change_pct),
-                                                fmax(band->high, dot->change_pct)};
-        if (waves[verdict->runs.at[dot->run].wave_number].has_treated)
-            sd_push(&met, dot->score);
+        *band = (struct sd_confidence_interval){fmin(band->low, score->change_pct),
+                                                fmax(band->high, score->change_pct)};
+        if (waves[score->run->block].has_treated)
+            sd_push(&met, score->measurement->value);
     }
     if (met.len > 0)
-        comparison->control_score = sd_median_of(&met);
-    sd_vec_free(&met);
+        comparison->control_score = take_median(&met);
     free(waves);
 }
 
-/* The median and the spread of the dots that are not set aside. */
-static void score_dots(const sd_dots *dots, double *score, double *spread_pct)
+/* Finds the median and the spread of the runs that are not set aside. */
+static void score_side(const sd_run_scores *scores, double *median, double *spread_pct)
 {
-    sd_values scores = {0};
-    double lowest = INFINITY, highest = 0;
-    SD_EACH (dot, dots) {
-        if (dot->set_aside)
-            continue;
-        sd_push(&scores, dot->score);
-        lowest = fmin(lowest, dot->score);
-        highest = fmax(highest, dot->score);
-    }
-    *score = sd_median_of(&scores);
-    *spread_pct = scores.len > 1 ? 100 * (highest - lowest) / *score : NAN;
-    sd_vec_free(&scores);
+    values kept = {0};
+    SD_EACH (score, scores)
+        if (!score->set_aside)
+            sd_push(&kept, score->measurement->value);
+    double range = kept.len > 1
+                       ? gsl_stats_max(kept.at, 1, kept.len) - gsl_stats_min(kept.at, 1, kept.len)
+                       : NAN;
+    *median = take_median(&kept);
+    *spread_pct = 100 * range / *median;
 }
 
-static void score_sides(struct sd_comparison *comparison)
-{
-    comparison->runs = (int64_t)comparison->dots.len;
-    comparison->control_runs = (int64_t)comparison->control_dots.len;
-    score_dots(&comparison->dots, &comparison->score, &comparison->spread_pct);
-    score_dots(&comparison->control_dots, &comparison->control_score,
-               &comparison->control_spread_pct);
-}
-
-static struct sd_contrast estimate(const struct sd_verdict *verdict,
-                                   const struct sd_question *question,
-                                   struct sd_comparison *comparison)
+static void estimate(const struct sd_verdict *verdict, struct sd_comparison *comparison)
 {
     sd_observations observations = {0};
-    observe(verdict, question, comparison, &observations);
+    observe(comparison, &observations);
     sd_set_aside_stalls(&observations);
     const struct sd_observation *observation = observations.at;
     for (int role = 0; role < SD_ROLES; role++)
-        SD_EACH (dot, dots_of(comparison, role))
-            dot->set_aside = observation++->set_aside;
-    struct sd_contrast contrast = sd_contrast_of(&observations);
-    score_sides(comparison);
-    place_dots(verdict, comparison, sd_wave_limit(&observations));
+        SD_EACH (score, &comparison->scores[role])
+            score->set_aside = observation++->set_aside;
+    struct sd_contrast *contrast = &comparison->contrast;
+    *contrast = sd_contrast_of(&observations);
+    score_side(&comparison->scores[SD_TREATED], &comparison->score, &comparison->spread_pct);
+    score_side(&comparison->scores[SD_CONTROL], &comparison->control_score,
+               &comparison->control_spread_pct);
+    relate_to_controls(comparison, sd_wave_limit(&observations));
     sd_vec_free(&observations);
 
     /* From here on, a difference is one of the metric itself. */
-    contrast.difference *= sign_of(comparison);
-    comparison->change_pct = 100 * expm1(contrast.difference) + 0.0;
-    comparison->order_effect_pct = 100 * expm1(sign_of(comparison) * contrast.order_effect);
-    comparison->within_waves = verdict->waves > 1 && contrast.shared_waves > 0;
+    contrast->difference *= sign_of(comparison);
+    comparison->runs = (int64_t)comparison->scores[SD_TREATED].len;
+    comparison->control_runs = (int64_t)comparison->scores[SD_CONTROL].len;
+    comparison->change_pct = 100 * expm1(contrast->difference) + 0.0;
+    comparison->order_effect_pct = 100 * expm1(sign_of(comparison) * contrast->order_effect);
+    comparison->within_waves = verdict->measured->blocks > 1 && contrast->shared_waves > 0;
     comparison->has_beats_spread = !isnan(comparison->control_spread_pct);
     comparison->beats_spread =
         -sign_of(comparison) * comparison->change_pct > comparison->control_spread_pct;
-    return contrast;
 }
 
-static double median_over(const struct sd_question *question, const sd_dots *dots)
-{
-    sd_values values = {0};
-    SD_EACH (dot, dots)
-        if (question->measures[dot->run].value > 0)
-            sd_push(&values, question->measures[dot->run].value);
-    double median = sd_median_of(&values);
-    sd_vec_free(&values);
-    return median;
-}
-
-static void add_shown(const struct sd_judging *judging, const struct sd_question *tested,
-                      struct sd_comparison *comparison)
-{
-    SD_EACH (question, &judging->questions)
-        if (!question->tested && question->cell_number == tested->cell_number)
-            sd_push(&comparison->shown,
-                    (struct sd_shown){question->metric, question->unit,
-                                      median_over(question, &comparison->dots),
-                                      median_over(question, &comparison->control_dots)});
-}
-
-static const struct sd_contrast no_contrast = {
-    .difference = NAN, .error = NAN, .df = NAN, .pair_sd = NAN, .order_effect = NAN};
-
-static struct sd_comparison blank_comparison(const struct sd_verdict *verdict, size_t arm,
-                                             const struct sd_question *question)
+static struct sd_comparison blank_comparison(const struct sd_verdict *verdict,
+                                             const struct sd_arm *arm,
+                                             const struct sd_metric *metric)
 {
     return (struct sd_comparison){
-        .arm = arm,
-        .name = verdict->arms.at[arm].name,
-        .cell = question->cell,
-        .metric = question->metric,
-        .unit = question->unit,
-        .higher_is_better = question->higher_is_better,
-        .runs = verdict->arms.at[arm].runs,
+        .arm = arm->number,
+        .name = arm->name,
+        .metric = metric->name,
+        .unit = metric->unit,
+        .higher_is_better = metric->better == SD_HIGHER_IS_BETTER,
+        .runs = arm->runs,
         .control_runs = verdict->arms.at[SD_CONTROL_ARM].runs,
         .score = NAN,
         .control_score = NAN,
         .spread_pct = NAN,
         .control_spread_pct = NAN,
-        .word = SD_WORD_INCONCLUSIVE,
+        .contrast = {.difference = NAN, .error = NAN, .df = NAN, .pair_sd = NAN},
+        .result = SD_RESULT_INCONCLUSIVE,
         .change_pct = NAN,
-        .interval_pct = {NAN, NAN},
-        .p_value = NAN,
-        .detectable_pct = NAN,
         .runs_needed = SD_UNKNOWN,
         .order_effect_pct = NAN,
         .control_band_pct = {NAN, NAN},
     };
 }
 
-/* Adds nothing, and returns false, unless both sides answer the question. */
-static bool compare(struct sd_judging *judging, size_t arm, const struct sd_question *question)
+/* Adds nothing, and returns false, unless both sides measured the metric. */
+static bool compare(struct sd_verdict *verdict, const struct sd_arm *arm,
+                    const struct sd_metric *metric)
 {
-    struct sd_verdict *verdict = judging->verdict;
-    struct sd_comparison comparison = blank_comparison(verdict, arm, question);
-    gather_dots(verdict, question, arm, SIZE_MAX, &comparison.dots);
-    gather_dots(verdict, question, SD_CONTROL_ARM, last_wave_of(verdict, &comparison.dots),
-                &comparison.control_dots);
-    if (comparison.dots.len == 0 || comparison.control_dots.len == 0) {
-        sd_vec_free(&comparison.dots);
-        sd_vec_free(&comparison.control_dots);
+    struct sd_comparison comparison = blank_comparison(verdict, arm, metric);
+    gather_sides(verdict, metric, arm->number, comparison.scores);
+    if (comparison.scores[SD_TREATED].len == 0 || comparison.scores[SD_CONTROL].len == 0) {
+        for (int role = 0; role < SD_ROLES; role++)
+            sd_vec_free(&comparison.scores[role]);
         return false;
     }
-    sd_push(&judging->contrasts, estimate(verdict, question, &comparison));
-    add_shown(judging, question, &comparison);
+    comparison.cell = metric->cell;
+    estimate(verdict, &comparison);
+    if (metric->cell)
+        sd_gather_shown(verdict->measured, arm->number, metric->cell_number, &comparison.shown);
     sd_push(&verdict->comparisons, comparison);
     return true;
 }
 
-/* Every arm has an entry in a report, even if nothing could be compared. */
-static void add_placeholder(struct sd_judging *judging, size_t arm)
+static void compare_arm(struct sd_verdict *verdict, struct sd_arm *arm)
 {
-    struct sd_verdict *verdict = judging->verdict;
-    struct sd_question question = {.metric = "errors", .unit = "1/h"};
-    if (judging->questions.len > 0) {
-        question = judging->questions.at[0];
-        question.cell = NULL;
-    }
-    struct sd_comparison comparison = blank_comparison(verdict, arm, &question);
-    sd_push(&verdict->comparisons, comparison);
-    sd_push(&judging->contrasts, no_contrast);
-}
-
-static void compare_arm(struct sd_judging *judging, size_t number)
-{
-    struct sd_verdict *verdict = judging->verdict;
-    struct sd_arm *arm = &verdict->arms.at[number];
+    static const struct sd_metric errors = {.name = "errors", .unit = "1/h"};
+    const struct sd_measurements *all = verdict->measured;
     const char *first_missing = NULL;
     size_t missing = 0;
     arm->first_comparison = verdict->comparisons.len;
-    SD_EACH (question, &judging->questions)
-        if (question->tested && !compare(judging, number, question) && missing++ == 0)
-            first_missing = question->cell ? question->cell : "the steps";
+    SD_EACH (metric, &all->metrics)
+        if (sd_is_tested_score(metric) && !compare(verdict, arm, metric) && missing++ == 0)
+            first_missing = metric->cell ? metric->cell : "the steps";
     if (verdict->comparisons.len == arm->first_comparison) {
-        add_placeholder(judging, number);
-        if (judging->questions.len > 0 && (verdict->has_cells || !verdict->sequential))
-            sd_rule_out(arm, SD_WORD_INVALID,
+        /* Every arm has an entry in a report, even if nothing could be compared. */
+        sd_push(&verdict->comparisons,
+                blank_comparison(verdict, arm, sd_has_scores(all) ? all->metrics.at : &errors));
+        if (sd_has_scores(all) && (verdict->has_cells || !verdict->design.sequential))
+            sd_rule_out(arm, SD_RESULT_INVALID,
                         sd_strdup("it has no result in common with the control"));
     } else if (missing > 0) {
         sd_warn(&verdict->warnings, "unmatched-cells",
@@ -270,33 +242,53 @@ static void compare_arm(struct sd_judging *judging, size_t number)
     arm->comparison_count = verdict->comparisons.len - arm->first_comparison;
 }
 
-/* Over all its runs, but for those that some comparison has set aside. */
-static void score_control(struct sd_judging *judging)
+/* Scores the control over all its runs, but for those that some comparison has set aside. */
+static void score_control(struct sd_verdict *verdict)
 {
-    struct sd_verdict *verdict = judging->verdict;
-    sd_dots dots = {0};
-    gather_dots(verdict, &judging->questions.at[0], SD_CONTROL_ARM, SIZE_MAX, &dots);
-    bool *set_aside = sd_alloc(verdict->runs.len, sizeof *set_aside);
+    const struct sd_measurements *all = verdict->measured;
+    sd_run_scores scores = {0};
+    gather_scores(all, sd_measurements_of(all->metrics.at, SD_CONTROL_ARM), SIZE_MAX, &scores);
+    bool *set_aside = sd_alloc(all->runs.len, sizeof *set_aside);
     SD_EACH (comparison, &verdict->comparisons)
-        SD_EACH (dot, &comparison->control_dots)
-            set_aside[dot->run] |= dot->set_aside;
-    SD_EACH (dot, &dots)
-        dot->set_aside = set_aside[dot->run];
-    score_dots(&dots, &verdict->control_score, &verdict->control_spread_pct);
+        SD_EACH (score, &comparison->scores[SD_CONTROL])
+            set_aside[score->measurement->run] |= score->set_aside;
+    SD_EACH (score, &scores)
+        score->set_aside = set_aside[score->measurement->run];
+    score_side(&scores, &verdict->control_score, &verdict->control_spread_pct);
     SD_EACH (comparison, &verdict->comparisons) {
-        if (comparison->control_dots.len > 0)
+        if (comparison->scores[SD_CONTROL].len > 0)
             continue;
         comparison->control_score = verdict->control_score;
         comparison->control_spread_pct = verdict->control_spread_pct;
     }
     free(set_aside);
-    sd_vec_free(&dots);
+    sd_vec_free(&scores);
 }
 
-void sd_compare_arms(struct sd_judging *judging)
+void sd_compare_arms(struct sd_verdict *verdict)
 {
-    for (size_t arm = SD_CONTROL_ARM + 1; arm < judging->verdict->arms.len; arm++)
-        compare_arm(judging, arm);
-    if (!judging->verdict->has_cells && judging->questions.len > 0)
-        score_control(judging);
+    for (size_t arm = SD_CONTROL_ARM + 1; arm < verdict->arms.len; arm++)
+        compare_arm(verdict, &verdict->arms.at[arm]);
+    if (!verdict->has_cells && sd_has_scores(verdict->measured))
+        score_control(verdict);
+}
+
+void sd_warn_of_stalls(struct sd_verdict *verdict)
+{
+    bool *named = sd_alloc(verdict->measured->runs.len, sizeof *named);
+    SD_EACH (comparison, &verdict->comparisons) {
+        for (int role = 0; role < SD_ROLES; role++) {
+            double usual = role == SD_CONTROL ? comparison->control_score : comparison->score;
+            SD_EACH (score, &comparison->scores[role]) {
+                if (!score->set_aside || named[score->measurement->run])
+                    continue;
+                named[score->measurement->run] = true;
+                sd_warn(&verdict->warnings, "stalled-run",
+                        "%s stalled, and is set aside: it is %+.1f%% from its arm's other runs%s%s",
+                        score->run->label, 100 * (score->measurement->value / usual - 1),
+                        comparison->cell ? " at " : "", comparison->cell ? comparison->cell : "");
+            }
+        }
+    }
+    free(named);
 }

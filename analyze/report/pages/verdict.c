@@ -1,7 +1,7 @@
 /* The page of a verdict: the answers, then the evidence, then what to do next. */
 #include <math.h>
 
-#include "analyze/report/pages/sections.h"
+#include "analyze/report/pages/verdict.h"
 #include "analyze/report/results.h"
 
 static void put_runs(struct sd_grid *grid, const struct sd_arm *arm)
@@ -26,7 +26,7 @@ static void put_estimate(struct sd_grid *grid, const struct sd_comparison *compa
     sd_put(grid,
            sd_percent_interval(comparison->interval_pct.low, comparison->interval_pct.high).text);
     sd_put(grid, sd_p_value(comparison->p_value).text);
-    sd_put_toned(grid, sd_word_tone(comparison->word), sd_word_title(comparison->word));
+    sd_put_toned(grid, sd_result_tone(comparison->result), sd_result_title(comparison->result));
 }
 
 static void show_arms(struct sd_document *document, const struct sd_verdict *verdict)
@@ -101,9 +101,9 @@ static void show_side_figures(struct sd_document *document, const struct sd_verd
         SD_EACH (figure, &control->shown)
             put_shown(grid, &arm->shown, figure);
     }
-    if (verdict->memory_figure != SD_MEMORY_FIGURES)
+    if (verdict->measured->memory_figure != SD_MEMORY_FIGURES)
         sd_say(document, SD_BLOCK_NOTE, "Peak HBM is the most %s, on any rank of any run.",
-               sd_memory_title(verdict->memory_figure));
+               sd_memory_title(verdict->measured->memory_figure));
 }
 
 /* The cells of one metric, from `first` on. Returns the first cell of another. */
@@ -180,8 +180,8 @@ static void show_rates(struct sd_document *document, const struct sd_verdict *ve
                 sd_putf(grid, "none seen; %s/%s could hide", sd_count(rate->missed_rate).text,
                         rate->per_hour ? "h" : "run");
             else
-                sd_put_toned(grid, sd_word_tone(rate->word),
-                             rate->is_error ? sd_word_title(rate->word) : NULL);
+                sd_put_toned(grid, sd_result_tone(rate->result),
+                             rate->is_error ? sd_result_title(rate->result) : NULL);
         }
     }
 }

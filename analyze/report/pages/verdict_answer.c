@@ -2,21 +2,21 @@
 #include <ctype.h>
 #include <math.h>
 
-#include "analyze/report/pages/sections.h"
+#include "analyze/report/pages/verdict.h"
 
-enum sd_tone sd_word_tone(enum sd_word word)
+enum sd_tone sd_result_tone(enum sd_result result)
 {
-    static const enum sd_tone tones[SD_WORDS] = {
-        [SD_WORD_FAILED] = SD_TONE_BAD,          [SD_WORD_INVALID] = SD_TONE_BAD,
-        [SD_WORD_NOT_ENGAGED] = SD_TONE_CAUTION, [SD_WORD_BETTER] = SD_TONE_GOOD,
-        [SD_WORD_WORSE] = SD_TONE_BAD,
+    static const enum sd_tone tones[SD_RESULTS] = {
+        [SD_RESULT_FAILED] = SD_TONE_BAD,          [SD_RESULT_INVALID] = SD_TONE_BAD,
+        [SD_RESULT_NOT_ENGAGED] = SD_TONE_CAUTION, [SD_RESULT_BETTER] = SD_TONE_GOOD,
+        [SD_RESULT_WORSE] = SD_TONE_BAD,
     };
-    return tones[word];
+    return tones[result];
 }
 
-const char *sd_word_title(enum sd_word word)
+const char *sd_result_title(enum sd_result result)
 {
-    return word == SD_WORD_NOT_ENGAGED ? "not engaged" : sd_word_name(word);
+    return result == SD_RESULT_NOT_ENGAGED ? "not engaged" : sd_result_name(result);
 }
 
 struct sd_figure sd_interval_title(const struct sd_verdict *verdict)
@@ -42,32 +42,32 @@ static void say_comparison(struct sd_document *document, const struct sd_verdict
                 sd_same(comparison->unit, "s") && !comparison->cell ? "Step time"
                                                                     : comparison->metric,
                 sd_percent_change(comparison->change_pct).text);
-    if (comparison->word == SD_WORD_NOT_ENGAGED)
+    if (comparison->result == SD_RESULT_NOT_ENGAGED)
         sd_say_more(document, ", for some other reason");
-    else if (comparison->word == SD_WORD_SAME)
+    else if (comparison->result == SD_RESULT_SAME)
         sd_say_more(document, ", and within %g%% either way", verdict->margin_pct);
     else if (verdict->rule == SD_RULE_SPREAD && comparison->has_beats_spread)
         sd_say_more(document, ", against a spread of %s among the controls",
                     sd_percent(comparison->control_spread_pct).text);
     else if (isfinite(interval->low))
         sd_say_more(document, "%s%s%s",
-                    comparison->word == SD_WORD_INCONCLUSIVE ? ", but it may be anything from "
-                                                             : "(",
+                    comparison->result == SD_RESULT_INCONCLUSIVE ? ", but it may be anything from "
+                                                                 : "(",
                     sd_percent_interval(interval->low, interval->high).text,
-                    comparison->word == SD_WORD_INCONCLUSIVE ? "" : ")");
+                    comparison->result == SD_RESULT_INCONCLUSIVE ? "" : ")");
     sd_say_more(document, ".");
 }
 
 static void say_extreme(struct sd_document *document, const struct sd_comparison *comparisons,
-                        size_t count, enum sd_word word)
+                        size_t count, enum sd_result result)
 {
     const struct sd_comparison *most = NULL;
     for (const struct sd_comparison *at = comparisons; at < comparisons + count; at++)
-        if (at->word == word && (!most || fabs(at->change_pct) > fabs(most->change_pct)))
+        if (at->result == result && (!most || fabs(at->change_pct) > fabs(most->change_pct)))
             most = at;
     if (most)
         sd_say_more(document, "It %s most at %s (%s %s).",
-                    word == SD_WORD_BETTER ? "wins" : "loses",
+                    result == SD_RESULT_BETTER ? "wins" : "loses",
                     most->cell ? most->cell : "its steps", most->metric,
                     sd_percent_change(most->change_pct).text);
 }
@@ -75,14 +75,14 @@ static void say_extreme(struct sd_document *document, const struct sd_comparison
 static void say_cells(struct sd_document *document, const struct sd_verdict *verdict,
                       const struct sd_arm *arm)
 {
-    if (arm->word < SD_WORD_BETTER)
+    if (arm->result < SD_RESULT_BETTER)
         return;
     sd_say_more(document, "Of %zu cells:", arm->comparison_count);
     const char *comma = "";
-    for (enum sd_word word = 0; word < SD_WORDS; word++) {
-        if (arm->words[word]) {
-            sd_say_more(document, "%s%lld %s", comma, (long long)arm->words[word],
-                        sd_word_title(word));
+    for (enum sd_result result = 0; result < SD_RESULTS; result++) {
+        if (arm->results[result]) {
+            sd_say_more(document, "%s%lld %s", comma, (long long)arm->results[result],
+                        sd_result_title(result));
             comma = ", ";
         }
     }
@@ -90,14 +90,14 @@ static void say_cells(struct sd_document *document, const struct sd_verdict *ver
         sd_say_more(document, "; the mean gain is %s", sd_percent_change(arm->mean_gain_pct).text);
     sd_say_more(document, ".");
     const struct sd_comparison *comparisons = &verdict->comparisons.at[arm->first_comparison];
-    say_extreme(document, comparisons, arm->comparison_count, SD_WORD_BETTER);
-    say_extreme(document, comparisons, arm->comparison_count, SD_WORD_WORSE);
+    say_extreme(document, comparisons, arm->comparison_count, SD_RESULT_BETTER);
+    say_extreme(document, comparisons, arm->comparison_count, SD_RESULT_WORSE);
 }
 
 static void say_errors(struct sd_document *document, const struct sd_arm *arm)
 {
     SD_EACH (rate, &arm->rates)
-        if (rate->word == SD_WORD_BETTER || rate->word == SD_WORD_WORSE)
+        if (rate->result == SD_RESULT_BETTER || rate->result == SD_RESULT_WORSE)
             sd_say_more(document, "Its rate of '%s' is %s per %s, against the control's %s.",
                         rate->text, sd_count(rate->rate).text, rate->per_hour ? "hour" : "run",
                         sd_count(rate->control_rate).text);
@@ -106,22 +106,23 @@ static void say_errors(struct sd_document *document, const struct sd_arm *arm)
 void sd_say_arm(struct sd_document *document, const struct sd_verdict *verdict,
                 const struct sd_arm *arm)
 {
-    struct sd_figure word = sd_figure("%s", sd_word_title(arm->word));
-    for (char *letter = word.text; *letter; letter++)
+    struct sd_figure result = sd_figure("%s", sd_result_title(arm->result));
+    for (char *letter = result.text; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
-    sd_answer(document, sd_word_tone(arm->word), "%s: %s.", arm->name, word.text);
+    sd_answer(document, sd_result_tone(arm->result), "%s: %s.", arm->name, result.text);
     const struct sd_engagement *engagement = arm->diff ? &arm->diff->engagement : NULL;
-    const char *finding = engagement && arm->word > SD_WORD_INVALID ? engagement->finding : NULL;
-    if (finding && arm->word == SD_WORD_NOT_ENGAGED)
+    const char *finding =
+        engagement && arm->result > SD_RESULT_INVALID ? engagement->finding : NULL;
+    if (finding && arm->result == SD_RESULT_NOT_ENGAGED)
         sd_say_more(document, "%s", finding);
     if (arm->comparison_count > 1)
         say_cells(document, verdict, arm);
-    else if (arm->word > SD_WORD_INVALID)
+    else if (arm->result > SD_RESULT_INVALID)
         say_comparison(document, verdict, &verdict->comparisons.at[arm->first_comparison]);
     if (arm->reason)
         say_clause(document, arm->reason);
     say_errors(document, arm);
-    if (finding && arm->word != SD_WORD_NOT_ENGAGED)
+    if (finding && arm->result != SD_RESULT_NOT_ENGAGED)
         sd_say_more(document, "%s%s", engagement->engaged == SD_ENGAGED_YES ? "It engaged. " : "",
                     finding);
     if (finding && engagement->cause)
@@ -136,7 +137,7 @@ static void advise(struct sd_document *document, const struct sd_verdict *verdic
     for (size_t i = 0; i < arm->comparison_count; i++) {
         const struct sd_comparison *comparison =
             &verdict->comparisons.at[arm->first_comparison + i];
-        if (comparison->word != SD_WORD_INCONCLUSIVE)
+        if (comparison->result != SD_RESULT_INCONCLUSIVE)
             continue;
         needed = SD_MAX(needed, comparison->runs_needed);
         detectable = fmax(detectable, comparison->detectable_pct);
@@ -146,7 +147,9 @@ static void advise(struct sd_document *document, const struct sd_verdict *verdic
     sd_say(document, SD_BLOCK_ITEM, "%s: about %s runs an arm would probably settle %s.", arm->name,
            sd_count((double)needed).text, arm->comparison_count > 1 ? "every cell" : "it");
     if (isfinite(detectable))
-        sd_say_more(document, "These can find a change of %s or more.",
+        sd_say_more(document,
+                    "With the runs so far, only changes of %s or more are likely to be "
+                    "detected.",
                     sd_percent(detectable).text);
 }
 
@@ -159,12 +162,14 @@ void sd_say_advice(struct sd_document *document, const struct sd_verdict *verdic
 void sd_say_method(struct sd_document *document, const struct sd_verdict *verdict)
 {
     sd_say(document, SD_BLOCK_NOTE, "%s", "");
-    if (verdict->first_step != SD_UNKNOWN)
+    if (verdict->measured->first_step != SD_UNKNOWN)
         sd_say_more(document, "A run's score is its %s %s over %s%s.",
-                    verdict->scored_by_mean ? "mean" : "median", verdict->metric,
-                    sd_step_range(verdict->first_step, verdict->last_step).text,
-                    verdict->scored_by_mean ? ", since a log rounds too coarsely for a median"
-                                            : "");
+                    verdict->measured->scored_by_mean ? "mean" : "median",
+                    verdict->measured->metrics.at[0].name,
+                    sd_step_range(verdict->measured->first_step, verdict->measured->last_step).text,
+                    verdict->measured->scored_by_mean
+                        ? ", since a log rounds too coarsely for a median"
+                        : "");
     if (verdict->arms.at[0].runs > 2)
         sd_say_more(document, "An arm shows its median run; changes are those of geometric means.");
     bool within_waves = false;
@@ -172,7 +177,7 @@ void sd_say_method(struct sd_document *document, const struct sd_verdict *verdic
     SD_EACH (comparison, &verdict->comparisons) {
         within_waves |= comparison->within_waves;
         order_effect = isnan(order_effect) ? comparison->order_effect_pct : order_effect;
-        if (comparison->word != SD_WORD_INCONCLUSIVE && comparison->word >= SD_WORD_BETTER)
+        if (comparison->result != SD_RESULT_INCONCLUSIVE && comparison->result >= SD_RESULT_BETTER)
             detectable = fmax(detectable, comparison->detectable_pct);
     }
     if (within_waves)
@@ -187,7 +192,8 @@ void sd_say_method(struct sd_document *document, const struct sd_verdict *verdic
                               "that sets no bound on false verdicts.");
     else
         sd_say_more(document, "The chance of any false better or worse here is at most %g%%%s.",
-                    100 * verdict->alpha, verdict->sequential ? ", however often one looks" : "");
+                    100 * verdict->alpha,
+                    verdict->design.sequential ? ", however often one looks" : "");
     if (isfinite(detectable) && verdict->rule != SD_RULE_SPREAD)
         sd_say_more(document, "The decided arms had runs enough to find a change of %s.",
                     sd_percent(detectable).text);

@@ -1,26 +1,26 @@
 #include <math.h>
 
-#include "analyze/report/pages/sections.h"
+#include "analyze/report/pages/verdict.h"
 
 enum {
     MOST_ROWS = 120,
     MOST_LINES_AN_ARM = 8,
 };
 
-static void plot_dots(struct sd_plotted *row, const struct sd_verdict *verdict, const sd_dots *dots,
-                      const char *unit)
+static void plot_runs(struct sd_plotted *row, const sd_run_scores *scores, const char *unit)
 {
-    SD_EACH (dot, dots)
-        sd_push(&row->marks, (struct sd_mark){dot->change_pct, 0, dot->set_aside,
-                                              sd_format("%s: %s", verdict->runs.at[dot->run].label,
-                                                        sd_score(dot->score, unit).text)});
+    SD_EACH (score, scores)
+        sd_push(&row->marks,
+                (struct sd_mark){score->change_pct, 0, score->set_aside,
+                                 sd_format("%s: %s", score->run->label,
+                                           sd_score(score->measurement->value, unit).text)});
 }
 
 static void chart_runs(struct sd_document *document, const struct sd_verdict *verdict)
 {
     const struct sd_comparison *first = NULL;
     SD_EACH (comparison, &verdict->comparisons)
-        first = first || !comparison->dots.len ? first : comparison;
+        first = first || !comparison->scores[SD_TREATED].len ? first : comparison;
     if (!first)
         return;
     struct sd_chart *chart = sd_add_chart(document, SD_CHART_DOTS, "Every run against the control");
@@ -32,7 +32,7 @@ static void chart_runs(struct sd_document *document, const struct sd_verdict *ve
         chart->band_label = "controls";
         chart->band_low = first->control_band_pct.low;
         chart->band_high = first->control_band_pct.high;
-        plot_dots(sd_plot(chart, verdict->arms.at[0].name), verdict, &first->control_dots,
+        plot_runs(sd_plot(chart, verdict->arms.at[0].name), &first->scores[SD_CONTROL],
                   first->unit);
     }
     for (size_t i = 0; i < SD_MIN(verdict->comparisons.len, MOST_ROWS); i++) {
@@ -41,12 +41,12 @@ static void chart_runs(struct sd_document *document, const struct sd_verdict *ve
                                 comparison->cell ? comparison->cell : "");
         struct sd_plotted *row = sd_plot(chart, label);
         free(label);
-        row->tone = sd_word_tone(comparison->word);
-        row->remark = sd_strdup(sd_word_title(comparison->word));
+        row->tone = sd_result_tone(comparison->result);
+        row->remark = sd_strdup(sd_result_title(comparison->result));
         row->value = comparison->change_pct;
         row->low = comparison->interval_pct.low;
         row->high = comparison->interval_pct.high;
-        plot_dots(row, verdict, &comparison->dots, comparison->unit);
+        plot_runs(row, &comparison->scores[SD_TREATED], comparison->unit);
     }
 }
 
@@ -54,10 +54,10 @@ static void chart_steps(struct sd_document *document, const struct sd_verdict *v
 {
     struct sd_chart *chart = NULL;
     for (size_t i = 0; i < verdict->arms.len; i++) {
-        const struct sd_arm *arm = &verdict->arms.at[i];
+        const struct sd_measured_arm *arm = &verdict->measured->arms.at[i];
         size_t style = chart ? chart->legend.len : 0;
-        for (size_t j = 0; j < SD_MIN(arm->members.len, MOST_LINES_AN_ARM); j++) {
-            const struct sd_judged_run *run = &verdict->runs.at[arm->members.at[j]];
+        for (size_t j = 0; j < SD_MIN(arm->usable.len, MOST_LINES_AN_ARM); j++) {
+            const struct sd_measured_run *run = &verdict->measured->runs.at[arm->usable.at[j]];
             if (!run->summary || !run->summary->steps.count || style == SD_LINE_STYLES)
                 continue;
             if (!chart)

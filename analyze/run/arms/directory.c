@@ -1,31 +1,7 @@
-#include "analyze/compare/verdict/experiment.h"
-
+/* Lists the runs of DIR/ARM/RUN. */
+#include "analyze/run/arms/arms.h"
 #include "formats/base/files.h"
 #include "formats/store/manifest/manifest.h"
-
-struct sd_entry *sd_experiment_add(struct sd_experiment *experiment, const char *arm)
-{
-    struct sd_entry *entry = sd_append(&experiment->entries);
-    entry->arm = sd_strdup(arm);
-    return entry;
-}
-
-void sd_experiment_free(struct sd_experiment *experiment)
-{
-    SD_EACH (entry, &experiment->entries) {
-        free(entry->arm);
-        free(entry->wave);
-        free(entry->node);
-        free(entry->failure);
-        free(entry->path);
-    }
-    sd_vec_free(&experiment->entries);
-    free(experiment->default_control);
-    free(experiment->metric);
-    sd_warnings_free(&experiment->warnings);
-    sd_strings_free(&experiment->kept);
-    *experiment = (struct sd_experiment){0};
-}
 
 /* A recorded run that stands in the place of an arm is that arm's only run. */
 static int list_runs(const char *directory, sd_strings *paths, struct sd_error *err)

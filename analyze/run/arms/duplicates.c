@@ -1,13 +1,13 @@
 /* A run that is given twice would pass for proof that there is no noise. */
 #include <sys/stat.h>
 
-#include "analyze/compare/verdict/judging.h"
+#include "analyze/run/arms/arms.h"
 
 /*
  * What two copies of one run have in common, or NULL. Runs with constant steps, or from different
  * waves or launches, may well be equal and still be two.
  */
-static char *identity_of(const struct sd_judged_run *run)
+static char *identity_of(const struct sd_measured_run *run)
 {
     const struct sd_summary *summary = run->summary;
     const char *run_id = sd_fact(&summary->facts, SD_FACT_RUN_ID);
@@ -30,44 +30,43 @@ static char *identity_of(const struct sd_judged_run *run)
 }
 
 /* Warns if `run` is `first` again, and says whether its arm then holds it twice. */
-static bool repeats_within_arm(const struct sd_judging *judging, const struct sd_judged_run *first,
-                               const struct sd_judged_run *run)
+static bool repeats_within_arm(const struct sd_entry *entries, sd_warnings *warnings,
+                               const struct sd_measured_run *first,
+                               const struct sd_measured_run *run)
 {
-    const struct sd_entry *entries = judging->experiment->entries.at;
     const char *arm = entries[run->entry].arm, *first_arm = entries[first->entry].arm;
     if (sd_same(arm, first_arm))
-        sd_warn(&judging->verdict->warnings, "duplicate-run",
-                "%s is the same run as %s, and counts once", run->label, first->label);
+        sd_warn(warnings, "duplicate-run", "%s is the same run as %s, and counts once", run->label,
+                first->label);
     else
-        sd_warn(&judging->verdict->warnings, "duplicate-run",
-                "%s of %s is the same run as %s of %s", run->label, arm, first->label, first_arm);
+        sd_warn(warnings, "duplicate-run", "%s of %s is the same run as %s of %s", run->label, arm,
+                first->label, first_arm);
     return sd_same(arm, first_arm);
 }
 
-void sd_drop_duplicates(const struct sd_judging *judging)
+void sd_drop_duplicates(const struct sd_experiment *experiment, struct sd_measurements *all)
 {
-    struct sd_verdict *verdict = judging->verdict;
+    const struct sd_entry *entries = experiment->entries.at;
     struct sd_names identities = {0};
     SD_VEC(size_t) latest = {0};
     size_t kept = 0;
-    SD_EACH (run, &verdict->runs) {
-        bool launched =
-            judging->experiment->entries.at[run->entry].origin == SD_PATH_ORIGIN_LAUNCHED;
+    SD_EACH (run, &all->runs) {
+        bool launched = entries[run->entry].origin == SD_PATH_ORIGIN_LAUNCHED;
         char *identity = run->summary && !run->failure && !launched ? identity_of(run) : NULL;
         uint32_t number = identity ? sd_intern(&identities, identity) : SD_NO_NAME;
         free(identity);
         if (number < latest.len &&
-            repeats_within_arm(judging, &verdict->runs.at[latest.at[number]], run)) {
-            sd_free_run(run);
+            repeats_within_arm(entries, &all->warnings, &all->runs.at[latest.at[number]], run)) {
+            sd_measured_run_free(run);
             continue;
         }
         if (number == latest.len)
             sd_push(&latest, kept);
         else if (number < latest.len)
             latest.at[number] = kept;
-        verdict->runs.at[kept++] = *run;
+        all->runs.at[kept++] = *run;
     }
-    verdict->runs.len = kept;
+    all->runs.len = kept;
     sd_vec_free(&latest);
     sd_names_free(&identities);
 }

@@ -1,9 +1,10 @@
-/* A table with one run to a row: its arm, its place in the design, and a score or a path. */
+#include "formats/store/score_table.h"
+
 #include <math.h>
 #include <strings.h>
 
-#include "analyze/compare/verdict/experiment.h"
 #include "formats/base/files.h"
+#include "formats/base/names.h"
 #include "formats/io/text/table.h"
 #include "formats/io/text/words.h"
 
@@ -132,10 +133,8 @@ static int find_durations(struct reading *reading, struct sd_error *err)
                                 err);
 }
 
-static int find_scores(struct reading *reading, const struct sd_criteria *criteria,
-                       struct sd_error *err)
+static int find_scores(struct reading *reading, const char *metric, struct sd_error *err)
 {
-    const char *metric = criteria->reading.metric;
     if ((metric ? find_named_scores(reading, metric, err) : find_durations(reading, err)) < 0)
         return -1;
     const char *name = reading->table.names.at[reading->score];
@@ -147,9 +146,6 @@ static int find_scores(struct reading *reading, const struct sd_criteria *criter
         experiment->direction = SD_LOWER_IS_BETTER;
     else if (names_rate(name))
         experiment->direction = SD_HIGHER_IS_BETTER;
-    if (criteria->scoring.has_range || criteria->scoring.has_skip)
-        sd_warn(&experiment->warnings, "option-unused",
-                "--steps and --skip do nothing for a table of scores");
     return 0;
 }
 
@@ -161,8 +157,7 @@ static int refuse_twins(const struct sd_table *table, int column, struct sd_erro
     return 0;
 }
 
-static int find_columns(struct reading *reading, const struct sd_criteria *criteria,
-                        struct sd_error *err)
+static int find_columns(struct reading *reading, const char *metric, struct sd_error *err)
 {
     const struct sd_table *table = &reading->table;
     reading->arm = sd_table_column(table, "arm");
@@ -174,10 +169,9 @@ static int find_columns(struct reading *reading, const struct sd_criteria *crite
     for (size_t i = table->names.len; i-- > 0;)
         if (bytes_in_name(table->names.at[i]) > 0)
             reading->peak = (int)i;
-    const char *metric = criteria->reading.metric;
     if (metric && sd_table_column(table, metric) >= 0)
         reading->path = -1;
-    if (reading->path < 0 && find_scores(reading, criteria, err) < 0)
+    if (reading->path < 0 && find_scores(reading, metric, err) < 0)
         return -1;
     const int used[] = {reading->arm, reading->wave, reading->order, reading->path, reading->score};
     for (size_t i = 0; i < SD_COUNT(used); i++)
@@ -314,8 +308,8 @@ static void settle_entries(const struct reading *reading)
     }
 }
 
-static int read_rows(struct reading *reading, struct sd_input *input,
-                     const struct sd_criteria *criteria, struct sd_error *err)
+static int read_rows(struct reading *reading, struct sd_input *input, const char *metric,
+                     struct sd_error *err)
 {
     struct sd_table_layout layout;
     if (sd_input_head(input).len == 0)
@@ -324,7 +318,7 @@ static int read_rows(struct reading *reading, struct sd_input *input,
         return sd_fail(err, "it is no table with a column 'arm'; to judge runs, name them with "
                             "--arm NAME RUN...");
     if (sd_table_open(&reading->table, input, is_arm_column, err) < 0 ||
-        find_columns(reading, criteria, err) < 0)
+        find_columns(reading, metric, err) < 0)
         return -1;
     int rc;
     while ((rc = sd_table_next(&reading->table, err)) > 0)
@@ -338,14 +332,14 @@ static int read_rows(struct reading *reading, struct sd_input *input,
     return rc;
 }
 
-int sd_experiment_read_table(struct sd_experiment *experiment, const char *path,
-                             const struct sd_criteria *criteria, struct sd_error *err)
+int sd_read_score_table(struct sd_experiment *experiment, const char *path, const char *metric,
+                        struct sd_error *err)
 {
     struct sd_input *input = sd_input_open(path, err);
     if (!input)
         return sd_fail_within(err, "%s", path);
     struct reading reading = {.experiment = experiment, .directory = sd_path_parent(path)};
-    int rc = read_rows(&reading, input, criteria, err);
+    int rc = read_rows(&reading, input, metric, err);
     sd_table_close(&reading.table);
     sd_input_close(input);
     labels_free(&reading.arms);

@@ -1,0 +1,113 @@
+/* What is wrong with single runs, and with their settings. */
+#include <math.h>
+
+#include "analyze/experiment/evaluation.h"
+#include "analyze/launch/settings/lint.h"
+
+/* Of more runs than this with warnings of one code, only the first are quoted. */
+enum {
+    RUNS_QUOTED = 2
+};
+
+struct tally {
+    const char *code;
+    size_t runs;
+    const struct sd_measured_run *latest;
+};
+
+struct tallies {
+    struct sd_names codes;
+    SD_VEC(struct tally) of;
+};
+
+/* Counts a run under a code, and says whether its warning is still to be quoted. */
+static bool admit(struct tallies *tallies, const char *code, const struct sd_measured_run *run)
+{
+    uint32_t number = sd_intern(&tallies->codes, code);
+    if (number == tallies->of.len)
+        sd_push(&tallies->of, (struct tally){code});
+    struct tally *tally = &tallies->of.at[number];
+    tally->runs += tally->latest != run;
+    tally->latest = run;
+    return tally->runs <= RUNS_QUOTED;
+}
+
+static void quote_runs(const struct sd_measurements *all, sd_warnings *warnings)
+{
+    struct tallies tallies = {0};
+    SD_EACH (run, &all->runs) {
+        bool arm_lives_on = run->failure && all->arms.at[run->arm].usable.len > 0;
+        if (arm_lives_on && admit(&tallies, "failed-run", run))
+            sd_warn(warnings, "failed-run", "%s failed, and is left out: %s", run->label,
+                    run->failure);
+        if (run->failure || !run->summary)
+            continue;
+        SD_EACH (warning, &run->summary->warnings)
+            if (admit(&tallies, warning->code, run))
+                sd_warn(warnings, warning->code, "%s: %s", run->label, warning->message);
+    }
+    SD_EACH (tally, &tallies.of)
+        if (tally->runs > RUNS_QUOTED)
+            sd_warn(warnings, tally->code, "'%s' applies to %zu more run%s, last %s", tally->code,
+                    tally->runs - RUNS_QUOTED, sd_plural((long long)(tally->runs - RUNS_QUOTED)),
+                    tally->latest->label);
+    sd_names_free(&tallies.codes);
+    sd_vec_free(&tallies.of);
+}
+
+/* Step time often changes as a job goes on, so other steps are another question. */
+static void warn_of_other_steps(const struct sd_measurements *all, sd_warnings *warnings)
+{
+    const struct sd_measured_run *first = NULL;
+    SD_EACH (run, &all->runs) {
+        if (run->failure || !run->summary || run->summary->steps.count == 0)
+            continue;
+        first = first ? first : run;
+        const struct sd_step_stats *a = &first->summary->steps, *b = &run->summary->steps;
+        double shared =
+            fmin((double)a->last, (double)b->last) - fmax((double)a->first, (double)b->first) + 1;
+        double spanned =
+            fmax((double)a->last, (double)b->last) - fmin((double)a->first, (double)b->first) + 1;
+        if (shared >= 0.75 * spanned)
+            continue;
+        sd_warn(warnings, "different-steps",
+                "%s is scored on steps %lld-%lld but %s on %lld-%lld; --steps can choose the same",
+                first->label, (long long)a->first, (long long)a->last, run->label,
+                (long long)b->first, (long long)b->last);
+        return;
+    }
+}
+
+/* A fault that the control has is named once, however many arms inherit it. */
+static void warn_of_settings(const struct sd_measurements *all, sd_warnings *warnings)
+{
+    sd_warnings controls = {0};
+    for (size_t arm = 0; arm < all->arms.len; arm++) {
+        sd_warnings own = {0};
+        const sd_run_numbers lists[] = {all->arms.at[arm].usable, all->arms.at[arm].failed};
+        for (size_t i = 0; i < SD_COUNT(lists); i++)
+            SD_EACH (run, &lists[i])
+                if (all->runs.at[*run].summary)
+                    sd_warn_of_settings(&all->runs.at[*run].summary->facts, NULL, &own);
+        SD_EACH (warning, &own) {
+            bool inherited = false;
+            SD_EACH (known, &controls)
+                inherited |= sd_same(known->message, warning->message);
+            if (!inherited)
+                sd_warn(warnings, warning->code, "%s: %s", all->arms.at[arm].name,
+                        warning->message);
+        }
+        if (arm == SD_CONTROL_ARM)
+            controls = own;
+        else
+            sd_warnings_free(&own);
+    }
+    sd_warnings_free(&controls);
+}
+
+void sd_warn_of_runs(const struct sd_measurements *all, sd_warnings *warnings)
+{
+    warn_of_other_steps(all, warnings);
+    warn_of_settings(all, warnings);
+    quote_runs(all, warnings);
+}

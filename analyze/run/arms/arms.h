@@ -1,0 +1,40 @@
+/* Finds the runs of an experiment's arms, reads them, and turns them into measurements. */
+#ifndef SD_RUN_ARMS_ARMS_H
+#define SD_RUN_ARMS_ARMS_H
+
+#include "analyze/run/summary/summary.h"
+#include "formats/model/experiment.h"
+#include "formats/model/measurements.h"
+
+/* Summaries of launched runs, kept from one verdict to the next. A zeroed one is empty. */
+struct sd_summary_cache {
+    struct sd_names paths;
+    SD_VEC(struct sd_summary *) summaries;
+};
+
+void sd_summary_cache_free(struct sd_summary_cache *cache);
+
+/* Lists the runs of DIR/ARM/RUN. */
+int sd_experiment_read_directory(struct sd_experiment *experiment, const char *path,
+                                 struct sd_error *err);
+
+/*
+ * Reads the entries in parallel, and adds a run for each. Stray files, further ranks of one job and
+ * copies of a run are left out. A run that crashed is a result, and no error. `cache` may be NULL.
+ */
+int sd_load_runs(const struct sd_experiment *experiment, const struct sd_read_options *reading,
+                 const struct sd_scoring *scoring, struct sd_summary_cache *cache,
+                 struct sd_measurements *all, struct sd_error *err);
+
+/* Measures the loaded runs of the listed arms. Fails if the control has no usable run. */
+int sd_measure_runs(const struct sd_experiment *experiment, const struct sd_scoring *scoring,
+                    struct sd_measurements *all, struct sd_error *err);
+
+/* Parts of those two. */
+typedef SD_VEC(struct sd_run *) sd_fragments;
+/* Joins files that are of one run. A fragment that joins another is zeroed and leaves the list. */
+int sd_join_fragments(sd_fragments *fragments, struct sd_error *err);
+void sd_drop_duplicates(const struct sd_experiment *experiment, struct sd_measurements *all);
+void sd_measure_counts(struct sd_measurements *all);
+
+#endif

@@ -1,0 +1,92 @@
+/*
+ * What the judge is given: arms, their runs, and a list of measurements for each metric. Scores,
+ * steps, spans, cells and counts all take this one form.
+ */
+#ifndef SD_MODEL_MEASUREMENTS_H
+#define SD_MODEL_MEASUREMENTS_H
+
+#include "formats/base/names.h"
+#include "formats/model/summary.h"
+
+#define SD_CONTROL_ARM 0
+
+typedef SD_VEC(size_t) sd_run_numbers;
+
+struct sd_measured_arm {
+    char *name;
+    sd_run_numbers usable, failed;
+    char *defect; /* why its results cannot be compared with the control's; or NULL */
+};
+
+/* The independent unit of an experiment. */
+struct sd_measured_run {
+    size_t arm;
+    size_t block;  /* its wave, from 0 in the order of first runs; 0 where there are none */
+    int64_t order; /* within the block, from 1; 0 if unknown */
+    char *label;   /* its path, or "ARM run 3" for a row of scores */
+    char *wave, *node;
+    char *failure; /* why it gave no score; NULL if it is usable */
+    double hours;  /* the exposure of its counts; 0 if unknown */
+    int64_t peak_bytes;
+    struct sd_summary *summary; /* explains a change, and is never scored; may be NULL */
+    bool cached;                /* the summary belongs to a cache */
+    size_t entry;               /* in the experiment */
+};
+
+struct sd_measurement {
+    size_t arm, run;
+    double value;
+    double own_error; /* the standard error that the run's own steps give it; 0 if unknown */
+    double rounding;  /* one unit of its last digit; 0 if it shows none */
+    double events;    /* of a count: its lines, with those that came together counted once */
+};
+
+enum sd_use {
+    SD_USE_TESTED,
+    SD_USE_SHOWN, /* no further evidence: MFU, bus bandwidth, harmless log lines */
+};
+
+struct sd_metric {
+    const char *name;
+    const char *cell; /* NULL for a metric of the whole run */
+    const char *unit;
+    enum sd_direction better;
+    enum sd_use use;
+    bool is_count; /* a run without a measurement counted none; other tested values are above 0 */
+    uint32_t cell_number;                       /* equal for equal cells */
+    SD_VEC(struct sd_measurement) measurements; /* by arm, then by run */
+};
+
+/* A zeroed one is empty. It owns all its strings but the units. */
+struct sd_measurements {
+    SD_VEC(struct sd_measured_arm) arms; /* the control first */
+    SD_VEC(struct sd_measured_run) runs;
+    SD_VEC(struct sd_metric) metrics; /* the first is the main score, unless all are counts */
+    size_t blocks;                    /* 0 if the runs have no waves */
+    /* The scored steps: the least first and the greatest last of any run, or SD_UNKNOWN. */
+    int64_t first_step, last_step;
+    bool scored_by_mean;
+    /* Which peak every `peak_bytes` is; SD_MEMORY_FIGURES if a table gave them, or none did. */
+    enum sd_memory_figure memory_figure;
+    sd_warnings warnings;
+    struct sd_names metric_keys, cells;
+};
+
+/* One arm's measurements of one metric. */
+struct sd_arm_measurements {
+    const struct sd_measurement *at;
+    size_t len;
+};
+
+/* Returns the metric described by `like`, adding it if it is new. Good until the next addition. */
+struct sd_metric *sd_add_metric(struct sd_measurements *all, struct sd_metric like);
+/* Likewise, but returns NULL rather than add one. */
+struct sd_metric *sd_find_metric(const struct sd_measurements *all, struct sd_metric like);
+/* Adds a run's measurement, or replaces the one that it has. */
+void sd_add_measurement(struct sd_metric *metric, struct sd_measurement measurement);
+struct sd_arm_measurements sd_measurements_of(const struct sd_metric *metric, size_t arm);
+
+void sd_measured_run_free(struct sd_measured_run *run);
+void sd_measurements_free(struct sd_measurements *all);
+
+#endif

@@ -1,0 +1,11 @@
+/* A table with one run to a row: its arm, its place in the design, and a score or a path. */
+#ifndef SD_STORE_SCORE_TABLE_H
+#define SD_STORE_SCORE_TABLE_H
+
+#include "formats/model/experiment.h"
+
+/* `metric` names the column of scores, and may be NULL. */
+int sd_read_score_table(struct sd_experiment *experiment, const char *path, const char *metric,
+                        struct sd_error *err);
+
+#endif
