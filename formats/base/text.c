@@ -140,7 +140,8 @@ char *sd_printable(const char *text)
 }
 
 enum {
-    LONGEST_SUGGESTED = 80
+    LONGEST_SUGGESTED = 80,
+    MOST_OFFERED = 24,
 };
 
 /* Insertions, deletions, substitutions and swaps of neighbours, ignoring case. */
@@ -176,4 +177,15 @@ void sd_suggest(struct sd_suggestion *suggestion, const char *candidate)
         suggestion->best = candidate;
         suggestion->distance = distance;
     }
+}
+
+void sd_offer(struct sd_choices *choices, const char *name)
+{
+    char *end = choices->list + choices->listed_bytes;
+    size_t room = sizeof choices->list - choices->listed_bytes;
+    if (choices->count++ < MOST_OFFERED)
+        choices->listed_bytes +=
+            (size_t)snprintf(end, room, "%s%.60s", *choices->list ? ", " : "", name);
+    else
+        snprintf(end, room, " and %zu more", choices->count - MOST_OFFERED);
 }

@@ -77,4 +77,12 @@ struct sd_suggestion {
 
 void sd_suggest(struct sd_suggestion *suggestion, const char *candidate);
 
+/* Lists names for a message, and counts those after the first two dozen. A zeroed one is empty. */
+struct sd_choices {
+    char list[1600];
+    size_t count, listed_bytes;
+};
+
+void sd_offer(struct sd_choices *choices, const char *name);
+
 #endif

@@ -1,6 +1,6 @@
 #include "formats/benchmarks/cells.h"
 
-void sd_add_cell(struct sd_log *log, struct sd_cell like, const char *name, struct sd_number value,
+void sd_add_cell(sd_cell_list *cells, struct sd_cell like, const char *name, struct sd_number value,
                  const char *defect)
 {
     like.cell = sd_strdup(name);
@@ -8,7 +8,7 @@ void sd_add_cell(struct sd_log *log, struct sd_cell like, const char *name, stru
     like.resolution = value.resolution;
     like.defect =
         sd_strdup(!defect && like.tested && value.value <= 0 ? "it has no result" : defect);
-    sd_push(&log->cells, like);
+    sd_push(cells, like);
 }
 
 struct repeat {
@@ -36,28 +36,34 @@ static struct sd_cell merged(const struct repeat *repeats, size_t count)
     return cell;
 }
 
-void sd_merge_repeated_cells(struct sd_source *source)
+static bool merge_repeats(sd_cell_list *cells)
 {
-    struct sd_log *log = &source->log;
     struct sd_names keys = {0};
     SD_VEC(struct repeat) repeats = {0};
-    SD_EACH (cell, &log->cells) {
+    SD_EACH (cell, cells) {
         char *key = sd_format("%s\n%s", cell->cell, cell->metric);
         uint32_t number = sd_intern(&keys, key);
         sd_push(&repeats, (struct repeat){number, *cell});
         free(key);
     }
     sd_sort(&repeats, by_key_and_value);
-    log->cells.len = 0;
+    cells->len = 0;
     for (size_t from = 0, to = 0; from < repeats.len; from = to) {
         while (to < repeats.len && repeats.at[to].key == repeats.at[from].key)
             to++;
-        log->cells.at[log->cells.len++] = merged(repeats.at + from, to - from);
+        cells->at[cells->len++] = merged(repeats.at + from, to - from);
     }
-    if (log->cells.len < repeats.len)
+    bool had_repeats = cells->len < repeats.len;
+    sd_vec_free(&repeats);
+    sd_names_free(&keys);
+    return had_repeats;
+}
+
+void sd_merge_repeated_cells(struct sd_source *source)
+{
+    merge_repeats(&source->log.fields);
+    if (merge_repeats(&source->log.cells))
         sd_warn(&source->warnings, "repeated-cells",
                 "some cells were measured more than once and their median is used; to count "
                 "repeats as runs, give each a file of its own");
-    sd_vec_free(&repeats);
-    sd_names_free(&keys);
 }

@@ -27,9 +27,9 @@ void sd_add_collective_cells(struct sd_source *source, const sd_collective_rows 
             sd_format("size=%lld%s%s%s%s%s%s", (long long)row->size, tests ? ",test=" : "",
                       tests ? row->test : "", types ? ",type=" : "", types ? row->type : "",
                       redops ? ",redop=" : "", redops ? row->redop : "");
-        sd_add_cell(&source->log, time, name, sd_number_times(row->us, 1e-6),
+        sd_add_cell(&source->log.cells, time, name, sd_number_times(row->us, 1e-6),
                     row->is_wrong ? "its results are wrong" : NULL);
-        sd_add_cell(&source->log, bandwidth, name, row->bandwidth, NULL);
+        sd_add_cell(&source->log.cells, bandwidth, name, row->bandwidth, NULL);
         free(name);
     }
     sd_merge_repeated_cells(source);

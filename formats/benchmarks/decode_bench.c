@@ -23,7 +23,7 @@ static const char *defect_of(struct sd_slice result)
     return NULL;
 }
 
-static void take_document(void *log, struct sd_slice document)
+static void take_document(void *cells, struct sd_slice document)
 {
     static const struct sd_cell decode = {NULL, "aggregate_tps", "tokens/s", SD_HIGHER_IS_BETTER,
                                           .tested = true};
@@ -38,7 +38,7 @@ static void take_document(void *log, struct sd_slice document)
         char *name =
             sd_format("concurrency=%.10g,context=%.10g", sd_member_number(all.value, "concurrency"),
                       sd_member_number(all.value, "context_tokens"));
-        sd_add_cell(log, decode, name, value, defect_of(all.value));
+        sd_add_cell(cells, decode, name, value, defect_of(all.value));
         free(name);
     }
     for (struct sd_members all = sd_members_of(sd_member(document, "prefill"));
@@ -46,7 +46,7 @@ static void take_document(void *log, struct sd_slice document)
         if (!sd_value_number(sd_member(all.value, prefill.metric), &value) || value.value < 0)
             continue;
         char *name = sd_format("prefill=%.*s", (int)SD_MIN(all.key.len, 32), all.key.at);
-        sd_add_cell(log, prefill, name, value, defect_of(all.value));
+        sd_add_cell(cells, prefill, name, value, defect_of(all.value));
         free(name);
     }
 }
@@ -63,7 +63,7 @@ static int read_results(struct sd_input *input, const struct sd_read_options *op
                         struct sd_source *source, struct sd_error *err)
 {
     (void)options;
-    int rc = sd_read_documents(input, take_document, &source->log, err);
+    int rc = sd_read_documents(input, take_document, &source->log.cells, err);
     sd_merge_repeated_cells(source);
     return rc;
 }

@@ -2,9 +2,9 @@
  */
 #include <math.h>
 
+#include "formats/base/words.h"
 #include "formats/benchmarks/cells.h"
 #include "formats/io/text/documents.h"
-#include "formats/io/text/words.h"
 #include "formats/reader.h"
 
 static char *name_of_load(struct sd_slice record)
@@ -25,6 +25,34 @@ static char *name_of_load(struct sd_slice record)
     }
     sd_text_puts(&name, name.len ? "" : "rate=inf");
     return sd_text_take(&name);
+}
+
+static void add_field(struct sd_log *log, const char *cell, struct sd_slice name,
+                      struct sd_number value)
+{
+    struct sd_meaning meaning = sd_meaning_of(name);
+    sd_push(&log->names, sd_slice_dup(name));
+    sd_add_cell(&log->fields,
+                (struct sd_cell){NULL, *sd_last(&log->names), meaning.unit, meaning.direction},
+                cell, sd_number_times(value, meaning.scale), NULL);
+}
+
+static void take_fields(struct sd_source *source, const char *cell, struct sd_slice record)
+{
+    struct sd_number value;
+    for (struct sd_members members = sd_members_of(record); sd_next_member(&members);)
+        if (sd_value_number(members.value, &value))
+            add_field(&source->log, cell, members.key, value);
+    double completed = sd_member_number(record, SD_FIELD_COMPLETED);
+    value = (struct sd_number){sd_member_number(record, "total_input_tokens") / completed};
+    if (isfinite(value.value))
+        add_field(&source->log, cell, sd_slice_of(SD_FIELD_PROMPT), value);
+    value.value = sd_member_number(record, "total_output_tokens") / completed;
+    if (isfinite(value.value))
+        add_field(&source->log, cell, sd_slice_of(SD_FIELD_ANSWER), value);
+    char *model = sd_slice_dup(sd_value_text(sd_member(record, "model_id")));
+    sd_fact_add(&source->facts, SD_FACT_MODEL, model);
+    free(model);
 }
 
 static void take_record(void *context, struct sd_slice record)
@@ -52,6 +80,7 @@ static void take_record(void *context, struct sd_slice record)
              sd_member_number(record, "num_prompts") - sd_member_number(record, "completed"));
     char *defect = failed > 0 ? sd_format("%.0f of its requests failed", failed) : NULL;
     char *name = name_of_load(record);
+    take_fields(source, name, record);
     for (size_t i = 0; i < SD_COUNT(metrics); i++) {
         struct sd_number value;
         struct sd_slice member = sd_member(record, metrics[i].key);
@@ -61,7 +90,7 @@ static void take_record(void *context, struct sd_slice record)
                     metrics[i].key, name);
         /* An answer of one token has no time per token. */
         if (is_number && (i == 0 || value.value > 0))
-            sd_add_cell(&source->log, metrics[i].like, name,
+            sd_add_cell(&source->log.cells, metrics[i].like, name,
                         sd_number_times(value, metrics[i].scale), defect);
     }
     free(name);

@@ -1,7 +1,7 @@
 /* The golden values of Megatron-LM, which are by metric, and of Megatron-Bridge, which are by step.
  */
+#include "formats/base/words.h"
 #include "formats/io/text/documents.h"
-#include "formats/io/text/words.h"
 #include "formats/logs/record.h"
 
 static bool is_step(struct sd_slice key, int64_t *step)

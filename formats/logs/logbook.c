@@ -1,18 +1,20 @@
 #include "formats/logs/logbook.h"
 
-#include "formats/io/text/words.h"
-#include "formats/logs/choice.h"
+#include <math.h>
 
 enum {
     MOST_NAMES = 65536,
     LONGEST_NAME = 1024,
-    MOST_KEPT = 32, /* of the series that are only guessed to matter */
-    SURE_PRIORITY = 8,
+    MOST_WHOLE = 32, /* twice as many if they are surely step times */
+    /* Of a sampled series, and of all of them together. */
+    MOST_SAMPLED = 1 << 14,
+    MOST_SAMPLED_IN_ALL = 1 << 20,
 };
 
 void sd_logbook_step(struct sd_logbook *book, int64_t step)
 {
     book->context.step = step;
+    book->step_hash = sd_step_hash(step);
     book->records++;
 }
 
@@ -45,31 +47,39 @@ void sd_logbook_time(struct sd_logbook *book, double unix_time)
     book->latest_time = SD_MAX(book->latest_time, unix_time);
 }
 
-static bool is_asked(const char *metric, struct sd_slice name)
+/* With --metric, only the series that it names can be scored. Its exact spelling wins. */
+static int priority_of(const char *metric, struct sd_slice name, int by_default)
 {
+    if (!metric)
+        return by_default;
     char *spelled = sd_metric_name(name);
     bool same = sd_same_name(name, metric) || sd_same_name(sd_slice_of(spelled), metric);
     free(spelled);
-    return same;
+    return same ? SD_PRIORITY_ASKED + sd_slice_is(name, metric) : 0;
 }
 
 static void add_column(struct sd_logbook *book, struct sd_slice name)
 {
     struct sd_log_column *column = sd_append(&book->columns);
-    const char *metric = book->options->metric;
     column->meaning = sd_meaning_of(name);
-    column->is_asked = metric && is_asked(metric, name);
-    bool matters = column->meaning.shown_as || (column->meaning.priority && !metric);
-    bool has_room = book->kept < MOST_KEPT * (column->meaning.priority >= SURE_PRIORITY ? 2U : 1U);
-    column->is_kept = column->is_asked || (matters && has_room);
-    book->kept += column->is_kept;
+    int priority = priority_of(book->options->metric, name, column->meaning.priority);
+    size_t room = priority >= SD_PRIORITY_STEP_TIME ? 2 * MOST_WHOLE : MOST_WHOLE;
+    column->is_whole =
+        (priority || column->meaning.role == SD_VALUE_SKIPPED) && book->whole_columns < room;
+    column->series.priority = column->is_whole ? priority : 0;
+    book->whole_columns += column->is_whole;
 }
 
 struct sd_log_column *sd_logbook_column(struct sd_logbook *book, struct sd_slice name)
 {
-    uint32_t number = number_of(&book->names, name);
+    /* Names mostly come in the same order at every step, which saves hashing them. */
+    uint32_t number = book->next_column < book->columns.len ? book->next_column : 0;
+    if (!book->columns.len || book->names.entries.at[number].len != name.len ||
+        memcmp(sd_name(&book->names, number), name.at, name.len) != 0)
+        number = number_of(&book->names, name);
     if (number == book->columns.len)
         add_column(book, name);
+    book->next_column = number + 1;
     return number < book->columns.len ? &book->columns.at[number] : NULL;
 }
 
@@ -96,18 +106,34 @@ static double scale_of(struct sd_log_column *column, struct sd_slice unit)
     return sd_seconds_in(unit);
 }
 
+static void count_not_finite(struct sd_log_column *column, int64_t step)
+{
+    if (!column->series.not_finite)
+        column->series.first_not_finite = step;
+    column->series.not_finite += !column->series.not_finite || step != column->latest_not_finite;
+    column->latest_not_finite = step;
+}
+
 void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct sd_number value,
                    struct sd_slice unit)
 {
-    column->is_numeric = true;
+    struct sd_series *series = &column->series;
     value = sd_number_times(value, unit.len ? scale_of(column, unit) : column->meaning.scale);
+    /* Squares of anything larger overflow. */
+    if (!(fabs(value.value) < 1e100)) {
+        count_not_finite(column, book->context.step);
+        return;
+    }
     if (column->meaning.role == SD_VALUE_MEMORY)
         sd_logbook_memory(book, column->meaning.figure, value.value);
     else if (column->meaning.role == SD_VALUE_MEMORY_LIMIT && is_size(value.value))
         book->source->log.limit_bytes = (int64_t)value.value;
-    /* Squares of anything larger overflow. */
-    if (column->is_kept && value.value > -1e100 && value.value < 1e100)
-        sd_series_take(&column->series, book->context, value);
+    if (book->step_hash & series->sample_mask)
+        return;
+    sd_series_take(series, book->context, value);
+    if (!column->is_whole && (series->points.len > MOST_SAMPLED ||
+                              series->points.len * book->columns.len > MOST_SAMPLED_IN_ALL))
+        sd_series_thin(series);
 }
 
 void sd_logbook_value(struct sd_logbook *book, struct sd_slice name, struct sd_number value)
@@ -115,21 +141,4 @@ void sd_logbook_value(struct sd_logbook *book, struct sd_slice name, struct sd_n
     struct sd_log_column *column = sd_logbook_column(book, name);
     if (column)
         sd_column_add(book, column, value, (struct sd_slice){0});
-}
-
-int sd_logbook_close(struct sd_logbook *book, int status, struct sd_input *input,
-                     struct sd_error *err)
-{
-    if (status == 0 && sd_input_is_cut(input))
-        sd_warn(&book->source->warnings, "log-cut",
-                "the gzip stream is cut or damaged; only what comes before is used");
-    if (status == 0)
-        status = sd_logbook_choose(book, sd_input_path(input), err);
-    SD_EACH (column, &book->columns)
-        sd_series_free(&column->series);
-    sd_vec_free(&book->columns);
-    sd_names_free(&book->names);
-    sd_names_free(&book->writers);
-    sd_names_free(&book->runs);
-    return status;
 }

@@ -1,6 +1,6 @@
 /*
- * Every reader of step logs writes named values into a logbook, which keeps those that matter and
- * at the end chooses the metric.
+ * Every reader of step logs writes named values into a logbook, which makes a series of each name.
+ * One that may be scored is kept whole. The others are sampled once they grow long.
  *
  *     sd_logbook_step(book, 12);
  *     sd_logbook_value(book, sd_slice_of("step_time_ms"), number);
@@ -8,19 +8,17 @@
 #ifndef SD_LOGS_LOGBOOK_H
 #define SD_LOGS_LOGBOOK_H
 
-#include "formats/logs/meaning.h"
 #include "formats/logs/stepper.h"
+#include "formats/model/meaning.h"
 #include "formats/reader.h"
 
 struct sd_log_column {
     struct sd_meaning meaning;
-    bool is_asked; /* by --metric */
-    bool is_kept;
-    bool is_numeric;
+    bool is_whole; /* never sampled */
     struct sd_series series;
+    int64_t latest_not_finite; /* step */
 };
 
-/* Set the first two members and zero the rest. */
 enum sd_key_role {
     SD_KEY_VALUE,
     SD_KEY_STEP,
@@ -43,6 +41,7 @@ struct sd_key {
     char name[64];
 };
 
+/* Set the first two members and zero the rest. */
 struct sd_logbook {
     struct sd_source *source;
     const struct sd_read_options *options;
@@ -51,7 +50,9 @@ struct sd_logbook {
     bool is_numbered;      /* its records say which step they are */
     struct sd_names names; /* number the columns */
     SD_VEC(struct sd_log_column) columns;
-    size_t kept;
+    size_t whole_columns;
+    uint32_t next_column; /* the one after that last used */
+    uint64_t step_hash;
     struct sd_names writers, runs;
     double first_time, latest_time, now; /* Unix times; 0 until one is seen */
     struct sd_key recent_keys[SD_RECENT_KEYS];
@@ -67,16 +68,21 @@ void sd_logbook_time(struct sd_logbook *book, double unix_time);
 
 /* Good until another is made. NULL past the limit on names. */
 struct sd_log_column *sd_logbook_column(struct sd_logbook *book, struct sd_slice name);
-/* A value in the unit of the column's name, or in `unit` if that is one of time or size. */
+/* Whether the text of a value can be passed over: it is finite, and the sample leaves it out. */
+static inline bool sd_column_skips(const struct sd_logbook *book,
+                                   const struct sd_log_column *column, struct sd_slice value)
+{
+    return book->step_hash & column->series.sample_mask && sd_is_digit(sd_peek(value)) &&
+           column->meaning.role < SD_VALUE_MEMORY;
+}
+/* A value, finite or not, in the unit of the column's name, or in `unit` if that is one of time or
+ * size. */
 void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct sd_number value,
                    struct sd_slice unit);
 void sd_logbook_value(struct sd_logbook *book, struct sd_slice name, struct sd_number value);
 void sd_logbook_memory(struct sd_logbook *book, enum sd_memory_figure figure, double bytes);
 
-/*
- * Unless `status`, that of the reading, is an error: moves the series into the source's log, and
- * gives SD_FOREIGN if there are values but none is clearly the metric. Always frees the book.
- */
+/* Moves the series into the source's log, unless `status` is an error. Frees the book. */
 int sd_logbook_close(struct sd_logbook *book, int status, struct sd_input *input,
                      struct sd_error *err);
 

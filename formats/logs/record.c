@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "formats/io/text/words.h"
+#include "formats/base/words.h"
 
 enum {
     DEEPEST = 4
@@ -19,11 +19,10 @@ bool sd_as_step(double number, int64_t *step)
 static void add_value(struct sd_logbook *book, struct sd_log_column *column, struct sd_slice value)
 {
     struct sd_number number;
-    /* Of most columns it is enough to know that they exist. */
-    if (!column ||
-        (column->is_numeric && !column->is_kept && column->meaning.role < SD_VALUE_MEMORY))
+    if (!column || sd_column_skips(book, column, value))
         return;
-    if (sd_value_number(value, &number))
+    value = sd_value_text(value);
+    if ((sd_take_number(&value, &number) || sd_take_not_finite(&value, &number)) && !value.len)
         sd_column_add(book, column, number, (struct sd_slice){0});
 }
 

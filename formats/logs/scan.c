@@ -66,7 +66,8 @@ bool sd_scan_number(const struct sd_scan *scan, struct sd_slice *text, const cha
                     struct sd_number *number)
 {
     struct sd_slice rest = *text;
-    if (!sd_take_through(&rest, marker) || !sd_take_grouped(&rest, number) ||
+    if (!sd_take_through(&rest, marker) ||
+        (!sd_take_grouped(&rest, number) && !sd_take_not_finite(&rest, number)) ||
         (scan->is_unfinished && !memchr(rest.at, ' ', rest.len) && !sd_is_letter(sd_peek(rest))))
         return false;
     *text = rest;

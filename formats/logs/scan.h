@@ -5,7 +5,7 @@
 #ifndef SD_LOGS_SCAN_H
 #define SD_LOGS_SCAN_H
 
-#include "formats/io/text/words.h"
+#include "formats/base/words.h"
 #include "formats/logs/logbook.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "formats/logs/stamp.h"
 
-#include "formats/io/text/words.h"
+#include "formats/base/words.h"
 
 enum {
     REACH = 96, /* a date further in belongs to the message */

@@ -88,7 +88,7 @@ static int plan_columns(struct reading *reading, struct sd_error *err)
                         i != reading->rank && i != reading->clock;
         size_t known = book->columns.len;
         struct sd_log_column *column = is_value ? sd_logbook_column(book, name) : NULL;
-        if (column && book->columns.len == known && column->is_kept)
+        if (column && book->columns.len == known && column->series.priority)
             return sd_fail(err, "line %lld: two columns are named '%s'",
                            (long long)reading->table.layout.header_line, header);
         sd_push(&reading->columns, column ? (uint32_t)(column - book->columns.at) : SD_NO_NAME);
@@ -127,19 +127,19 @@ static int take_values(struct reading *reading, struct sd_error *err)
         if (reading->columns.at[i] == SD_NO_NAME)
             continue;
         struct sd_log_column *column = &book->columns.at[reading->columns.at[i]];
-        bool is_used = column->is_kept || column->meaning.role >= SD_VALUE_MEMORY;
+        struct sd_slice cell = reading->table.cells.at[i], unit = {0};
         struct sd_number number;
-        struct sd_slice unit = {0};
-        if (!is_used && column->is_numeric)
+        if (!cell.len || sd_column_skips(book, column, cell))
             continue;
         int found = sd_table_number(&reading->table, i, &number, &unit, err);
-        if (found < 0 && is_used)
+        if (found < 0 && (column->series.priority || column->meaning.role >= SD_VALUE_MEMORY))
             return -1;
-        column->is_numeric |= found < 0;
         if (found > 0 && can_be_unit(unit))
             sd_column_add(book, column, number, unit);
-        else if (column->is_kept && reading->table.cells.at[i].len)
+        else if (column->series.priority)
             leave_out(reading);
+        if (!found && sd_take_not_finite(&cell, &number))
+            sd_column_add(book, column, number, (struct sd_slice){0});
     }
     return 0;
 }
@@ -196,9 +196,6 @@ static int read_table(struct sd_input *input, const struct sd_read_options *opti
         rc = read_rows(&reading, err);
     sd_scan_finish(&reading.scan);
     rc = sd_logbook_close(&reading.scan.book, rc, input, err);
-    /* nvidia-smi's table has memory, but no steps. */
-    if (rc == SD_FOREIGN && source->log.peak_bytes[SD_MEMORY_DEVICE] && !options->metric)
-        rc = 0;
     sd_table_close(&reading.table);
     sd_vec_free(&reading.columns);
     return rc;

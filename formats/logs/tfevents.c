@@ -79,7 +79,7 @@ static void take_value(struct sd_logbook *book, struct sd_slice value)
     double number = simple.field ? real_in(simple.number, false)
                                  : scalar_of_tensor(sd_field(value, TENSOR).bytes);
     /* Megatron logs most series twice, once against the count of samples. */
-    if (isfinite(number) && !sd_slice_find(tag, " vs "))
+    if ((simple.field || !isnan(number)) && !sd_slice_find(tag, " vs "))
         sd_logbook_value(book, tag, (struct sd_number){number, 0});
 }
 

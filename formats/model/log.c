@@ -3,6 +3,15 @@
 #include <math.h>
 
 #include "formats/base/names.h"
+#include "formats/base/words.h"
+
+const struct sd_cell *sd_log_field(const struct sd_log *log, const char *cell, const char *name)
+{
+    SD_EACH (field, &log->fields)
+        if (sd_same(field->cell, cell) && sd_same_name(sd_slice_of(field->metric), name))
+            return field;
+    return NULL;
+}
 
 struct sd_count *sd_log_count(struct sd_log *log, const char *text)
 {
@@ -38,15 +47,10 @@ void sd_log_add_method(struct sd_logged_calls *logged, const struct sd_logged_me
         sd_push(&logged->methods, *method);
 }
 
-static struct sd_point last_point(const struct sd_series *series)
-{
-    return *sd_last(&series->points);
-}
-
 /* Files that follow each other in steps are launches of one run that resumed from a checkpoint. */
 static void append_launches(struct sd_series *series, const struct sd_series *later)
 {
-    if (sd_series_at(later, 0).step > last_point(series).step)
+    if (sd_series_at(later, 0).step > sd_last(&series->points)->step)
         sd_push(&series->restarts, sd_series_length(series));
     for (size_t i = 0; i < sd_series_length(later); i++)
         sd_series_add(series, sd_series_at(later, i));
@@ -67,48 +71,58 @@ static bool agree(const struct sd_series *a, const struct sd_series *b)
     return true;
 }
 
-static void swap_series(struct sd_log *log, struct sd_log *other)
+/* How two files of one run relate. Their best series decides. */
+struct relation {
+    int best_priority;
+    bool are_ranks, in_sequence;
+};
+
+static int join_series(struct sd_series *series, struct sd_series *other, struct relation *relation,
+                       struct sd_error *err)
 {
-    __typeof__(log->series) series = log->series;
-    log->series = other->series;
-    other->series = series;
+    bool has_both = series->points.len && other->points.len;
+    int order = has_both ? SD_ORDER(sd_series_at(other, 0).step, sd_series_at(series, 0).step) : 0;
+    bool in_sequence = order && !relation->are_ranks;
+    if (has_both && SD_MIN(series->priority, other->priority) >= relation->best_priority) {
+        relation->in_sequence = in_sequence;
+        if (!order && !relation->are_ranks && !agree(series, other))
+            return sd_fail(err, "two files give other values of %s for the same steps",
+                           series->metric);
+    }
+    if (in_sequence ? order < 0 : sd_series_length(other) > sd_series_length(series)) {
+        struct sd_series first = *other;
+        *other = *series;
+        *series = first;
+    }
+    if (in_sequence)
+        append_launches(series, other);
+    if (other->not_finite > series->not_finite) {
+        series->not_finite = other->not_finite;
+        series->first_not_finite = other->first_not_finite;
+    }
+    return 0;
 }
 
-/* Of two accounts of a run, a step time says most, and a series of unknown meaning least. */
-static int worth(const struct sd_series *series)
-{
-    return sd_same(series->unit, "s") + (series->direction != SD_DIRECTION_UNKNOWN);
-}
-
-static int merge_series(struct sd_log *log, struct sd_log *other, bool *in_sequence,
+static int merge_series(sd_series_list *list, sd_series_list *others, struct relation *relation,
                         struct sd_error *err)
 {
-    if (!log->series.len || !other->series.len) {
-        if (other->series.len)
-            swap_series(log, other);
-        return 0;
+    int rc = 0;
+    struct sd_names names = {0};
+    SD_EACH (series, list) {
+        sd_intern(&names, series->metric);
+        relation->best_priority = SD_MAX(relation->best_priority, series->priority);
     }
-    if (!sd_same(log->series.at->metric, other->series.at->metric)) {
-        if (worth(other->series.at) > worth(log->series.at))
-            swap_series(log, other);
-        return 0;
+    for (size_t i = 0; rc == 0 && i < others->len; i++) {
+        uint32_t number = sd_intern(&names, others->at[i].metric);
+        if (number < list->len) {
+            rc = join_series(&list->at[number], &others->at[i], relation, err);
+        } else {
+            sd_push(list, others->at[i]);
+            others->at[i] = (struct sd_series){0};
+        }
     }
-    bool are_ranks = log->writer && other->writer && !sd_same(log->writer, other->writer);
-    int64_t first = sd_series_at(log->series.at, 0).step;
-    int64_t other_first = sd_series_at(other->series.at, 0).step;
-    *in_sequence = first != other_first && !are_ranks;
-    if (*in_sequence) {
-        if (other_first < first)
-            swap_series(log, other);
-        append_launches(log->series.at, other->series.at);
-        return 0;
-    }
-    if (!are_ranks && !agree(log->series.at, other->series.at))
-        return sd_fail(err, "two files give other values of %s for the same steps",
-                       log->series.at->metric);
-    if (sd_series_length(other->series.at) > sd_series_length(log->series.at))
-        swap_series(log, other);
-    return 0;
+    sd_names_free(&names);
+    return rc;
 }
 
 static uint32_t number_cell(struct sd_names *keys, const struct sd_cell *cell)
@@ -119,19 +133,19 @@ static uint32_t number_cell(struct sd_names *keys, const struct sd_cell *cell)
     return number;
 }
 
-static int merge_cells(struct sd_log *log, struct sd_log *other, struct sd_error *err)
+static int merge_cells(sd_cell_list *cells, sd_cell_list *others, struct sd_error *err)
 {
     int rc = 0;
     struct sd_names keys = {0};
-    SD_EACH (cell, &log->cells)
+    SD_EACH (cell, cells)
         number_cell(&keys, cell);
-    SD_EACH (cell, &other->cells) {
+    SD_EACH (cell, others) {
         uint32_t number = number_cell(&keys, cell);
-        if (number >= log->cells.len) {
-            sd_push(&log->cells, *cell);
+        if (number >= cells->len) {
+            sd_push(cells, *cell);
             *cell = (struct sd_cell){0};
-        } else if (fabs(log->cells.at[number].value - cell->value) >
-                   fabs(log->cells.at[number].resolution - cell->resolution)) {
+        } else if (cell->tested && fabs(cells->at[number].value - cell->value) >
+                                       fabs(cells->at[number].resolution - cell->resolution)) {
             rc = sd_fail(err, "two files give other values of %s for the cell %s", cell->metric,
                          cell->cell);
             break;
@@ -171,14 +185,21 @@ static void merge_calls(struct sd_logged_calls *sum, const struct sd_logged_call
 
 int sd_log_merge(struct sd_log *log, struct sd_log *other, struct sd_error *err)
 {
-    bool in_sequence = false;
-    bool had_steps = log->series.len > 0;
-    if (merge_series(log, other, &in_sequence, err) < 0 || merge_cells(log, other, err) < 0)
-        return -1;
-    if (!had_steps) {
+    struct relation relation = {1, log->writer && other->writer &&
+                                       !sd_same(log->writer, other->writer)};
+    if (!log->series.len) {
         free(log->writer);
         log->writer = sd_strdup(other->writer);
     }
+    SD_EACH (name, &other->names)
+        sd_push(&log->names, *name);
+    other->names.len = 0;
+    if (merge_series(&log->series, &other->series, &relation, err) < 0 ||
+        merge_series(&log->other_series, &other->other_series, &relation, err) < 0 ||
+        merge_cells(&log->cells, &other->cells, err) < 0 ||
+        merge_cells(&log->fields, &other->fields, err) < 0)
+        return -1;
+    bool in_sequence = relation.in_sequence;
     merge_counts(log, other, in_sequence);
     merge_calls(&log->logged_calls, &other->logged_calls);
     for (int figure = 0; figure < SD_MEMORY_FIGURES; figure++)
@@ -191,20 +212,35 @@ int sd_log_merge(struct sd_log *log, struct sd_log *other, struct sd_error *err)
     return 0;
 }
 
-void sd_log_free(struct sd_log *log)
+void sd_log_drop_series(struct sd_log *log)
 {
     SD_EACH (series, &log->series)
         sd_series_free(series);
-    SD_EACH (cell, &log->cells) {
+    SD_EACH (series, &log->other_series)
+        sd_series_free(series);
+    sd_vec_free(&log->series);
+    sd_vec_free(&log->other_series);
+}
+
+static void free_cells(sd_cell_list *cells)
+{
+    SD_EACH (cell, cells) {
         free(cell->cell);
         free(cell->defect);
     }
+    sd_vec_free(cells);
+}
+
+void sd_log_free(struct sd_log *log)
+{
+    sd_log_drop_series(log);
+    free_cells(&log->cells);
+    free_cells(&log->fields);
+    sd_strings_free(&log->names);
     SD_EACH (count, &log->counts) {
         free(count->text);
         free(count->example);
     }
-    sd_vec_free(&log->series);
-    sd_vec_free(&log->cells);
     sd_vec_free(&log->counts);
     sd_vec_free(&log->logged_calls.methods);
     free(log->writer);

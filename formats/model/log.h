@@ -7,10 +7,17 @@
 #include "formats/model/memory.h"
 #include "formats/model/series.h"
 
+#define SD_FACT_MODEL "model"
+/* The fields of a serving result that say how much work it did. Lengths are mean tokens. */
+#define SD_FIELD_SENT "num_prompts"
+#define SD_FIELD_COMPLETED "completed"
+#define SD_FIELD_PROMPT "mean_input_tokens"
+#define SD_FIELD_ANSWER "mean_output_tokens"
+
 /* One row of a benchmark's table. */
 struct sd_cell {
-    char *cell; /* "size=1048576" */
-    const char *metric;
+    char *cell;         /* "size=1048576" */
+    const char *metric; /* static, or one of the log's `names` */
     const char *unit;
     enum sd_direction direction;
     double value;
@@ -18,6 +25,9 @@ struct sd_cell {
     bool tested;       /* false for a figure that is only shown, such as bus bandwidth */
     char *defect;      /* why the result is wrong, or NULL */
 };
+
+typedef SD_VEC(struct sd_cell) sd_cell_list;
+typedef SD_VEC(struct sd_series) sd_series_list;
 
 /* Lines of one kind. Those of --count are listed even if there are none; others only if seen. */
 struct sd_count {
@@ -47,8 +57,11 @@ struct sd_logged_calls {
 
 /* A zeroed one is empty. */
 struct sd_log {
-    SD_VEC(struct sd_series) series; /* the step metric first, then those only shown */
-    SD_VEC(struct sd_cell) cells;
+    /* Readers put every series in the first list. A run leaves only the scored one there. */
+    sd_series_list series, other_series;
+    sd_cell_list cells;
+    sd_cell_list fields; /* every number of a serving result, whether or not it is a cell too */
+    sd_strings names;
     SD_VEC(struct sd_count) counts;
     struct sd_logged_calls logged_calls;
     int64_t peak_bytes[SD_MEMORY_FIGURES]; /* 0 if not logged */
@@ -60,6 +73,8 @@ struct sd_log {
     char *writer;
 };
 
+/* NULL if that cell has no such field. Letter case and punctuation in the name are ignored. */
+const struct sd_cell *sd_log_field(const struct sd_log *log, const char *cell, const char *name);
 /* The count of that text, new if need be. Good until another is made. */
 struct sd_count *sd_log_count(struct sd_log *log, const char *text);
 /* Sets the log's length, and with it the rate of every count. */
@@ -71,6 +86,7 @@ void sd_log_add_method(struct sd_logged_calls *logged, const struct sd_logged_me
  * hold the same steps or cells with other values and are not from different writers.
  */
 int sd_log_merge(struct sd_log *log, struct sd_log *other, struct sd_error *err);
+void sd_log_drop_series(struct sd_log *log);
 void sd_log_free(struct sd_log *log);
 
 #endif

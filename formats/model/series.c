@@ -1,30 +1,21 @@
 #include "formats/model/series.h"
 
-#include <fcntl.h>
+#include <stdio.h>
 #include <unistd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
-#include "formats/base/files.h"
+#include "formats/base/scratch.h"
 
 /* Half of these stay in memory when the rest go to the file, so recent steps can be looked up. */
 enum {
     POINTS_IN_MEMORY = 1 << 19
 };
 
-static int open_temporary_file(void)
-{
-    const char *directory = getenv("TMPDIR");
-    char *path = sd_path_join(directory && *directory ? directory : "/tmp", "stepdiff-XXXXXX");
-    int file = mkostemp(path, O_CLOEXEC);
-    if (file >= 0)
-        unlink(path);
-    free(path);
-    return file;
-}
-
 /* If there is no room on disk, the points simply stay in memory. */
 static void spill(struct sd_series *series)
 {
-    int file = series->spilled ? series->spill_file : open_temporary_file();
+    int file = series->spilled ? series->spill_file : sd_scratch_file();
     if (file < 0)
         return;
     struct sd_point *points = series->points.at;
@@ -48,6 +39,21 @@ void sd_series_add(struct sd_series *series, struct sd_point point)
     if (series->points.len == POINTS_IN_MEMORY)
         spill(series);
     sd_push(&series->points, point);
+}
+
+uint64_t sd_step_hash(int64_t step)
+{
+    return XXH3_64bits(&step, sizeof step);
+}
+
+void sd_series_thin(struct sd_series *series)
+{
+    size_t count = series->points.len;
+    series->sample_mask = series->sample_mask << 1 | 1;
+    sd_series_clear(series);
+    for (size_t i = 0; i < count; i++)
+        if (!(sd_step_hash(series->points.at[i].step) & series->sample_mask))
+            sd_series_add(series, series->points.at[i]);
 }
 
 void sd_series_read(const struct sd_series *series, size_t from, size_t count,

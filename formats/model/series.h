@@ -5,12 +5,7 @@
 #include <stdint.h>
 
 #include "formats/base/error.h"
-
-enum sd_direction {
-    SD_DIRECTION_UNKNOWN,
-    SD_LOWER_IS_BETTER,
-    SD_HIGHER_IS_BETTER,
-};
+#include "formats/model/meaning.h"
 
 struct sd_point {
     int64_t step;
@@ -25,8 +20,12 @@ struct sd_series {
     char *metric;
     const char *unit; /* "s" for every duration; "" if unknown */
     enum sd_direction direction;
-    /* "MFU", "throughput" or "compute" for a series that is shown but never scored; else NULL. */
+    enum sd_value_role role;
+    int priority, preference; /* as in struct sd_meaning */
     const char *shown_as;
+    int64_t not_finite, first_not_finite; /* steps whose value is NaN or infinite have no point */
+    /* A long series that cannot be the score keeps the steps whose hash has none of these bits. */
+    uint64_t sample_mask;
     double resolution; /* the log's rounding of one value; 0 if it shows none */
     /* A very long series keeps its first `spilled` points in a temporary file, the rest here. */
     SD_VEC(struct sd_point) points;
@@ -39,6 +38,11 @@ static inline size_t sd_series_length(const struct sd_series *series)
 {
     return series->spilled + series->points.len;
 }
+
+/* Every run samples the same steps, and a job's own period cannot bias the sample. */
+uint64_t sd_step_hash(int64_t step);
+/* Halves the sample. The series must be wholly in memory. */
+void sd_series_thin(struct sd_series *series);
 
 /* Appends a point. A step that does not rise begins a new launch. */
 void sd_series_add(struct sd_series *series, struct sd_point point);

@@ -8,14 +8,15 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "analyze/experiment/ledger.h"
+#include "analyze/experiment/evaluation.h"
 #include "analyze/experiment/plan_file.h"
-#include "analyze/experiment/words.h"
 #include "analyze/launch/settings/lint.h"
 #include "analyze/report/results.h"
 #include "formats/base/files.h"
 #include "formats/io/protobuf.h"
+#include "formats/io/shell.h"
 #include "formats/store/digest/digest.h"
+#include "formats/store/sweep/ledger.h"
 #include "formats/wire/encoder.h"
 
 enum {
@@ -56,20 +57,20 @@ static void judge_table(void)
 {
     struct sd_experiment experiment = {0};
     struct sd_criteria criteria = {0};
-    struct sd_verdict verdict = {0};
+    struct sd_evaluation evaluation = {0};
     struct sd_error err;
     bool has_scores = sd_experiment_read_table(&experiment, path, &criteria, &err) == 0;
     /* A table of paths would lead to files that are not the fuzzer's. */
     SD_EACH (entry, &experiment.entries)
         has_scores &= !entry->path;
-    if (has_scores && sd_judge(&experiment, &criteria, &verdict, &err) == 0) {
-        struct sd_document document = {.warnings = &verdict.warnings};
+    if (has_scores && sd_evaluate(&experiment, &criteria, &evaluation, &err) == 0) {
+        struct sd_document document = {.warnings = &evaluation.verdict.warnings};
         cJSON *json = sd_json_report("verdict", document.warnings);
-        sd_verdict_json(json, &verdict);
-        sd_verdict_document(&document, &verdict);
+        sd_verdict_json(json, &evaluation.verdict);
+        sd_verdict_document(&document, &evaluation.verdict);
         render(&document, json);
     }
-    sd_verdict_free(&verdict);
+    sd_evaluation_free(&evaluation);
     sd_experiment_free(&experiment);
 }
 

@@ -1,5 +1,6 @@
 #include "analyze/run/summary/selection.h"
 
+#include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
 struct span {
@@ -160,20 +161,17 @@ bool sd_next_chunk(struct sd_chunk *chunk)
 }
 
 /*
- * The median of more values than may be held: each pass keeps only those within a bracket. If
- * they are too many, an even sample of them tells where to put the next, far narrower, bracket.
+ * Exact quantiles of more values than may be held (Floyd and Rivest). A sample gives a narrow
+ * bracket around each, and one pass keeps only the values inside it.
  */
 enum {
-    HELD_VALUES = 1 << 20,
-    SAMPLED_VALUES = 1 << 15,
+    MOST_WITHOUT_SAMPLING = 1 << 16
 };
 
 struct bracket {
     double low, high;
-    /* What a pass found: values below it, at its ends and inside it. */
-    size_t below, at_low, inside, at_high;
-    SD_VEC(double) held; /* every `stride`th of those inside */
-    size_t stride;
+    size_t below, at_low, at_high;
+    SD_VEC(double) inside;
 };
 
 /* The values are the points' own or, unless `centre` is NAN, their distances from it. */
@@ -182,107 +180,90 @@ static double value_of(struct sd_point point, double centre)
     return isnan(centre) ? point.value : fabs(point.value - centre);
 }
 
-static void hold(struct bracket *bracket, double value)
+/* Puts each bracket six standard errors to either side of its quantile. */
+static void place_brackets(const struct sd_selection *selection, double centre,
+                           const double *shares, struct bracket *brackets, size_t count)
 {
-    if (bracket->inside++ & (bracket->stride - 1))
-        return;
-    if (bracket->held.len == HELD_VALUES) {
-        bracket->held.len /= 2;
-        bracket->stride *= 2;
-        for (size_t i = 0; i < bracket->held.len; i++)
-            bracket->held.at[i] = bracket->held.at[2 * i];
+    size_t size = (size_t)pow((double)selection->count, 2.0 / 3) / 2;
+    double *sample = sd_alloc(size, sizeof *sample);
+    for (size_t i = 0; i < size; i++)
+        sample[i] =
+            value_of(sd_selected(selection, sd_step_hash((int64_t)i) % selection->count), centre);
+    for (size_t i = 0; i < count; i++) {
+        double rank = shares[i] * (double)size;
+        double reach = 6 * sqrt(rank * (1 - shares[i])) + 6;
+        if (rank - reach >= 0)
+            brackets[i].low = gsl_stats_select(sample, 1, size, (size_t)(rank - reach));
+        if (rank + reach < (double)size)
+            brackets[i].high = gsl_stats_select(sample, 1, size, (size_t)(rank + reach));
     }
-    sd_push(&bracket->held, value);
+    free(sample);
 }
 
-static void pass(const struct sd_selection *selection, double centre, struct bracket *bracket)
+static void sift(const struct sd_chunk *chunk, double centre, struct bracket *bracket)
 {
-    double low = bracket->low;
-    double high = bracket->high;
+    double low = bracket->low, high = bracket->high;
     size_t below = 0;
-    bracket->held.len = bracket->inside = bracket->at_low = bracket->at_high = 0;
-    bracket->stride = 1;
-    for (struct sd_chunk chunk = {selection}; sd_next_chunk(&chunk);) {
-        for (size_t i = 0; i < chunk.len; i++) {
-            double value = value_of(chunk.at[i], centre);
-            below += value < low;
-            if ((value < low) | (value > high))
-                continue;
-            if (value == low)
-                bracket->at_low++;
-            else if (value == high)
-                bracket->at_high++;
-            else
-                hold(bracket, value);
-        }
+    for (size_t i = 0; i < chunk->len; i++) {
+        double value = value_of(chunk->at[i], centre);
+        below += value < low;
+        if ((value < low) | (value > high))
+            continue;
+        if (value == low)
+            bracket->at_low++;
+        else if (value == high)
+            bracket->at_high++;
+        else
+            sd_push(&bracket->inside, value);
     }
-    bracket->below = below;
+    bracket->below += below;
 }
 
-static int by_value(const void *a, const void *b)
+/* The value of that rank, from 0; NAN if it lies outside the bracket. */
+static double value_at_rank(struct bracket *bracket, size_t rank)
 {
-    return SD_ORDER(*(const double *)a, *(const double *)b);
+    size_t first = bracket->below + bracket->at_low, end = first + bracket->inside.len;
+    if (rank < bracket->below || rank >= end + bracket->at_high)
+        return NAN;
+    if (rank < first || rank >= end)
+        return rank < first ? bracket->low : bracket->high;
+    return gsl_stats_select(bracket->inside.at, 1, bracket->inside.len, rank - first);
 }
 
-/* Puts the bracket around a share of the held values, six standard errors to either side. */
-static void narrow_to(struct bracket *bracket, double share)
+static bool find_quantiles(const struct sd_selection *selection, double centre, bool may_sample,
+                           double *quantiles, const double *shares, size_t count)
 {
-    sd_sort(&bracket->held, by_value);
-    double count = (double)bracket->held.len;
-    double reach = 3 * sqrt(count);
-    bracket->low = bracket->held.at[(size_t)fmax(0, share * count - reach)];
-    bracket->high = bracket->held.at[(size_t)fmin(count - 1, share * count + reach)];
-}
-
-/* The value of that rank, from 0. A bracket left by an earlier call is tried first. */
-static double value_at_rank(const struct sd_selection *selection, double centre, size_t rank,
-                            struct bracket *bracket)
-{
-    for (;; pass(selection, centre, bracket)) {
-        size_t first_inside = bracket->below + bracket->at_low;
-        size_t first_high = first_inside + bracket->inside;
-        if (rank < bracket->below) {
-            bracket->high = bracket->low;
-            bracket->low = -INFINITY;
-        } else if (rank < first_inside) {
-            return bracket->low;
-        } else if (rank < first_high && bracket->stride == 1) {
-            sd_sort(&bracket->held, by_value);
-            return bracket->held.at[rank - first_inside];
-        } else if (rank < first_high) {
-            narrow_to(bracket, (double)(rank - first_inside) / (double)bracket->inside);
-        } else if (rank < first_high + bracket->at_high) {
-            return bracket->high;
-        } else {
-            bracket->low = bracket->high;
-            bracket->high = INFINITY;
-        }
+    struct bracket *brackets = sd_alloc(count, sizeof *brackets);
+    for (size_t i = 0; i < count; i++)
+        brackets[i] = (struct bracket){-INFINITY, INFINITY};
+    if (may_sample && selection->count > MOST_WITHOUT_SAMPLING)
+        place_brackets(selection, centre, shares, brackets, count);
+    for (struct sd_chunk chunk = {selection}; sd_next_chunk(&chunk);)
+        for (size_t i = 0; i < count; i++)
+            sift(&chunk, centre, &brackets[i]);
+    bool found = true;
+    for (size_t i = 0; i < count; i++) {
+        double rank = shares[i] * (double)(selection->count - 1), part = rank - floor(rank);
+        double lower = value_at_rank(&brackets[i], (size_t)rank);
+        double upper = value_at_rank(&brackets[i], (size_t)ceil(rank));
+        quantiles[i] = lower == upper ? lower : lower * (1 - part) + upper * part;
+        found &= !isnan(quantiles[i]);
+        sd_vec_free(&brackets[i].inside);
     }
+    free(brackets);
+    return found;
 }
 
-static double median_of(const struct sd_selection *selection, double centre)
+void sd_selection_quantiles(const struct sd_selection *selection, double centre, double *quantiles,
+                            const double *shares, size_t count)
 {
-    struct bracket bracket = {.low = -INFINITY, .high = INFINITY};
-    size_t count = selection->count;
-    if (count > SAMPLED_VALUES) {
-        for (size_t i = 0; i < SAMPLED_VALUES; i++)
-            sd_push(&bracket.held,
-                    value_of(sd_selected(selection, i * count / SAMPLED_VALUES), centre));
-        narrow_to(&bracket, 0.5);
-    }
-    pass(selection, centre, &bracket);
-    double lower = value_at_rank(selection, centre, (count - 1) / 2, &bracket);
-    double upper = count % 2 ? lower : value_at_rank(selection, centre, count / 2, &bracket);
-    sd_vec_free(&bracket.held);
-    return lower / 2 + upper / 2;
+    if (!find_quantiles(selection, centre, true, quantiles, shares, count))
+        find_quantiles(selection, centre, false, quantiles, shares, count);
 }
 
 double sd_selection_median(const struct sd_selection *selection)
 {
-    return median_of(selection, NAN);
-}
-
-double sd_selection_mad(const struct sd_selection *selection, double median)
-{
-    return median_of(selection, median);
+    double median;
+    sd_selection_quantiles(selection, NAN, &median, &(double){0.5}, 1);
+    return median;
 }

@@ -32,13 +32,17 @@ struct sd_point sd_selected(const struct sd_selection *selection, size_t positio
 struct sd_chunk {
     const struct sd_selection *selection;
     size_t position, len;
-    struct sd_point at[4096];
+    struct sd_point at[1024];
 };
 
 bool sd_next_chunk(struct sd_chunk *chunk);
 
-/* These are exact, in bounded memory. The selection must not be empty. */
+/*
+ * Exact quantiles, interpolated as NumPy does, of a selection that is not empty: of its values or,
+ * unless `centre` is NAN, of their distances from it.
+ */
+void sd_selection_quantiles(const struct sd_selection *selection, double centre, double *quantiles,
+                            const double *shares, size_t count);
 double sd_selection_median(const struct sd_selection *selection);
-double sd_selection_mad(const struct sd_selection *selection, double median);
 
 #endif

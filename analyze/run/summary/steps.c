@@ -2,11 +2,14 @@
 
 #include <inttypes.h>
 #include <math.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "analyze/run/summary/course.h"
 
 enum {
     CHART_POINTS = 1000,
+    LOSS_POINTS = 2048,
     USUAL_SKIP = 5,
     STEPS_FOR_USUAL_SKIP = 10,
 };
@@ -15,46 +18,49 @@ static const double COARSE_ROUNDING = 0.005;
 /* The standard error of a median, in standard errors of the mean, for normal noise. */
 static const double MEDIAN_SE_FACTOR = 1.2533;
 
-static uint64_t mixed(uint64_t hash, struct sd_point point)
-{
-    uint64_t bits;
-    memcpy(&bits, &point.value, sizeof bits);
-    hash = (hash ^ bits) * 0x9e3779b97f4a7c15U + (uint64_t)point.step;
-    return hash ^ hash >> 32;
-}
-
 static void fill_statistics(const struct sd_selection *scored, struct sd_step_stats *stats)
 {
-    double count = (double)scored->count;
-    double median = sd_selection_median(scored);
-    double min = median;
-    double max = median;
+    static const double shares[2][3] = {{0.5, 0.9, 0.99}, {0.5, 0.1, 0.01}};
+    bool is_rate = stats->direction == SD_HIGHER_IS_BETTER;
+    double quantiles[3];
+    sd_selection_quantiles(scored, NAN, quantiles, shares[is_rate], 3);
+    double count = (double)scored->count, median = quantiles[0], min = median, max = median;
     double sum = 0; /* of distances from the median, which keeps the sums exact enough */
-    double squares = 0;
-    uint64_t fingerprint = 0;
+    double squares = 0, reciprocals = 0;
     for (struct sd_chunk chunk = {scored}; sd_next_chunk(&chunk);) {
         for (const struct sd_point *point = chunk.at; point < chunk.at + chunk.len; point++) {
             min = SD_MIN(min, point->value);
             max = SD_MAX(max, point->value);
             sum += point->value - median;
             squares += (point->value - median) * (point->value - median);
-            fingerprint = mixed(fingerprint, *point);
+            reciprocals += is_rate ? 1 / point->value : 0;
         }
+        stats->fingerprint =
+            XXH3_64bits_withSeed(chunk.at, chunk.len * sizeof *chunk.at, stats->fingerprint);
     }
     stats->count = (int64_t)scored->count;
     stats->first = sd_selected(scored, 0).step;
     stats->last = sd_selected(scored, scored->count - 1).step;
     stats->median = median;
+    stats->p90 = quantiles[1];
+    stats->p99 = quantiles[2];
     stats->mean = median + sum / count;
-    stats->mad = sd_selection_mad(scored, median);
+    stats->pace = is_rate && min > 0 ? count / reciprocals : stats->mean;
+    sd_selection_quantiles(scored, median, &stats->mad, *shares, 1);
     stats->min = min;
     stats->max = max;
     stats->stdev = count > 1 ? sqrt(fmax(0, squares - sum * sum / count) / (count - 1)) : NAN;
     stats->median_se = MEDIAN_SE_FACTOR * stats->stdev / sqrt(count);
     stats->resolution = scored->series->resolution;
     stats->coarse = stats->resolution > COARSE_ROUNDING * fabs(median) * (1 + 1e-9);
-    stats->score = stats->coarse ? stats->mean : median;
-    stats->fingerprint = fingerprint;
+}
+
+static void choose_score(enum sd_statistic asked, struct sd_step_stats *stats)
+{
+    const double scores[] = {stats->coarse ? stats->mean : stats->median, stats->pace,
+                             stats->median, stats->p90, stats->p99};
+    stats->score = scores[asked];
+    stats->scored_by = asked ? asked : stats->coarse ? SD_MEAN : SD_MEDIAN;
 }
 
 /* An even sample, in which the worst stalls take the place of their nearest points. */
@@ -132,6 +138,7 @@ int sd_score_series(const struct sd_series *series, const struct sd_scoring *sco
     int rc = scored.count ? 0 : refuse_empty(&all, scoring, err);
     if (rc == 0) {
         fill_statistics(&scored, stats);
+        choose_score(scoring->statistic, stats);
         stats->left_out = (int64_t)(all.count - scored.count);
         warn_of_restarts(series, warnings);
         if (scored.count < 3 && !scoring->has_range && !scoring->has_skip && !is_window)
@@ -145,20 +152,108 @@ int sd_score_series(const struct sd_series *series, const struct sd_scoring *sco
     return rc;
 }
 
+static void show(const struct sd_series *series, double median, struct sd_step_stats *stats)
+{
+    SD_EACH (figure, &stats->shown)
+        if (sd_same(figure->label, series->shown_as))
+            return;
+    sd_push(&stats->shown, (struct sd_shown_figure){series->shown_as, series->unit, median});
+}
+
+static void take_loss(const struct sd_selection *steps, struct sd_loss *loss)
+{
+    const struct sd_series *series = steps->series;
+    *loss =
+        (struct sd_loss){sd_strdup(series->metric), series->not_finite, series->first_not_finite};
+    struct sd_series sample = {.sample_mask = series->sample_mask};
+    for (struct sd_chunk chunk = {steps}; sd_next_chunk(&chunk);) {
+        for (size_t i = 0; i < chunk.len; i++) {
+            if (!(sd_step_hash(chunk.at[i].step) & sample.sample_mask))
+                sd_series_add(&sample, chunk.at[i]);
+            if (sample.points.len > LOSS_POINTS)
+                sd_series_thin(&sample);
+        }
+    }
+    SD_EACH (point, &sample.points)
+        sd_push(&loss->points, *point);
+    sd_series_free(&sample);
+}
+
+/* Whether a series is the preferred one, and then the longest, of its role and unit. */
+static bool is_preferred(const struct sd_series *series, const struct sd_series **best)
+{
+    int64_t values = (int64_t)sd_series_length(series) + series->not_finite;
+    if (*best && (series->preference != (*best)->preference
+                      ? series->preference < (*best)->preference
+                      : values <= (int64_t)sd_series_length(*best) + (*best)->not_finite))
+        return false;
+    *best = series;
+    return true;
+}
+
+struct preferred {
+    const struct sd_series *loss, *batch_size, *batch_tokens;
+};
+
+static void score_other(const struct sd_series *series, struct preferred *preferred,
+                        struct sd_step_stats *stats)
+{
+    struct sd_selection steps = sd_select_steps(series, stats->first, stats->last, 0);
+    bool is_of_scored_steps = stats->count && steps.count;
+    if (!is_of_scored_steps) {
+        sd_selection_free(&steps);
+        steps = sd_select_steps(series, INT64_MIN, INT64_MAX, 0);
+    }
+    double sum = 0, median = steps.count ? sd_selection_median(&steps) : NAN;
+    for (struct sd_chunk chunk = {&steps}; sd_next_chunk(&chunk);)
+        for (size_t i = 0; i < chunk.len; i++)
+            sum += chunk.at[i].value;
+    double mean = steps.count ? sum / (double)steps.count : NAN;
+    sd_push(&stats->series, (struct sd_series_score){sd_strdup(series->metric), series->unit,
+                                                     series->role, series->direction, median, mean,
+                                                     series->resolution, series->not_finite});
+    if (series->shown_as && is_of_scored_steps)
+        show(series, median, stats);
+    if (series->role == SD_VALUE_SKIPPED && is_of_scored_steps)
+        stats->skipped_steps = (int64_t)fmin(fmax((double)stats->skipped_steps, sum), 1e18);
+    bool is_tokens = sd_same(series->unit, "tokens");
+    if (series->role == SD_VALUE_BATCH &&
+        is_preferred(series, is_tokens ? &preferred->batch_tokens : &preferred->batch_size))
+        *(is_tokens ? &stats->batch_tokens : &stats->batch_size) = mean;
+    sd_selection_free(&steps);
+}
+
+void sd_score_other_series(const struct sd_log *log, struct sd_step_stats *stats)
+{
+    if (stats->series.len)
+        return;
+    struct preferred preferred = {0};
+    stats->batch_size = stats->batch_tokens = NAN;
+    SD_EACH (series, &log->series) {
+        sd_push(&stats->series,
+                (struct sd_series_score){sd_strdup(series->metric), series->unit, series->role,
+                                         stats->direction, stats->median, stats->mean,
+                                         series->resolution, series->not_finite});
+        preferred.loss = series->role == SD_VALUE_LOSS ? series : NULL;
+        break;
+    }
+    SD_EACH (series, &log->other_series) {
+        score_other(series, &preferred, stats);
+        if (series->role == SD_VALUE_LOSS)
+            is_preferred(series, &preferred.loss);
+    }
+    if (!preferred.loss)
+        return;
+    struct sd_selection steps =
+        sd_select_steps(preferred.loss, stats->first, stats->count ? stats->last : INT64_MAX, 0);
+    take_loss(&steps, &stats->loss);
+    sd_selection_free(&steps);
+}
+
 int sd_score_log(const struct sd_log *log, const struct sd_scoring *scoring, bool is_window,
                  struct sd_step_stats *stats, sd_warnings *warnings, struct sd_error *err)
 {
-    *stats = (struct sd_step_stats){0};
-    if (log->series.len &&
-        sd_score_series(log->series.at, scoring, is_window, stats, warnings, err) < 0)
-        return -1;
-    for (size_t i = 1; stats->count && i < log->series.len; i++) {
-        const struct sd_series *series = &log->series.at[i];
-        struct sd_selection same_steps = sd_select_steps(series, stats->first, stats->last, 0);
-        if (same_steps.count)
-            sd_push(&stats->shown, (struct sd_shown_figure){series->shown_as, series->unit,
-                                                            sd_selection_median(&same_steps)});
-        sd_selection_free(&same_steps);
-    }
-    return 0;
+    int rc = sd_score_series(log->series.at, scoring, is_window, stats, warnings, err);
+    sd_score_other_series(log, stats);
+    return rc;
 }

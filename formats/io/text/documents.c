@@ -1,7 +1,7 @@
 #include "formats/io/text/documents.h"
 
+#include "formats/base/words.h"
 #include "formats/io/text/lines.h"
-#include "formats/io/text/words.h"
 
 /* Passes over blanks, comment lines and the fences of Markdown. */
 static struct sd_slice next_document(struct sd_slice text)

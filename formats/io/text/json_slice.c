@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "formats/io/text/words.h"
+#include "formats/base/words.h"
 
 static inline void skip_space(struct sd_slice *text)
 {

@@ -4,7 +4,7 @@
 #include <iconv.h>
 #include <inttypes.h>
 
-#include "formats/io/text/words.h"
+#include "formats/base/words.h"
 
 enum {
     BLOCK_BYTES = 128 * 1024,

@@ -4,9 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 
-#include "formats/io/text/words.h"
+#include "formats/base/words.h"
 
 enum {
     /* So many digits always fit a double exactly. */
@@ -189,6 +188,18 @@ bool sd_take_number(struct sd_slice *text, struct sd_number *number)
     return take_simple(text, number) || take_spelled(text, '.', UNGROUPED, number);
 }
 
+bool sd_take_not_finite(struct sd_slice *text, struct sd_number *number)
+{
+    static const char *const words[] = {"nan", "inf", "infinity", NULL};
+    struct sd_slice rest = *text;
+    take_sign(&rest);
+    if (!sd_is_one_of(sd_take_letters(&rest), words))
+        return false;
+    *number = (struct sd_number){NAN, 0};
+    *text = rest;
+    return true;
+}
+
 bool sd_take_grouped(struct sd_slice *text, struct sd_number *number)
 {
     return take_spelled(text, '.', BY_COMMAS, number);
@@ -247,40 +258,4 @@ enum sd_spelling sd_take_local_number(struct sd_slice *text, enum sd_decimal_mar
     *text = mark == SD_DECIMAL_COMMA ? both.after_comma : both.after_point;
     *number = mark == SD_DECIMAL_COMMA ? both.with_comma : both.with_point;
     return SD_A_NUMBER;
-}
-
-struct unit {
-    const char *name;
-    double size;
-};
-
-static double size_of(struct sd_slice word, const struct unit *units, size_t count)
-{
-    for (size_t i = 0; word.len && i < count; i++)
-        if (sd_lower(*word.at) == *units[i].name && strlen(units[i].name) == word.len &&
-            strncasecmp(word.at, units[i].name, word.len) == 0)
-            return units[i].size;
-    return 0;
-}
-
-double sd_seconds_in(struct sd_slice unit)
-{
-    static const struct unit units[] = {
-        {"s", 1},        {"ms", 1e-3},           {"sec", 1},
-        {"secs", 1},     {"second", 1},          {"seconds", 1},
-        {"msec", 1e-3},  {"millis", 1e-3},       {"milliseconds", 1e-3},
-        {"us", 1e-6},    {"\u00b5s", 1e-6},      {"\u03bcs", 1e-6},
-        {"usec", 1e-6},  {"microseconds", 1e-6}, {"ns", 1e-9},
-        {"nanos", 1e-9}, {"nanoseconds", 1e-9},  {"minutes", 60},
-    };
-    return size_of(unit, units, SD_COUNT(units));
-}
-
-double sd_bytes_in(struct sd_slice unit)
-{
-    static const struct unit units[] = {
-        {"b", 1},        {"bytes", 1}, {"kb", 1e3},     {"kib", 0x1p10},    {"mb", 1e6},
-        {"mib", 0x1p20}, {"gb", 1e9},  {"gib", 0x1p30}, {"gigabytes", 1e9}, {"megabytes", 1e6},
-    };
-    return size_of(unit, units, SD_COUNT(units));
 }

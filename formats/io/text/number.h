@@ -4,15 +4,17 @@
 
 #include <stdint.h>
 
-#include "formats/base/text.h"
+#include "formats/base/words.h"
 
 struct sd_number {
-    double value;      /* finite */
+    double value;      /* finite, unless the function that gave it says otherwise */
     double resolution; /* one unit of its last digit: 0.01 for 3.20; 0 if it was not rounded */
 };
 
 /* These take a plain number, such as -1.5e3, off the front of `text`, or leave it as it is. */
 bool sd_take_number(struct sd_slice *text, struct sd_number *number);
+/* Takes NaN or an infinity, as any language prints them. */
+bool sd_take_not_finite(struct sd_slice *text, struct sd_number *number);
 /* Digits only, at most 18. */
 bool sd_take_digits(struct sd_slice *text, int64_t *value);
 /* Also takes commas between groups of three digits: 10,550. */
@@ -38,11 +40,6 @@ enum sd_spelling sd_take_local_number(struct sd_slice *text, enum sd_decimal_mar
                                       struct sd_number *number);
 /* The decimal mark that the spelling of a leading number proves, if any. */
 enum sd_decimal_mark sd_decimal_mark_in(struct sd_slice text);
-
-/* Seconds in one "s", "ms", "us", "sec"..., in any letter case; 0 for any other word. */
-double sd_seconds_in(struct sd_slice unit);
-/* Bytes in one "B", "MiB", "GB"...; 0 for any other word. */
-double sd_bytes_in(struct sd_slice unit);
 
 /* A number of units of that size, in the base unit. Small units divide, which rounds less. */
 static inline struct sd_number sd_number_times(struct sd_number number, double size)

@@ -1,6 +1,6 @@
 #include "formats/io/text/row.h"
 
-#include "formats/io/text/words.h"
+#include "formats/base/words.h"
 
 static inline bool separates(char c, char separator)
 {

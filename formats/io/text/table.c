@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "formats/io/text/words.h"
+#include "formats/base/words.h"
 
 static bool split(struct sd_table *table)
 {

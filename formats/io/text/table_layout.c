@@ -1,6 +1,6 @@
 /* Finds a table's separator, header and decimal mark from its first lines. */
+#include "formats/base/words.h"
 #include "formats/io/text/table.h"
-#include "formats/io/text/words.h"
 
 enum {
     TITLE_LINES = 100, /* how far down the header may stand */

@@ -24,8 +24,11 @@ static void take_field(struct sd_scan *scan, struct sd_slice field)
     struct sd_slice value = sd_slice_between(colon + 1, sd_slice_end(field));
     struct sd_number number;
     sd_skip_blanks(&value);
-    if (sd_take_number(&value, &number))
-        sd_logbook_value(&scan->book, sd_slice_trim(sd_slice_between(field.at, colon)), number);
+    struct sd_log_column *column =
+        sd_logbook_column(&scan->book, sd_slice_trim(sd_slice_between(field.at, colon)));
+    if (column && !sd_column_skips(&scan->book, column, value) &&
+        (sd_take_number(&value, &number) || sd_take_not_finite(&value, &number)))
+        sd_column_add(&scan->book, column, number, (struct sd_slice){0});
 }
 
 static void take_step(struct sd_scan *scan, void *state, struct sd_slice line)
@@ -43,11 +46,7 @@ static void take_step(struct sd_scan *scan, void *state, struct sd_slice line)
                 take_field(scan, line);
             return;
         }
-        struct sd_slice field = sd_slice_between(line.at, bar);
-        sd_skip_blanks(&field);
-        if (scan->book.options->metric || sd_slice_starts(field, TIME) ||
-            sd_slice_starts(field, "throughput") || sd_slice_starts(field, "tokens per"))
-            take_field(scan, field);
+        take_field(scan, sd_slice_between(line.at, bar));
     }
 }
 

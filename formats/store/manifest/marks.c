@@ -1,8 +1,8 @@
 #include "formats/store/manifest/marks.h"
 
+#include "formats/base/words.h"
 #include "formats/io/text/lines.h"
 #include "formats/io/text/number.h"
-#include "formats/io/text/words.h"
 #include "formats/reader.h"
 
 #define MAGIC "stepdiff-marks "

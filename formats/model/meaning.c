@@ -1,21 +1,15 @@
-#include "formats/logs/meaning.h"
+#include "formats/model/meaning.h"
 
-#include "formats/io/text/number.h"
-#include "formats/io/text/words.h"
+#include "formats/base/words.h"
 
 #define GIB 1073741824.0
-#define TIME(priority, scale)                                                                      \
-    {                                                                                              \
-        SD_VALUE_METRIC, priority, scale, "s", SD_LOWER_IS_BETTER                                  \
-    }
-#define RATE(priority, unit, shown)                                                                \
-    {                                                                                              \
-        SD_VALUE_METRIC, priority, 1, unit, SD_HIGHER_IS_BETTER, shown                             \
-    }
-#define MEMORY(scale, which)                                                                       \
-    {                                                                                              \
-        SD_VALUE_MEMORY, 0, scale, "B", SD_LOWER_IS_BETTER, NULL, which                            \
-    }
+/* clang-format off */
+#define TIME(priority, scale) {SD_VALUE_TIME, priority, scale, "s", SD_LOWER_IS_BETTER}
+#define RATE(priority, unit, shown) {SD_VALUE_RATE, priority, 1, unit, SD_HIGHER_IS_BETTER, shown}
+#define MEMORY(scale, which) {SD_VALUE_MEMORY, 0, scale, "B", SD_LOWER_IS_BETTER, NULL, which}
+#define LOSS(rating) {SD_VALUE_LOSS, 0, 1, "", SD_LOWER_IS_BETTER, .preference = (rating)}
+#define BATCH(unit, rating) {SD_VALUE_BATCH, 0, 1, unit, .preference = (rating)}
+/* clang-format on */
 
 /* Names that frameworks write. They outrank every guess. */
 static const struct {
@@ -39,6 +33,7 @@ static const struct {
     {"memory/max_reserved(GiB)", MEMORY(GIB, SD_MEMORY_RESERVED)},
     {"memory.used [MiB]", MEMORY(GIB / 1024, SD_MEMORY_DEVICE)},
     {"memory/max_active(GiB)", MEMORY(GIB, SD_MEMORY_ALLOCATOR)},
+    {"number of skipped iterations", {SD_VALUE_SKIPPED, 0, 1, ""}},
 };
 
 /* A name as lower-case words between blanks: " step time ms ". A rate's "/s" becomes "per s". */
@@ -86,6 +81,17 @@ static struct sd_slice last_word(const struct words *words)
     return last;
 }
 
+/* Whether every word is a unit or one of `list`, which holds words between blanks. */
+static bool has_only(const struct words *words, const char *list)
+{
+    struct sd_slice text = sd_slice_of(words->text);
+    for (struct sd_slice word; (word = sd_take_word(&text)).len;)
+        if (!sd_seconds_in(word) && !sd_bytes_in(word) &&
+            !memmem(list, strlen(list), word.at - 1, word.len + 2))
+            return false;
+    return true;
+}
+
 static struct sd_meaning guess_rate(const struct words *words)
 {
     const char *unit = has(words, " tok")         ? "tokens/s"
@@ -102,7 +108,8 @@ static struct sd_meaning guess_rate(const struct words *words)
 static struct sd_meaning guess_time(const struct words *words, double seconds)
 {
     bool is_of_step = has(words, " step| iter| batch time ");
-    int priority = is_of_step ? 8 : has(words, " duration | latency ") ? 7 : 6;
+    int priority = is_of_step ? SD_PRIORITY_STEP_TIME
+                              : SD_PRIORITY_SOME_TIME + has(words, " duration | latency ");
     if (has(words, " load| data | hook | eval| val | forward | backward | fwd | bwd | optim| "
                    "checkpoint| compil| avg | wait"))
         priority = 0;
@@ -111,11 +118,28 @@ static struct sd_meaning guess_time(const struct words *words, double seconds)
         (!is_of_step && has(words, " elapsed | wall| relative ")))
         priority = 0;
     /* Without a unit or a word for the step, "time" is as likely a clock's. */
-    if (!seconds && priority == 6)
+    if (!seconds && priority == SD_PRIORITY_SOME_TIME)
         priority = 0;
     struct sd_meaning meaning = TIME(priority, seconds ? seconds : 1);
     meaning.unit = seconds ? "s" : "";
     return meaning;
+}
+
+static struct sd_meaning guess_work(const struct words *words)
+{
+    if (has(words, " loss ") && !has(words, " val| eval| test | scal| weight| coef"))
+        return (struct sd_meaning)LOSS(has_only(
+            words, " loss train training lm learning reduced global avg metrics total step "));
+    if (has(words, " batch size | tokens per step | tokens per batch | batch tokens ") &&
+        has_only(words, " batch size global total effective train tokens per step "))
+        return (struct sd_meaning)BATCH(has(words, " tokens ") ? "tokens" : "samples",
+                                        1 + has(words, " global | total | effective "));
+    enum sd_direction direction = SD_DIRECTION_UNKNOWN;
+    if (has(words, " loss | perplexity | ppl | grad norm | error| failed ") && !has(words, " scal"))
+        direction = SD_LOWER_IS_BETTER;
+    else if (has(words, " accuracy | acc | reward| completed | goodput "))
+        direction = SD_HIGHER_IS_BETTER;
+    return (struct sd_meaning){SD_VALUE_OTHER, 0, 1, "", direction};
 }
 
 struct sd_meaning sd_meaning_of(struct sd_slice name)
@@ -133,7 +157,9 @@ struct sd_meaning sd_meaning_of(struct sd_slice name)
                                                                           : SD_MEMORY_ALLOCATOR);
     if (sd_slice_is(last_word(&words), "mfu"))
         return (struct sd_meaning)RATE(0, "%", "MFU");
-    if (has(&words, " per s | per sec") || sd_slice_is(last_word(&words), "throughput"))
+    if (has(&words, " per s | per sec| tok s | tokens s | tokens sec| samples s | samples sec|"
+                    " images s | images sec| img s | it s | gb s ") ||
+        sd_slice_is(last_word(&words), "throughput"))
         return guess_rate(&words);
     struct sd_slice text = sd_slice_of(words.text);
     double seconds = sd_seconds_in(last_word(&words));
@@ -141,7 +167,14 @@ struct sd_meaning sd_meaning_of(struct sd_slice name)
         seconds = sd_seconds_in(sd_take_word(&text));
     if (seconds || has(&words, " duration | latency |time "))
         return guess_time(&words, seconds);
-    return (struct sd_meaning){SD_VALUE_OTHER, 0, 1, ""};
+    return guess_work(&words);
+}
+
+bool sd_names_step_time(const char *metric)
+{
+    struct words words = words_of(sd_slice_of(metric));
+    return sd_meaning_of(sd_slice_of(metric)).priority >= SD_PRIORITY_STEP_TIME ||
+           has_only(&words, " median mean avg average time duration score step iteration ");
 }
 
 int sd_step_key_priority(struct sd_slice name)
