@@ -38,6 +38,17 @@ static int take_skip(void *field, const char *value, struct sd_error *err)
     return sd_take_count(&scoring->skip, value, err) < 0 ? -1 : refuse_both(scoring, err);
 }
 
+static int take_statistic(void *field, const char *value, struct sd_error *err)
+{
+    for (enum sd_statistic statistic = SD_MEAN; statistic <= SD_P99; statistic++) {
+        if (strcasecmp(value, sd_statistic_name(statistic)) == 0) {
+            *(enum sd_statistic *)field = statistic;
+            return 0;
+        }
+    }
+    return sd_fail(err, "'%s' is not mean, median, p90 or p99", value);
+}
+
 static int set_direction(enum sd_direction *field, enum sd_direction direction,
                          struct sd_error *err)
 {
@@ -62,6 +73,8 @@ static int take_lower(void *field, const char *value, struct sd_error *err)
 const struct sd_option sd_scoring_options[] = {
     {"steps", 0, "A-B", "score steps A to B, inclusive", take_steps, 0},
     {"skip", 0, "N", "leave out the first N logged steps; 0 takes everything", take_skip, 0},
+    {"score", 0, "STATISTIC", "score a run by the mean, median, p90 or p99 of its steps",
+     take_statistic, offsetof(struct sd_scoring, statistic)},
     {"higher-is-better", 0, NULL, "the metric is a rate, where the format does not say",
      take_higher, offsetof(struct sd_scoring, direction)},
     {"lower-is-better", 0, NULL, "the metric is a cost, where the format does not say", take_lower,
