@@ -33,7 +33,7 @@ static int carry_out(struct sd_sweep_request *request, struct sd_ledger *ledger,
         rc = sd_report_verdict(&sweep.evaluation.verdict, &request->to, err);
     }
     if (rc == 0)
-        rc = sd_verdict_has_word(&sweep.evaluation.verdict, request->gate);
+        rc = sd_verdict_has_result(&sweep.evaluation.verdict, request->gate);
     sd_sweep_free(&sweep);
     return rc;
 }

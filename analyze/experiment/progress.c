@@ -55,7 +55,8 @@ void sd_tell_of_verdict(const struct sd_verdict *verdict, int64_t wave)
     struct sd_text words = {0};
     for (size_t i = 1; i < verdict->arms.len; i++) {
         const struct sd_arm *arm = &verdict->arms.at[i];
-        sd_text_printf(&words, "%s%s %s", i > 1 ? ", " : "", arm->name, sd_word_name(arm->word));
+        sd_text_printf(&words, "%s%s %s", i > 1 ? ", " : "", arm->name,
+                       sd_result_name(arm->result));
         if (!isnan(arm->change_pct))
             sd_text_printf(&words, " (%s)", sd_percent_change(arm->change_pct).text);
     }

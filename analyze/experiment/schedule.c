@@ -21,8 +21,8 @@ static bool is_decided(const struct sd_verdict *verdict, const char *name)
     for (size_t i = 1; verdict && i < verdict->arms.len; i++) {
         const struct sd_arm *arm = &verdict->arms.at[i];
         if (sd_same(arm->name, name))
-            return arm->word == SD_WORD_FAILED ? arm->failed_runs >= TRIES_OF_A_FAILING_ARM
-                                               : arm->word != SD_WORD_INCONCLUSIVE;
+            return arm->result == SD_RESULT_FAILED ? arm->failed_runs >= TRIES_OF_A_FAILING_ARM
+                                                   : arm->result != SD_RESULT_INCONCLUSIVE;
     }
     return false;
 }
@@ -179,7 +179,7 @@ void sd_list_winners(const struct sd_plan *plan, const struct sd_verdict *verdic
 {
     SD_VEC(struct sd_arm) better = {0};
     for (size_t i = 1; i < verdict->arms.len; i++)
-        if (verdict->arms.at[i].word == SD_WORD_BETTER)
+        if (verdict->arms.at[i].result == SD_RESULT_BETTER)
             sd_push(&better, verdict->arms.at[i]);
     sd_sort(&better, best_first);
     SD_EACH (arm, &better) {

@@ -5,9 +5,9 @@
 
 #include "formats/base/files.h"
 #include "formats/base/names.h"
+#include "formats/base/words.h"
 #include "formats/io/shell.h"
 #include "formats/io/text/lines.h"
-#include "formats/io/text/words.h"
 
 enum {
     LARGEST_FILE = 1 << 20,

@@ -1,1 +1,0 @@
-#include "formats/store/sweep/ledger.h"

@@ -1,1 +1,0 @@
-#include "formats/io/shell.h"
