@@ -1,19 +1,22 @@
 #include "analyze/experiment/attempt.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <math.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "analyze/experiment/cause.h"
 #include "formats/base/files.h"
 #include "formats/base/process.h"
 #include "formats/io/shell.h"
 
 enum {
     GRACE_S = 10,
+    /* A killed process may need this long to release its GPU. */
+    DYING_S = 60,
     /* Slurm ends a job's steps before it tells the batch script why. */
     SLURM_NOTICE_S = 2,
 };
@@ -24,9 +27,15 @@ static char *own_program(void)
     return path ? path : sd_strdup("stepdiff");
 }
 
-void sd_attempt_command(const struct sd_plan *plan, const struct sd_ledger *ledger,
-                        struct sd_run_name run, sd_strings *words)
+struct sd_task sd_attempt_task(const struct sd_plan *plan, const struct sd_ledger *ledger,
+                               struct sd_run_name run)
 {
+    struct sd_task task = {0};
+    sd_changes changes = {0};
+    sd_plan_changes(plan, sd_plan_arm(plan, run.arm), &changes);
+    sd_changes_resolve(&changes, &task.variables);
+    sd_changes_free(&changes);
+    sd_strings *words = &task.command;
     char *directory = realpath(ledger->directory, NULL);
     sd_push(words, own_program());
     sd_push(words, sd_strdup("sweep-run"));
@@ -38,6 +47,7 @@ void sd_attempt_command(const struct sd_plan *plan, const struct sd_ledger *ledg
     sd_plan_recording(plan, words);
     sd_push(words, sd_strdup("--"));
     sd_plan_command(plan, sd_plan_arm(plan, run.arm), words);
+    return task;
 }
 
 static double seconds_on(clockid_t clock)
@@ -45,6 +55,11 @@ static double seconds_on(clockid_t clock)
     struct timespec now;
     clock_gettime(clock, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+double sd_seconds_now(void)
+{
+    return seconds_on(CLOCK_MONOTONIC);
 }
 
 static sigset_t awaited_signals(void)
@@ -70,6 +85,7 @@ static pid_t start_recorder(const struct sd_attempt *attempt, const char *path,
         sd_push(&words, sd_strdup(*word));
     sd_push(&words, NULL);
     int streams[] = {open("/dev/null", O_RDONLY | O_CLOEXEC), STDOUT_FILENO, STDERR_FILENO};
+    /* Without a terminal, a password prompt fails at once instead of stopping the run. */
     struct sd_process recorder = {words.at, .streams = streams, .own_session = true,
                                   .death_signal = SIGTERM};
     sd_push(&recorder.variables, sd_format("STEPDIFF_ARM=%s", attempt->run.arm));
@@ -90,12 +106,25 @@ enum ending {
     STOPPED,
 };
 
-/* With a `pid` of 0, it only listens for a signal to stop. */
+/* Reaps every child that has ended, adopted ones too. Returns whether `pid` was among them. */
+static bool reap(pid_t pid, int *status)
+{
+    int own_status;
+    for (pid_t ended; (ended = waitpid(-1, &own_status, WNOHANG)) > 0;) {
+        if (ended == pid) {
+            *status = own_status;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Waits for the process to end. With a `pid` of 0, it only waits for a signal to stop. */
 static enum ending await(pid_t pid, double seconds, int *status)
 {
     sigset_t signals = awaited_signals();
     double deadline = seconds_on(CLOCK_MONOTONIC) + seconds;
-    while (!pid || waitpid(pid, status, WNOHANG) != pid) {
+    while (!reap(pid, status)) {
         double left = fmin(deadline - seconds_on(CLOCK_MONOTONIC), 3600);
         struct timespec wait = {(time_t)fmax(left, 0), (long)(fmod(fmax(left, 0), 1) * 1e9)};
         int signal = sigtimedwait(&signals, NULL, &wait);
@@ -112,23 +141,32 @@ static enum ending supervise(pid_t pid, double timeout_s, int *status)
 {
     enum ending ending = await(pid, timeout_s > 0 ? timeout_s : INFINITY, status);
     if (ending != ENDED) {
-        kill(-pid, SIGTERM);
+        if (kill(-pid, SIGTERM) < 0) /* the recorder has not made its group yet */
+            kill(pid, SIGTERM);
         ending = await(pid, GRACE_S, status) == STOPPED ? STOPPED : ending;
     }
     kill(-pid, SIGKILL);
-    waitpid(pid, NULL, 0);
+    if (!sd_kill_children(DYING_S))
+        fputs("stepdiff: a process of this run cannot be killed, and may disturb the next\n",
+              stderr);
     bool may_be_slurm = (*status || ending) && getenv("SLURM_JOB_ID");
     return await(0, may_be_slurm ? SLURM_NOTICE_S : 0, status) == STOPPED ? STOPPED : ending;
 }
 
-static char *failure_of(enum ending ending, int status, double timeout_s)
+static char *failure_of(const struct sd_attempt *attempt, const char *path, enum ending ending,
+                        int status)
 {
+    struct sd_text failure = {0};
     if (ending == TIMED_OUT)
-        return sd_format("it timed out after %g s", timeout_s);
-    if (WIFSIGNALED(status))
-        return sd_format("it was ended by signal %d (%s)", WTERMSIG(status),
-                         strsignal(WTERMSIG(status)));
-    return status ? sd_format("it exited with status %d", WEXITSTATUS(status)) : NULL;
+        sd_text_printf(&failure, "it timed out after %g s", attempt->timeout_s);
+    else if (WIFSIGNALED(status))
+        sd_text_printf(&failure, "it was ended by signal %d (%s)", WTERMSIG(status),
+                       strsignal(WTERMSIG(status)));
+    else if (status)
+        sd_text_printf(&failure, "it exited with status %d", WEXITSTATUS(status));
+    if (failure.len)
+        sd_add_cause(&failure, path, attempt->recording);
+    return failure.at;
 }
 
 static char *node_name(void)
@@ -138,7 +176,7 @@ static char *node_name(void)
     return sd_strdup(getenv("SLURM_JOB_NODELIST") ? getenv("SLURM_JOB_NODELIST") : host);
 }
 
-/* The run of a sweep that was killed may still be ending on this machine. */
+/* Waits for any local run of an earlier, killed sweep to end. */
 static void wait_for_turn(struct sd_store store)
 {
     char *path = sd_store_work_path(store, ".turn");
@@ -160,40 +198,23 @@ int sd_attempt_make(const struct sd_attempt *attempt, struct sd_error *err)
     sigprocmask(SIG_BLOCK, &signals, NULL);
     struct sd_outcome outcome = {NULL, node_name(), sd_strdup(getenv("SLURM_JOB_ID")),
                                  seconds_on(CLOCK_REALTIME), -seconds_on(CLOCK_MONOTONIC)};
+    /* Adopt the job's orphans, such as torchrun's workers, which have sessions of their own. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     pid_t pid = start_recorder(attempt, path, err);
     int status = 0, rc = pid < 0 ? -1 : 1;
     enum ending ending = pid < 0 ? STOPPED : supervise(pid, attempt->timeout_s, &status);
-    if (ending != STOPPED) {
-        outcome.seconds += seconds_on(CLOCK_MONOTONIC);
-        outcome.failure = failure_of(ending, status, attempt->timeout_s);
+    outcome.seconds += seconds_on(CLOCK_MONOTONIC);
+    char *log_fault = sd_store_log_fault(path);
+    char *manifest = sd_path_join(path, "run.json");
+    if (ending == ENDED && status == 0 && !sd_exists(manifest)) {
+        rc = sd_fail(err, "%s: the run could not be recorded, so it does not count", path);
+    } else if (ending != STOPPED && !log_fault) {
+        outcome.failure = failure_of(attempt, path, ending, status);
         rc = sd_store_finish(attempt->store, attempt->run, path, &outcome, err);
     }
+    free(manifest);
+    free(log_fault);
     sd_outcome_free(&outcome);
     free(path);
     return rc;
-}
-
-int sd_attempt_here(const struct sd_plan *plan, const struct sd_ledger *ledger,
-                    struct sd_run_name run, struct sd_error *err)
-{
-    sd_changes changes = {0};
-    sd_strings words = {0};
-    sd_plan_changes(plan, sd_plan_arm(plan, run.arm), &changes);
-    sd_attempt_command(plan, ledger, run, &words);
-    sd_push(&words, NULL);
-    /* In a session of its own, so that it survives whatever kills the sweep's process group. */
-    struct sd_process process = {words.at, .own_session = true, .death_signal = SIGTERM};
-    sd_changes_resolve(&changes, &process.variables);
-    pid_t pid = sd_process_start(&process, err);
-    sd_strings_free(&process.variables);
-    sd_strings_free(&words);
-    sd_changes_free(&changes);
-    if (pid < 0)
-        return -1;
-    int status = 0;
-    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        continue;
-    return sd_store_has(sd_ledger_store(ledger), run)
-               ? 0
-               : sd_fail(err, "the run of %s was interrupted; the same command resumes", run.arm);
 }

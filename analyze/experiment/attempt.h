@@ -1,11 +1,13 @@
 /*
- * One attempt at one run. It is made by a process of its own, `stepdiff sweep-run`, here or in a
- * Slurm job, which outlives the sweep just long enough to end the job.
+ * One attempt at one run. It is made by a process of its own, `stepdiff sweep-run`, on this machine
+ * or in a Slurm job. If a local sweep is killed, that process stays just long enough to end the
+ * job.
  */
 #ifndef SD_EXPERIMENT_ATTEMPT_H
 #define SD_EXPERIMENT_ATTEMPT_H
 
 #include "analyze/experiment/plan.h"
+#include "analyze/launch/launchers/launcher.h"
 
 struct sd_attempt {
     struct sd_store store;
@@ -14,15 +16,17 @@ struct sd_attempt {
     char **recording; /* options of `record`, then "--" and the command */
 };
 
-/* The words that start that process. The caller gives it the arm's environment. */
-void sd_attempt_command(const struct sd_plan *plan, const struct sd_ledger *ledger,
-                        struct sd_run_name run, sd_strings *words);
+/* Returns the command and the variables that start that process. The caller frees both. */
+struct sd_task sd_attempt_task(const struct sd_plan *plan, const struct sd_ledger *ledger,
+                               struct sd_run_name run);
 
-/* Returns 0 once the run is finished, well or not; 1 if it was told to stop; or -1. */
+/*
+ * Returns 0 once the run is finished, well or not, and -1 on an error. Returns 1 if the run does
+ * not count, because it was told to stop or its log could not be kept.
+ */
 int sd_attempt_make(const struct sd_attempt *attempt, struct sd_error *err);
 
-/* Starts that process on this machine, and waits for it. */
-int sd_attempt_here(const struct sd_plan *plan, const struct sd_ledger *ledger,
-                    struct sd_run_name run, struct sd_error *err);
+/* Reads the monotonic clock. */
+double sd_seconds_now(void);
 
 #endif

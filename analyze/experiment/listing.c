@@ -19,6 +19,11 @@ static void list_wave(const struct sd_ledger *ledger, int64_t number,
 {
     const struct sd_wave *wave = &ledger->waves.at[number - 1];
     SD_EACH (run, &wave->runs) {
+        if (run->is_damaged)
+            sd_warn(&experiment->warnings, "sweep-run-damaged",
+                    "runs/%s/%lld is left out, since its outcome is damaged; resuming the sweep "
+                    "runs it again",
+                    run->arm, (long long)number);
         if (!run->finished)
             continue;
         struct sd_entry *entry = sd_experiment_add(experiment, run->arm);

@@ -1,5 +1,6 @@
 #include "analyze/experiment/opening.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <time.h>
@@ -23,6 +24,18 @@ static int check_directory(const char *directory, struct sd_error *err)
     return rc;
 }
 
+/* SIGKILL can leave the draft of a report behind. */
+static void remove_old_drafts(const char *path)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (sd_starts_with(entry->d_name, SD_DRAFT_PREFIX))
+            unlinkat(dirfd(directory), entry->d_name, 0);
+    closedir(directory);
+}
+
 int sd_sweep_lock(const char *directory, struct sd_error *err)
 {
     if (check_directory(directory, err) < 0 || sd_make_directory(directory, err) < 0)
@@ -33,6 +46,8 @@ int sd_sweep_lock(const char *directory, struct sd_error *err)
     /* A file system without locks is no reason to refuse. */
     if (rc == 0 && lockf(fd, F_TLOCK, 0) < 0 && (errno == EAGAIN || errno == EACCES))
         rc = sd_fail(err, "%s: another sweep is running in this directory", directory);
+    if (rc == 0)
+        remove_old_drafts(directory);
     free(path);
     return rc;
 }
@@ -71,7 +86,7 @@ static bool has_begun(const struct sd_ledger *ledger, const char *arm)
     return false;
 }
 
-/* An earlier release may have shown what is now withheld. From there on, the checksum decides. */
+/* Compares the texts up to the first withheld word, since an earlier release withheld less. */
 static bool is_unchanged(const struct sd_fingerprint *known, const struct sd_fingerprint *now)
 {
     const char *withheld = strstr(now->text, SD_WITHHELD);
@@ -79,14 +94,19 @@ static bool is_unchanged(const struct sd_fingerprint *known, const struct sd_fin
     return known->text && strncmp(known->text, now->text, shown) == 0 && known->check == now->check;
 }
 
-/* Takes `now`. */
+/* Replaces `known` by `now`, which it takes over. Fails if what has already run would change. */
 static int update_fingerprint(struct sd_fingerprint *known, struct sd_fingerprint now, bool has_run,
                               const char *what, const char *remedy, struct sd_error *err)
 {
     int rc = 0;
     if (has_run && !is_unchanged(known, &now))
-        rc = sd_fail(err, "%s has run as [%s] and cannot become [%s]; %s", what, known->text,
-                     now.text, remedy);
+        rc =
+            sd_same(known->text, now.text)
+                ? sd_fail(err,
+                          "a withheld value of %s [%s] has changed since it ran; restore it, or %s",
+                          what, now.text, remedy)
+                : sd_fail(err, "%s has run as [%s] and cannot become [%s]; %s", what, known->text,
+                          now.text, remedy);
     free(known->text);
     *known = now;
     return rc;
@@ -150,7 +170,26 @@ static int restore_stacks(struct sd_plan *plan, struct sd_ledger *ledger, struct
     return 0;
 }
 
-static int update_job(const struct sd_plan *plan, struct sd_ledger *ledger, struct sd_error *err)
+/*
+ * A token in --env may be renewed. A withheld argument may not, since it can be a whole script, and
+ * the checksum cannot tell which of the two has changed.
+ */
+static void accept_renewed_secret(const struct sd_plan *plan, struct sd_fingerprint *known,
+                                  const struct sd_fingerprint *now, sd_warnings *warnings)
+{
+    struct sd_fingerprint words = fingerprint_of(&(sd_changes){0}, &plan->command);
+    if (sd_same(known->text, now->text) && known->check != now->check &&
+        strstr(now->text, SD_WITHHELD) && !strstr(words.text, SD_WITHHELD)) {
+        sd_warn(warnings, "sweep-secret-changed",
+                "a withheld value of --env has changed since the sweep began; it is taken for a "
+                "renewed credential, which has no bearing on speed");
+        known->check = now->check;
+    }
+    free(words.text);
+}
+
+static int update_job(const struct sd_plan *plan, struct sd_ledger *ledger, sd_warnings *warnings,
+                      struct sd_error *err)
 {
     bool has_run = false;
     SD_EACH (wave, &ledger->waves)
@@ -165,9 +204,13 @@ static int update_job(const struct sd_plan *plan, struct sd_ledger *ledger, stru
     int rc = update_fingerprint(&recording, now, has_run, "the recording",
                                 "all runs must be traced alike", err);
     ledger->recording = recording.text;
-    if (rc == 0)
-        rc = update_fingerprint(&ledger->command, fingerprint_of(&plan->changes, &plan->command),
-                                has_run, "the command", "use a new directory", err);
+    if (rc < 0)
+        return -1;
+    now = fingerprint_of(&plan->changes, &plan->command);
+    if (has_run)
+        accept_renewed_secret(plan, &ledger->command, &now, warnings);
+    rc = update_fingerprint(&ledger->command, now, has_run, "the command", "use a new directory",
+                            err);
     if (rc == 0 && has_run && plan->seed >= 0 && plan->seed != ledger->seed)
         rc = sd_fail(err, "the sweep was begun with --seed %lld", (long long)ledger->seed);
     if (!has_run)
@@ -211,7 +254,7 @@ static void update_design(const struct sd_plan *plan, struct sd_ledger *ledger)
     ledger->fixed_waves = SD_MAX(ledger->fixed_waves, plan->waves);
 }
 
-/* An arm that has left the plan keeps its finished runs, and owes no more. */
+/* An arm that was removed from the plan keeps its finished runs, and gets no more. */
 static void drop_unplanned_runs(const struct sd_plan *plan, struct sd_wave *wave)
 {
     size_t kept = 0;
@@ -234,7 +277,7 @@ int sd_sweep_open(struct sd_plan *plan, struct sd_ledger *ledger, sd_warnings *w
     } else if (sd_ledger_load(ledger, plan->directory, err) < 0) {
         return -1;
     }
-    if (check_directory(plan->directory, err) < 0 || update_job(plan, ledger, err) < 0)
+    if (check_directory(plan->directory, err) < 0 || update_job(plan, ledger, warnings, err) < 0)
         return -1;
     for (size_t i = 1; i < plan->arms.len; i++)
         if (update_arm(ledger, &plan->arms.at[i], err) < 0)

@@ -1,21 +1,16 @@
 #include "analyze/experiment/sweep.h"
 
-#include <unistd.h>
-
-#include "analyze/experiment/attempt.h"
 #include "analyze/experiment/criteria.h"
 #include "analyze/experiment/listing.h"
 #include "analyze/experiment/opening.h"
 #include "analyze/experiment/progress.h"
-#include "analyze/experiment/slurm.h"
+#include "analyze/experiment/wave.h"
 #include "analyze/report/report.h"
 #include "formats/base/files.h"
 #include "formats/io/shell.h"
 
 enum {
-    LOOK_EVERY_US = 200000,
-    MOST_LOOKS_BETWEEN_QUERIES = 150,
-    /* A control that gives nothing this often has a fault that more waves will not mend. */
+    /* If the control has no usable run after this many waves, more waves will not help. */
     MOST_WAVES_WITHOUT_VERDICT = 2,
 };
 
@@ -24,11 +19,10 @@ static const struct sd_verdict *verdict_of(const struct sd_sweep *sweep)
     return sweep->has_verdict ? &sweep->evaluation.verdict : NULL;
 }
 
-static int save(const struct sd_sweep *sweep, struct sd_error *err)
+static void store_criteria(const struct sd_sweep *sweep)
 {
     cJSON_Delete(sweep->ledger->criteria);
     sweep->ledger->criteria = sd_criteria_store(&sweep->plan->criteria);
-    return sd_ledger_save(sweep->ledger, err);
 }
 
 static int write_reports(const struct sd_sweep *sweep, struct sd_error *err)
@@ -44,7 +38,7 @@ static int write_reports(const struct sd_sweep *sweep, struct sd_error *err)
     return rc;
 }
 
-/* From the directory alone, exactly as `stepdiff verdict` would. */
+/* Judges what is in the directory, exactly as `stepdiff verdict` would. */
 static int judge(struct sd_sweep *sweep, struct sd_error *err)
 {
     struct sd_experiment experiment = {0};
@@ -59,70 +53,33 @@ static int judge(struct sd_sweep *sweep, struct sd_error *err)
     return sweep->has_verdict ? write_reports(sweep, err) : 0;
 }
 
-/* Returns how many of the wave's runs are still to finish, or -1. */
-static int take_news(struct sd_sweep *sweep, int64_t number, struct sd_error *err)
+/* Takes back the runs that a crash or a full disk has spoiled, so that they are made again. */
+static int discard_spoiled_runs(struct sd_sweep *sweep, int64_t number, struct sd_error *err)
 {
-    int due = 0;
-    for (size_t i = 0; i < sweep->ledger->waves.at[number - 1].runs.len; i++) {
-        struct sd_wave_run *entry = &sweep->ledger->waves.at[number - 1].runs.at[i];
-        int rc = sd_ledger_refresh(sweep->ledger, number, entry, err);
-        if (rc < 0)
+    struct sd_store store = sd_ledger_store(sweep->ledger);
+    SD_EACH (run, &sweep->ledger->waves.at[number - 1].runs) {
+        struct sd_run_name name = {run->arm, number};
+        char *path = sd_store_run_path(store, name);
+        char *fault = sd_plan_arm(sweep->plan, run->arm) ? sd_store_log_fault(path) : NULL;
+        bool is_spoiled = run->is_damaged || fault;
+        free(fault);
+        free(path);
+        if (!is_spoiled)
+            continue;
+        sd_tell("wave %lld: %s is run again, since its %s", (long long)number, run->arm,
+                run->is_damaged ? "outcome is damaged" : "log was cut short");
+        if (sd_store_discard(store, name, err) < 0)
             return -1;
-        if (rc > 0)
-            sd_tell_of_run(sweep->plan, sweep->ledger, verdict_of(sweep), number, entry);
-        due += !entry->finished;
-    }
-    return due;
-}
-
-static int run_here(struct sd_sweep *sweep, int64_t number, struct sd_error *err)
-{
-    for (size_t i = 0; i < sweep->ledger->waves.at[number - 1].runs.len; i++) {
-        const struct sd_wave_run *entry = &sweep->ledger->waves.at[number - 1].runs.at[i];
-        struct sd_run_name run = {entry->arm, number};
-        if (!entry->finished && (sd_attempt_here(sweep->plan, sweep->ledger, run, err) < 0 ||
-                                 take_news(sweep, number, err) < 0))
-            return -1;
+        sd_outcome_free(&run->outcome);
+        run->finished = run->is_damaged = false;
     }
     return 0;
 }
 
-/* Files are looked at often, and Slurm's controller ever more seldom. */
-static int run_in_slurm(struct sd_sweep *sweep, int64_t number, struct sd_error *err)
-{
-    struct sd_wave_jobs jobs = {0};
-    int due;
-    for (int look = 0, next_query = 0; (due = take_news(sweep, number, err)) > 0; look++) {
-        if (look == next_query) {
-            next_query += SD_MIN(5 + look / 10, MOST_LOOKS_BETWEEN_QUERIES);
-            due = sd_slurm_tend(sweep->plan, sweep->ledger, number, &jobs, err);
-        }
-        if (due < 0)
-            break;
-        usleep(LOOK_EVERY_US);
-    }
-    bool has_jobs = false;
-    SD_EACH (job, &jobs.followed)
-        has_jobs |= job->id != NULL;
-    sweep->ledger->waves.at[number - 1].in_queue = due < 0 && has_jobs;
-    sd_wave_jobs_free(&jobs);
-    return due;
-}
-
 static int run_wave(struct sd_sweep *sweep, int64_t number, struct sd_error *err)
 {
-    struct sd_wave *wave = &sweep->ledger->waves.at[number - 1];
-    if (!wave->in_queue)
-        wave->mode = sweep->plan->mode;
-    bool is_here = wave->mode == SD_WAVE_LOCAL;
-    wave->in_queue = !is_here;
-    char *folder = sd_store_work_path(sd_ledger_store(sweep->ledger), "");
-    int rc = save(sweep, err) < 0 ? -1 : sd_make_directory(folder, err);
-    free(folder);
-    if (rc == 0)
-        rc = (is_here ? run_here : run_in_slurm)(sweep, number, err);
-    struct sd_error later;
-    if (save(sweep, rc < 0 ? &later : err) < 0 || rc < 0 || judge(sweep, err) < 0)
+    if (sd_wave_make(sweep->plan, sweep->ledger, number, verdict_of(sweep), err) < 0 ||
+        judge(sweep, err) < 0)
         return -1;
     if (sweep->has_verdict)
         sd_tell_of_verdict(&sweep->evaluation.verdict, number);
@@ -165,6 +122,7 @@ static int stack_winners(struct sd_sweep *sweep, struct sd_error *err)
         sd_tell("%s combines %s, and is judged on fresh runs", name, parts.at);
         free(parts.at);
         rc = sd_sweep_add_stack(sweep->plan, sweep->ledger, name, &winners, err) < 0 ? -1 : 1;
+        store_criteria(sweep); /* a stack inherits what was expected of its parts */
     }
     sd_strings_free(&winners);
     return rc;
@@ -194,14 +152,31 @@ static int add_wave(struct sd_sweep *sweep, struct sd_error *err)
     return 0;
 }
 
+static int finish_begun_waves(struct sd_sweep *sweep, struct sd_error *err)
+{
+    struct sd_ledger *ledger = sweep->ledger;
+    for (size_t i = 0; i < ledger->waves.len; i++) {
+        ledger->waves.at[i].in_queue &= !is_finished(&ledger->waves.at[i]);
+        if (discard_spoiled_runs(sweep, (int64_t)i + 1, err) < 0)
+            return -1;
+    }
+    if (sd_ledger_save(ledger, err) < 0 || judge(sweep, err) < 0)
+        return -1;
+    /* Queued waves come first, so that no error in another wave can leave their jobs behind. */
+    for (int pass = 0; pass < 2; pass++)
+        for (size_t i = 0; i < ledger->waves.len; i++)
+            if ((pass || ledger->waves.at[i].in_queue) && !is_finished(&ledger->waves.at[i]) &&
+                run_wave(sweep, (int64_t)i + 1, err) < 0)
+                return -1;
+    return 0;
+}
+
 int sd_sweep_run(struct sd_sweep *sweep, struct sd_error *err)
 {
     struct sd_ledger *ledger = sweep->ledger;
-    if (save(sweep, err) < 0 || judge(sweep, err) < 0)
+    store_criteria(sweep);
+    if (finish_begun_waves(sweep, err) < 0)
         return -1;
-    for (size_t i = 0; i < ledger->waves.len; i++)
-        if (!is_finished(&ledger->waves.at[i]) && run_wave(sweep, (int64_t)i + 1, err) < 0)
-            return -1;
     int more = 0;
     for (int fruitless = 0;
          fruitless < MOST_WAVES_WITHOUT_VERDICT && (more = add_wave(sweep, err)) > 0;) {

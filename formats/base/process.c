@@ -1,5 +1,6 @@
 #include "formats/base/process.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -62,7 +63,8 @@ int sd_process_run(struct sd_process process, const char *input, char **output,
                     : sd_process_start(&process, err);
     while (pid > 0 && waitpid(pid, &status, 0) < 0 && errno == EINTR)
         continue;
-    int said = streams[status ? STDERR_FILENO : STDOUT_FILENO];
+    bool has_errors = status && lseek(streams[STDERR_FILENO], 0, SEEK_END) > 0;
+    int said = streams[has_errors ? STDERR_FILENO : STDOUT_FILENO];
     size_t size = (size_t)SD_MAX(lseek(said, 0, SEEK_END), 0);
     *output = sd_alloc(size + 1, 1);
     if (pread(said, *output, size, 0) < 0)
@@ -70,4 +72,35 @@ int sd_process_run(struct sd_process process, const char *input, char **output,
     for (int i = 0; i < 3; i++)
         close(streams[i]);
     return pid < 0 ? -1 : sd_shell_status(status);
+}
+
+/* Returns how many children were signalled. waitid fails for any process that is not one. */
+static int signal_children(void)
+{
+    DIR *processes = opendir("/proc");
+    if (!processes)
+        return 0;
+    int count = 0;
+    for (const struct dirent *entry; (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        siginfo_t info;
+        if (pid > 0 && waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0)
+            count += kill(pid, SIGKILL) == 0;
+    }
+    closedir(processes);
+    return count;
+}
+
+bool sd_kill_children(int seconds)
+{
+    for (int waited_ms = 0; waited_ms < seconds * 1000; waited_ms += 10) {
+        pid_t ended;
+        do
+            ended = waitpid(-1, NULL, WNOHANG);
+        while (ended > 0);
+        if (ended < 0 || !signal_children())
+            return ended < 0;
+        usleep(10000);
+    }
+    return false;
 }

@@ -27,10 +27,16 @@ pid_t sd_process_start(const struct sd_process *process, struct sd_error *err);
 
 /*
  * Runs a process with `input` as its standard input. Returns its status as a shell would give it,
- * or -1. `output` receives a new string: its standard output after status 0, else its errors.
+ * or -1. `output` receives a new string: its errors if it failed with any, else its output.
  */
 int sd_process_run(struct sd_process process, const char *input, char **output,
                    struct sd_error *err);
+
+/*
+ * Kills and reaps every child. A subreaper inherits their children, so for it that is every
+ * descendant. Returns false if one may not be signalled, or is still there after `seconds`.
+ */
+bool sd_kill_children(int seconds);
 
 /* Turns a status of waitpid into the exit status, or 128 plus the signal. */
 int sd_shell_status(int status);

@@ -55,7 +55,8 @@ cJSON *sd_stored_parse(struct sd_input *input, const char *what, struct sd_error
     if (got > 0)
         sd_error_set(err, "the %s is larger than %d MiB", what, LARGEST_DOCUMENT >> 20);
     else if (got == 0 && !document)
-        sd_error_set(err, "byte %td: the %s is cut or damaged", stop - text.at, what);
+        (void)sd_fail_as(err, SD_ERROR_DAMAGED, "byte %td: the %s is cut or damaged",
+                         stop - text.at, what);
     free(text.at);
     return document;
 }
@@ -64,7 +65,7 @@ static int check_format(const cJSON *document, const char *format, struct sd_err
 {
     int64_t version = sd_get_count(document, "version");
     if (!sd_same(sd_get_string(document, "format"), format) || version < 1)
-        return sd_fail(err, "damaged, or not a %s file", format);
+        return sd_fail_as(err, SD_ERROR_DAMAGED, "damaged, or not a %s file", format);
     if (version > VERSION)
         return sd_fail(err, "version %lld needs a newer stepdiff; this one reads up to version %d",
                        (long long)version, VERSION);

@@ -163,11 +163,14 @@ static const char *signal_name(int number)
 
 static void add_failure(const struct sd_manifest *manifest, sd_facts *facts)
 {
-    if (manifest->ending == SD_EXITED && manifest->code == 0)
+    bool ended_well = manifest->ending == SD_EXITED && manifest->code == 0;
+    if (ended_well && !manifest->log_fault)
         return;
     struct sd_text reason = {0};
     sd_text_puts(&reason, manifest->task ? manifest->task : "the job");
-    if (manifest->ending == SD_UNFINISHED)
+    if (ended_well)
+        sd_text_printf(&reason, "'s log was cut short (%s)", manifest->log_fault);
+    else if (manifest->ending == SD_UNFINISHED)
         sd_text_puts(&reason, " was killed or is still running");
     else if (manifest->ending == SD_EXITED)
         sd_text_printf(&reason, " exited with status %d", manifest->code);

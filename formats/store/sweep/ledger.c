@@ -45,6 +45,9 @@ static void put_wave(cJSON *object, const struct sd_wave *wave)
     sd_put_string(object, "launcher", sd_wave_mode_names[wave->mode]);
     if (wave->in_queue)
         cJSON_AddTrueToObject(object, "in_queue");
+    cJSON *handles = wave->handles.len ? cJSON_AddObjectToObject(object, "jobs") : NULL;
+    SD_EACH (handle, &wave->handles)
+        sd_put_string(handles, handle->name, handle->value);
 }
 
 static int get_wave(const cJSON *object, struct sd_ledger *ledger, struct sd_error *err)
@@ -54,6 +57,11 @@ static int get_wave(const cJSON *object, struct sd_ledger *ledger, struct sd_err
     for (enum sd_wave_mode mode = 0; mode < SD_WAVE_MODES; mode++)
         if (sd_same(sd_get_string(object, "launcher"), sd_wave_mode_names[mode]))
             wave->mode = mode;
+    wave->in_queue &= wave->mode != SD_WAVE_LOCAL;
+    const cJSON *handle = cJSON_GetArrayItem(cJSON_GetObjectItem(object, "jobs"), 0);
+    for (; wave->in_queue && handle && handle->string && wave->handles.len <= SD_MOST_ARMS;
+         handle = handle->next)
+        sd_fact_add(&wave->handles, handle->string, cJSON_GetStringValue(handle));
     for (const cJSON *item = sd_get_items(object, "order"); item; item = item->next) {
         const char *arm = cJSON_GetStringValue(item);
         if ((!sd_same(arm, SD_CONTROL_NAME) && !sd_ledger_arm(ledger, arm)) ||
@@ -155,8 +163,11 @@ int sd_ledger_refresh(const struct sd_ledger *ledger, int64_t wave, struct sd_wa
     struct sd_run_name run = {entry->arm, wave};
     if (entry->finished || !sd_store_has(sd_ledger_store(ledger), run))
         return 0;
-    if (sd_store_read(sd_ledger_store(ledger), run, &entry->outcome, err) < 0)
-        return -1;
+    if (sd_store_read(sd_ledger_store(ledger), run, &entry->outcome, err) < 0) {
+        entry->is_damaged = err->kind == SD_ERROR_DAMAGED;
+        return entry->is_damaged ? 0 : -1;
+    }
+    entry->is_damaged = false;
     entry->finished = true;
     return 1;
 }
@@ -189,6 +200,7 @@ void sd_wave_free(struct sd_wave *wave)
         sd_outcome_free(&entry->outcome);
     }
     sd_vec_free(&wave->runs);
+    sd_facts_free(&wave->handles);
 }
 
 void sd_known_arm_free(struct sd_known_arm *arm)

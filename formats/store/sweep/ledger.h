@@ -2,6 +2,7 @@
 #ifndef SD_STORE_SWEEP_LEDGER_H
 #define SD_STORE_SWEEP_LEDGER_H
 
+#include "formats/model/facts.h"
 #include "formats/store/stored.h"
 #include "formats/store/sweep/store.h"
 
@@ -39,12 +40,14 @@ struct sd_wave_run {
     char *arm;
     bool finished; /* this and the outcome come from the store */
     struct sd_outcome outcome;
+    bool is_damaged; /* the run is there, but its outcome is not whole, so it is not finished */
 };
 
 struct sd_wave {
     SD_VEC(struct sd_wave_run) runs; /* in the order of running */
     enum sd_wave_mode mode;
-    bool in_queue; /* Slurm may have jobs of it */
+    bool in_queue;    /* Slurm may have jobs of it */
+    sd_facts handles; /* of those jobs, by their names */
 };
 
 struct sd_ledger {
@@ -61,7 +64,8 @@ struct sd_ledger {
     int64_t fixed_waves;
     SD_VEC(struct sd_known_arm) arms; /* without the control */
     SD_VEC(struct sd_wave) waves;     /* wave N is at N - 1 */
-    cJSON *criteria; /* the options of the verdict, which this layer does not interpret */
+    cJSON *criteria;        /* the options of the verdict, which this layer does not interpret */
+    bool has_reached_queue; /* not stored: the scheduler has answered this process */
 };
 
 /* Reads sweep.json and the outcomes. Free the ledger whatever the result. */

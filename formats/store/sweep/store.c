@@ -2,9 +2,11 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "formats/base/files.h"
 #include "formats/base/text.h"
+#include "formats/store/manifest/manifest.h"
 #include "formats/store/stored.h"
 
 /* Hidden, so that it is not taken for a part of the recording. */
@@ -59,6 +61,8 @@ int sd_store_read(struct sd_store store, struct sd_run_name run, struct sd_outco
     char *directory = sd_store_run_path(store, run);
     char *path = sd_path_join(directory, OUTCOME_FILE);
     cJSON *document = sd_stored_read(path, OUTCOME_FORMAT, err);
+    if (!document && access(path, F_OK) < 0 && errno == ENOENT)
+        err->kind = SD_ERROR_DAMAGED;
     free(path);
     free(directory);
     if (!document)
@@ -122,10 +126,44 @@ int sd_store_finish(struct sd_store store, struct sd_run_name run, const char *a
 {
     char *path = sd_store_run_path(store, run);
     char *parent = sd_path_parent(path);
+    /* Otherwise a power cut could leave a finished run with empty files. */
+    sd_strings files = {0};
+    sd_list_files(attempt, &files, err);
+    SD_EACH (file, &files)
+        sd_sync_file(*file);
+    sd_strings_free(&files);
     int rc = write_outcome(attempt, outcome, err) < 0 ? -1 : sd_make_directory(parent, err);
     if (rc == 0 && rename(attempt, path) < 0 && errno != ENOTEMPTY && errno != EEXIST)
         rc = sd_fail_errno(err, path);
     free(parent);
     free(path);
     return rc;
+}
+
+int sd_store_discard(struct sd_store store, struct sd_run_name run, struct sd_error *err)
+{
+    char *path = sd_store_run_path(store, run), *folder = sd_store_work_path(store, "");
+    char *attempt = sd_make_directory(folder, err) < 0 ? NULL : sd_store_begin(store, run, err);
+    int rc = !attempt ? -1 : rename(path, attempt) < 0 ? sd_fail_errno(err, path) : 0;
+    free(attempt);
+    free(folder);
+    free(path);
+    return rc;
+}
+
+char *sd_store_log_fault(const char *directory)
+{
+    sd_strings paths = {0};
+    struct sd_error unreadable;
+    char *fault = NULL;
+    sd_list_directory(directory, &paths, &unreadable);
+    SD_EACH (path, &paths) {
+        struct sd_manifest manifest = {0};
+        if (!fault && sd_starts_with(strrchr(*path, '/'), "/run") && sd_ends_with(*path, ".json") &&
+            sd_manifest_load(*path, &manifest, &unreadable) == 0)
+            fault = sd_strdup(manifest.log_fault);
+        sd_manifest_free(&manifest);
+    }
+    sd_strings_free(&paths);
+    return fault;
 }

@@ -31,10 +31,11 @@ struct sd_outcome {
 void sd_outcome_free(struct sd_outcome *outcome);
 
 char *sd_store_run_path(struct sd_store store, struct sd_run_name run);
-/* `name` among the unfinished runs and Slurm's logs. */
+/* Returns the path of `name` in the directory of unfinished runs and Slurm's logs. */
 char *sd_store_work_path(struct sd_store store, const char *name);
 
 bool sd_store_has(struct sd_store store, struct sd_run_name run);
+/* An outcome that is missing or cut is an error of the kind SD_ERROR_DAMAGED. */
 int sd_store_read(struct sd_store store, struct sd_run_name run, struct sd_outcome *outcome,
                   struct sd_error *err);
 
@@ -44,5 +45,11 @@ char *sd_store_begin(struct sd_store store, struct sd_run_name run, struct sd_er
 char *sd_store_last_attempt(struct sd_store store, struct sd_run_name run);
 int sd_store_finish(struct sd_store store, struct sd_run_name run, const char *attempt,
                     const struct sd_outcome *outcome, struct sd_error *err);
+/* Moves a run back among the unfinished attempts, so that it is made again. */
+int sd_store_discard(struct sd_store store, struct sd_run_name run, struct sd_error *err);
+
+/* Returns why the log in a run's or an attempt's directory stops early, as a new string; or NULL.
+ */
+char *sd_store_log_fault(const char *directory);
 
 #endif

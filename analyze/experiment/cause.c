@@ -1,0 +1,105 @@
+#include "analyze/experiment/cause.h"
+
+#include <unistd.h>
+
+#include "formats/base/files.h"
+#include "formats/io/text/lines.h"
+#include "formats/reader.h"
+#include "formats/wire/kept_settings.h"
+
+enum {
+    LONGEST_QUOTE = 160,
+    /* A shorter value, as in USE_TOKEN=1, would be found in any line. */
+    SHORTEST_SECRET = 4,
+};
+
+/* Returns whether `line` repeats the value of an argument or a variable that is withheld. */
+static bool repeats_secret(const char *line, char *const *words, bool are_arguments)
+{
+    for (size_t i = 0; words[i]; i++) {
+        const char *value = strchr(words[i], '=') ? strchr(words[i], '=') + 1 : words[i];
+        if (strlen(value) >= SHORTEST_SECRET && strstr(line, value) &&
+            sd_argument_is_secret(i && are_arguments ? words[i - 1] : NULL, words[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool names_error(const char *line)
+{
+    static const char *const marks[] = {"error:", "exception:", "fatal", "out of memory",
+                                        "cannot run"};
+    for (size_t i = 0; i < SD_COUNT(marks); i++)
+        if (strcasestr(line, marks[i]))
+            return true;
+    return false;
+}
+
+/*
+ * Returns line `number`, or the error that ends the traceback which starts there. With a number of
+ * 0, returns the log's last line if that names an error. NULL if there is no such line.
+ */
+static char *find_line(const char *path, int64_t number)
+{
+    struct sd_error err;
+    struct sd_input *input = sd_input_open(path, &err);
+    if (!input)
+        return NULL;
+    struct sd_lines *lines = sd_lines_open(input);
+    char *found = NULL;
+    for (struct sd_slice line; !(found && number) && sd_lines_next(lines, &line, &err) > 0;) {
+        line = sd_slice_trim(line);
+        if (sd_lines_number(lines) < number || !line.len)
+            continue;
+        free(found);
+        found = sd_slice_dup(line);
+        if (!names_error(found) &&
+            (sd_lines_number(lines) != number || strstr(found, "Traceback"))) {
+            free(found);
+            found = NULL;
+        }
+    }
+    sd_lines_close(lines);
+    sd_input_close(input);
+    return found;
+}
+
+static void add_quote(struct sd_text *failure, const char *line, char *const *command)
+{
+    if (sd_argument_is_secret(NULL, line) || repeats_secret(line, command, true) ||
+        repeats_secret(line, environ, false))
+        return;
+    size_t len = strnlen(line, LONGEST_QUOTE);
+    while (len && (line[len] & 0xc0) == 0x80)
+        len--;
+    sd_text_printf(failure, ": \"%.*s%s\"", (int)len, line, line[len] ? "..." : "");
+}
+
+static void add_cause_in(struct sd_text *failure, const char *log, char *const *command)
+{
+    struct sd_source source = {0};
+    struct sd_error may_be_no_log;
+    sd_read_path(log, &(struct sd_read_options){0}, &source, &may_be_no_log);
+    const char *cause = sd_fact(&source.facts, SD_FACT_FAILURE);
+    const char *place = cause ? strstr(cause, "(line ") : NULL;
+    if (cause)
+        sd_text_printf(failure, "; %s", cause);
+    char *line =
+        command ? find_line(log, place ? strtoll(place + strlen("(line "), NULL, 10) : 0) : NULL;
+    if (line)
+        add_quote(failure, line, command);
+    free(line);
+    sd_source_free(&source);
+}
+
+void sd_add_cause(struct sd_text *failure, const char *directory, char *const *command)
+{
+    sd_strings paths = {0};
+    struct sd_error may_be_gone;
+    size_t before = failure->len;
+    sd_list_directory(directory, &paths, &may_be_gone);
+    SD_EACH (path, &paths)
+        if (failure->len == before && sd_starts_with(strrchr(*path, '/'), "/output"))
+            add_cause_in(failure, *path, command);
+    sd_strings_free(&paths);
+}
