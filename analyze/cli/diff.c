@@ -1,6 +1,7 @@
 #include "analyze/cli/common.h"
 #include "analyze/report/report.h"
 #include "analyze/run/summary/summary.h"
+#include "formats/base/files.h"
 #include "formats/base/parallel.h"
 
 struct request {
@@ -58,6 +59,8 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
                            err);
     if (rc == 0)
         rc = sd_destination_check(&request.to, err);
+    for (size_t i = 0; i < request.runs.len && rc == 0; i++)
+        rc = sd_output_check(request.to.path, request.runs.at[i], err);
     if (rc == 0)
         rc = compare(&request, err);
     sd_summary_free(&request.summaries[0]);

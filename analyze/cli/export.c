@@ -4,23 +4,20 @@
 #include "analyze/run/run.h"
 #include "formats/base/files.h"
 
-static int write_track(void *export, const struct sd_source *source, struct sd_track *track,
-                       struct sd_error *err)
+static void write_trace(void *export, const struct sd_source *source, const struct sd_batch *work)
 {
-    (void)err;
-    sd_export_track(export, source, track);
-    return 0;
+    sd_export_source(export, source, work);
 }
 
 static int write_export(const char *run, const char *path, struct sd_error *err)
 {
     struct sd_output output;
-    if (sd_output_open(&output, path, err) < 0)
+    if (sd_output_check(path, run, err) < 0 || sd_output_open(&output, path, err) < 0)
         return -1;
     struct sd_export export;
     sd_warnings warnings = {0};
     sd_export_begin(&export, output.stream, sd_ends_with(path, ".gz"));
-    int rc = sd_run_visit(run, &(struct sd_read_options){0}, write_track, &export, &warnings, err);
+    int rc = sd_run_visit(run, &(struct sd_read_options){0}, write_trace, &export, &warnings, err);
     if (rc < 0)
         export.stream = NULL;
     sd_export_end(&export);

@@ -1,6 +1,7 @@
 #include "analyze/run/summary/summary.h"
 #include "analyze/cli/common.h"
 #include "analyze/report/report.h"
+#include "formats/base/files.h"
 
 struct request {
     sd_strings runs;
@@ -41,6 +42,8 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
                           err);
     if (rc == 0)
         rc = sd_destination_check(&request.to, err);
+    if (rc == 0)
+        rc = sd_output_check(request.to.path, request.runs.at[0], err);
     if (rc == 0)
         rc = summarize(&request, err);
     sd_strings_free(&request.runs);

@@ -98,13 +98,26 @@ int sd_report_write(struct sd_report *report, const struct sd_destination *to, s
     return rc;
 }
 
+/* Starts a report with the one form that its destination needs. */
+static struct sd_report report_of(const char *command, struct sd_document *document,
+                                  const struct sd_destination *to)
+{
+    struct sd_error ignored;
+    renderer *render = find_renderer(to, &ignored);
+    bool is_data = render == as_json || render == as_csv;
+    return (struct sd_report){is_data ? sd_json_report(command, document->warnings) : NULL,
+                              document};
+}
+
 int sd_report_summary(const struct sd_summary *summary, const struct sd_destination *to,
                       struct sd_error *err)
 {
     struct sd_document document = {.warnings = &summary->warnings};
-    struct sd_report report = {sd_json_report("summary", document.warnings), &document};
-    sd_summary_json(report.json, summary);
-    sd_summary_document(&document, summary);
+    struct sd_report report = report_of("summary", &document, to);
+    if (report.json)
+        sd_summary_json(report.json, summary);
+    else
+        sd_summary_document(&document, summary);
     return sd_report_write(&report, to, err);
 }
 
@@ -112,9 +125,11 @@ int sd_report_diff(const struct sd_diff *diff, const struct sd_destination *to,
                    struct sd_error *err)
 {
     struct sd_document document = {.warnings = &diff->warnings};
-    struct sd_report report = {sd_json_report("diff", document.warnings), &document};
-    sd_diff_json(report.json, diff);
-    sd_diff_document(&document, diff);
+    struct sd_report report = report_of("diff", &document, to);
+    if (report.json)
+        sd_diff_json(report.json, diff);
+    else
+        sd_diff_document(&document, diff);
     return sd_report_write(&report, to, err);
 }
 
@@ -122,8 +137,11 @@ int sd_report_verdict(const struct sd_verdict *verdict, const struct sd_destinat
                       struct sd_error *err)
 {
     struct sd_document document = {.warnings = &verdict->warnings};
-    struct sd_report report = {sd_json_report("verdict", document.warnings), &document, "arms"};
-    sd_verdict_json(report.json, verdict);
-    sd_verdict_document(&document, verdict);
+    struct sd_report report = report_of("verdict", &document, to);
+    report.rows = "arms";
+    if (report.json)
+        sd_verdict_json(report.json, verdict);
+    else
+        sd_verdict_document(&document, verdict);
     return sd_report_write(&report, to, err);
 }

@@ -1,6 +1,8 @@
 #include "analyze/run/listing.h"
 
+#include "analyze/timeline/join/join.h"
 #include "analyze/timeline/marks.h"
+#include "analyze/timeline/reducer.h"
 #include "formats/base/files.h"
 #include "formats/store/digest/digest.h"
 #include "formats/store/digest/receipt.h"
@@ -70,26 +72,78 @@ static void add_single_file(struct sd_listing *listing, const char *path)
     file->path = sd_strdup(path);
 }
 
-static int read_source(const struct sd_listing *listing, struct sd_run_file *file,
-                       struct sd_error *err)
+/* The sink that a reader sees: it joins each batch, and hands it on. */
+struct joining_sink {
+    struct sd_sink sink, *next;
+    const struct sd_listing *listing;
+    struct sd_run_file *file;
+    struct sd_join join;
+};
+
+static void begin_join(struct joining_sink *joining, struct sd_source *source)
 {
-    int rc = sd_read_path(file->path, &listing->options, &file->source, err);
+    /* Only a recording shares its clock with the marks. */
+    bool may_borrow = source->has_work && !source->is_window;
+    const struct sd_track *logged =
+        may_borrow ? sd_listing_marks(joining->listing, sd_fact(&source->facts, SD_FACT_HOST))
+                   : NULL;
+    SD_EACH (track, &source->tracks) {
+        if (track != &source->tracks.at[track->steps_holder])
+            continue;
+        joining->file->wants_marks |= may_borrow && !track->steps.len;
+        if (logged)
+            sd_follow_logged_marks(track, logged);
+        sd_order_marks(track);
+    }
+    joining->join.source = source;
+}
+
+static int join_batch(struct sd_sink *sink, struct sd_source *source, struct sd_batch *batch,
+                      struct sd_error *err)
+{
+    struct joining_sink *joining = (struct joining_sink *)sink;
+    if (!joining->join.source)
+        begin_join(joining, source);
+    sd_join_batch(&joining->join, batch);
+    return joining->next->take(joining->next, source, batch, err);
+}
+
+static int read_path(const struct sd_listing *listing, struct sd_run_file *file, const char *path,
+                     struct sd_sink *sink, struct sd_error *err)
+{
+    struct joining_sink joining = {{join_batch, NULL, sink->breakdowns}, sink, listing, file};
+    file->source.sink = &joining.sink;
+    int rc = sd_read_path(path, &listing->options, &file->source, err);
+    file->source.sink = NULL;
+    if (joining.join.source)
+        sd_join_finish(&joining.join);
+    struct sd_error ignored;
+    if (sink->finish(sink, &file->source, rc < 0 ? &ignored : err) < 0 && rc == 0)
+        return sd_fail_within(err, "%s", path);
+    return rc;
+}
+
+static int read_source(const struct sd_listing *listing, struct sd_run_file *file,
+                       struct sd_sink *sink, struct sd_error *err)
+{
+    int rc = read_path(listing, file, file->path, sink, err);
     if (rc == 0 || !file->twin)
         return rc;
     struct sd_error twin_error;
     sd_source_free(&file->source);
-    if (sd_read_path(file->twin, &listing->options, &file->source, &twin_error) < 0)
+    if (read_path(listing, file, file->twin, sink, &twin_error) < 0)
         return rc;
     sd_warn(&file->source.warnings, "file-left-out", "read %s instead, because of %s", file->twin,
             err->message);
     return 0;
 }
 
-static int read_file(struct sd_listing *listing, struct sd_run_file *file, struct sd_error *err)
+static int read_file(struct sd_listing *listing, struct sd_run_file *file, struct sd_sink *sink,
+                     struct sd_error *err)
 {
-    int rc = read_source(listing, file, err);
+    int rc = read_source(listing, file, sink, err);
     if (rc == SD_FOREIGN) {
-        file->refusal = sd_strdup(err->message);
+        file->refusal = sd_strdup(err->message + err->detail);
         sd_source_free(&file->source);
         return 0;
     }
@@ -177,8 +231,9 @@ int sd_listing_open(struct sd_listing *listing, const char *path,
     /* Marks are read first, because traces borrow them. */
     SD_EACH (file, &listing->files) {
         file->is_marks = sd_ends_with(file->path, ".marks");
+        struct sd_reducer reducer = sd_reducer_new();
         if (file->is_marks && rc == 0)
-            rc = read_file(listing, file, err);
+            rc = read_file(listing, file, &reducer.sink, err);
     }
     return rc;
 }
@@ -209,27 +264,10 @@ struct sd_track *sd_listing_marks(const struct sd_listing *listing, const char *
     return best;
 }
 
-static void lend_marks(const struct sd_listing *listing, struct sd_run_file *file)
+int sd_listing_read(struct sd_listing *listing, struct sd_run_file *file, struct sd_sink *sink,
+                    struct sd_error *err)
 {
-    const struct sd_track *logged =
-        sd_listing_marks(listing, sd_fact(&file->source.facts, SD_FACT_HOST));
-    SD_EACH (track, &file->source.tracks) {
-        file->wants_marks |= track->work.len && !track->steps.len;
-        if (logged && track->work.len)
-            sd_follow_logged_marks(track, logged);
-    }
-}
-
-int sd_listing_read(struct sd_listing *listing, struct sd_run_file *file, struct sd_error *err)
-{
-    if (file->is_marks)
-        return 0;
-    if (read_file(listing, file, err) < 0)
-        return -1;
-    /* Only a recording shares its clock with the marks. */
-    if (!file->source.is_window)
-        lend_marks(listing, file);
-    return 0;
+    return file->is_marks ? 0 : read_file(listing, file, sink, err);
 }
 
 static const char *profiler_of(const struct sd_run_file *file)
@@ -276,15 +314,17 @@ const char *sd_listing_name(const struct sd_listing *listing, const struct sd_ru
 int sd_listing_refuse(const struct sd_listing *listing, struct sd_error *err)
 {
     size_t count = listing->files.len;
-    if (count && listing->files.at[0].is_receipt)
-        sd_error_set(err, "%s: no shard of this digest has left a trace or log", listing->path);
-    else if (count == 0)
-        sd_error_set(err, "%s: the directory holds no files", listing->path);
+    const struct sd_run_file *first = listing->files.at;
+    if (count == 0)
+        sd_error_set(err, "the directory holds no files");
+    else if (first->is_receipt)
+        sd_error_set(err, "no shard of this digest has left a trace or log");
     else if (count == 1)
-        sd_error_set(err, "%s", listing->files.at[0].refusal);
+        sd_error_set(err, "%s", first->refusal);
     else
-        sd_error_set(err, "%s: none of its %zu files is a recording, trace or log; the first, %s",
-                     listing->path, count, listing->files.at[0].refusal);
+        sd_error_set(err, "none of its %zu files is a recording, trace or log; the first, %s: %s",
+                     count, first->path, first->refusal);
+    sd_error_prefix(err, "%s", count == 1 && !first->is_receipt ? first->path : listing->path);
     return SD_FOREIGN;
 }
 

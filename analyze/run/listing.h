@@ -7,7 +7,7 @@
 struct sd_run_file {
     char *path;
     char *twin;    /* the same events in a poorer form, read only if `path` is unusable */
-    char *refusal; /* why it is of no use, once that is known */
+    char *refusal; /* why it is of no use, once that is known; without its path */
     bool is_marks; /* the times at which a recorded job printed its steps */
     bool is_trace, is_digest, is_receipt;
     bool wants_marks; /* it has GPU work, but no steps of its own */
@@ -32,8 +32,12 @@ void sd_listing_free(struct sd_listing *listing);
 void sd_listing_compact(struct sd_listing *listing);
 void sd_listing_drop_folder(struct sd_listing *listing, const char *relative);
 
-/* Fills a file's source, or its refusal. Different files may be read at once. */
-int sd_listing_read(struct sd_listing *listing, struct sd_run_file *file, struct sd_error *err);
+/*
+ * Fills a file's source, or its refusal, and passes its work through the join to `sink`. Different
+ * files may be read at once.
+ */
+int sd_listing_read(struct sd_listing *listing, struct sd_run_file *file, struct sd_sink *sink,
+                    struct sd_error *err);
 
 /* The marks that suit a host best, or NULL. */
 struct sd_track *sd_listing_marks(const struct sd_listing *listing, const char *host);

@@ -17,12 +17,12 @@ static int order_identities(const struct sd_identity *a, const struct sd_identit
 
 static bool has_steps(const struct sd_profile *profile)
 {
-    return profile->slots.len > 1;
+    return profile->steps->len > 1;
 }
 
 static int64_t first_step(const struct sd_profile *profile)
 {
-    return has_steps(profile) ? profile->slots.at[1].step : SD_UNKNOWN;
+    return has_steps(profile) ? profile->steps->at[1].number : SD_UNKNOWN;
 }
 
 static int by_rank_and_time(const void *left, const void *right)
@@ -46,8 +46,8 @@ static bool overlap_in_time(const struct sd_profile *a, const struct sd_profile 
 
 static bool share_steps(const struct sd_profile *a, const struct sd_profile *b)
 {
-    return has_steps(a) && has_steps(b) && first_step(a) <= sd_last(&b->slots)->step &&
-           first_step(b) <= sd_last(&a->slots)->step;
+    return has_steps(a) && has_steps(b) && first_step(a) <= sd_last(b->steps)->number &&
+           first_step(b) <= sd_last(a->steps)->number;
 }
 
 static bool same_process(const struct sd_profile *a, const struct sd_profile *b)

@@ -66,13 +66,6 @@ static bool looks_like_a_trace(const struct sd_run_file *file, const struct sd_r
     }
 }
 
-static const char *cause_of(const struct sd_run_file *file)
-{
-    size_t len = strlen(file->path);
-    bool names_itself = sd_starts_with(file->refusal, file->path) && file->refusal[len] == ':';
-    return names_itself ? file->refusal + len + strlen(": ") : file->refusal;
-}
-
 static void remark_on_file(struct gathering *gathering, const struct sd_run_file *file,
                            const struct sd_run_file *first_trace)
 {
@@ -80,7 +73,7 @@ static void remark_on_file(struct gathering *gathering, const struct sd_run_file
         SD_EACH (warning, &file->source.warnings)
             remark(gathering, file, warning->code, warning->message);
     } else if (file->is_trace || looks_like_a_trace(file, first_trace)) {
-        char *message = sd_format("left out: %s", cause_of(file));
+        char *message = sd_format("left out: %s", file->refusal);
         remark(gathering, file, "file-left-out", message);
         free(message);
     }

@@ -5,7 +5,7 @@
 #include "analyze/run/metric.h"
 #include "analyze/run/ranks.h"
 #include "analyze/run/remarks.h"
-#include "analyze/timeline/timeline.h"
+#include "analyze/timeline/reducer.h"
 
 struct loading {
     struct sd_run *run;
@@ -15,24 +15,26 @@ struct loading {
     pthread_mutex_t names_lock;
 };
 
-/* Keeps only profiles, so that memory holds the events of one file a thread. */
 static int load_file(void *context, size_t index, struct sd_error *err)
 {
     struct loading *loading = context;
     struct sd_run_file *file = &loading->listing->files.at[index];
-    if (sd_listing_read(loading->listing, file, err) < 0)
+    struct sd_reducer reducer = sd_reducer_new();
+    if (sd_listing_read(loading->listing, file, &reducer.sink, err) < 0)
         return -1;
     if (!file->is_trace)
         return 0;
     struct sd_source *source = &file->source;
-    if (sd_reduce_source(source, err) < 0)
-        return sd_fail_within(err, "%s", file->path);
     if (loading->reduced && loading->reduced(loading->context, index, err) < 0)
         return -1;
     pthread_mutex_lock(&loading->names_lock);
-    SD_EACH (profile, &source->profiles)
-        sd_profile_rename(profile, &source->names, &loading->run->names);
+    uint32_t *numbers = sd_names_merge(&loading->run->names, &source->names);
     pthread_mutex_unlock(&loading->names_lock);
+    SD_EACH (profile, &source->profiles)
+        sd_profile_rename(profile, numbers);
+    free(numbers);
+    SD_EACH (track, &source->tracks)
+        sd_track_free(track);
     sd_names_free(&source->names);
     return 0;
 }
@@ -63,6 +65,8 @@ static int take_file(struct sd_run *run, struct sd_run_file *file, struct sd_err
         return sd_fail_within(err, "%s", file->path);
     add_format(run, source->format);
     sd_facts_add_all(&run->facts, &source->facts);
+    sd_facts_add_all(sd_same(source->format, "manifest") ? &run->launched : &run->seen,
+                     &source->facts);
     run->has_trace |= file->is_trace;
     run->is_window |= source->is_window;
     move_profiles(run, &source->profiles);
@@ -88,12 +92,12 @@ static int take_files(struct sd_run *run, struct sd_listing *listing, struct sd_
 }
 
 /* Without a trace, the arrival of the job's lines can still time its steps. */
-static int take_marks(struct sd_run *run, const struct sd_listing *listing, struct sd_error *err)
+static void take_marks(struct sd_run *run, struct sd_listing *listing)
 {
-    struct sd_track *marks = sd_listing_marks(listing, NULL);
-    if (!marks || run->has_trace)
-        return 0;
-    return sd_reduce_track(&(struct sd_source){0}, marks, &run->profiles, err);
+    const struct sd_track *marks = run->has_trace ? NULL : sd_listing_marks(listing, NULL);
+    SD_EACH (file, &listing->files)
+        if (marks && marks == file->source.tracks.at)
+            move_profiles(run, &file->source.profiles);
 }
 
 static int load(struct loading *loading, struct sd_error *err)
@@ -103,8 +107,11 @@ static int load(struct loading *loading, struct sd_error *err)
     if (sd_parallel(listing->files.len, load_file, loading, err) < 0)
         return -1;
     int rc = take_files(run, listing, err);
-    if (rc < 0 || sd_run_choose_metric(run, listing, err) < 0 || take_marks(run, listing, err) < 0)
-        return rc < 0 ? rc : -1;
+    if (rc == 0)
+        rc = sd_run_choose_metric(run, listing, err);
+    if (rc < 0)
+        return rc;
+    take_marks(run, listing);
     sd_gather_remarks(listing, &run->warnings);
     /* What one file holds is one run, whatever it looks like. */
     if (sd_find_ranks(run, listing->is_directory, err) < 0)
@@ -131,44 +138,6 @@ int sd_run_load(struct sd_run *run, const char *path, const struct sd_read_optio
     return rc;
 }
 
-static int visit_files(struct sd_listing *listing, sd_track_visitor *visit, void *context,
-                       struct sd_error *err)
-{
-    const struct sd_run_file *first_trace = NULL;
-    SD_EACH (file, &listing->files) {
-        if (sd_listing_read(listing, file, err) < 0)
-            return -1;
-        int admitted = file->is_trace ? sd_listing_admit(listing, &first_trace, file, err) : 0;
-        if (admitted < 0)
-            return -1;
-        SD_EACH (track, &file->source.tracks) {
-            if (admitted && visit(context, &file->source, track, err) < 0)
-                return -1;
-            if (file->is_trace)
-                sd_track_free(track);
-        }
-        sd_names_free(&file->source.names);
-    }
-    if (first_trace && !first_trace->is_digest)
-        return 0;
-    if (listing->files.len == 1 && listing->files.at[0].refusal)
-        return sd_listing_refuse(listing, err);
-    return sd_fail(err, "%s: holds no trace; logs and digests have no timeline", listing->path);
-}
-
-int sd_run_visit(const char *path, const struct sd_read_options *options, sd_track_visitor *visit,
-                 void *context, sd_warnings *warnings, struct sd_error *err)
-{
-    struct sd_listing listing;
-    int rc = sd_listing_open(&listing, path, options, err);
-    if (rc == 0)
-        rc = visit_files(&listing, visit, context, err);
-    if (rc == 0)
-        sd_gather_remarks(&listing, warnings);
-    sd_listing_free(&listing);
-    return rc < 0 ? -1 : 0;
-}
-
 int sd_run_absorb(struct sd_run *run, struct sd_run *part, struct sd_error *err)
 {
     if (sd_log_merge(&run->log, &part->log, err) < 0)
@@ -176,9 +145,13 @@ int sd_run_absorb(struct sd_run *run, struct sd_run *part, struct sd_error *err)
     SD_EACH (format, &part->formats)
         add_format(run, *format);
     sd_facts_add_all(&run->facts, &part->facts);
+    sd_facts_add_all(&run->launched, &part->launched);
+    sd_facts_add_all(&run->seen, &part->seen);
     sd_warn_all(&run->warnings, part->path, &part->warnings);
+    uint32_t *numbers = sd_names_merge(&run->names, &part->names);
     SD_EACH (profile, &part->profiles)
-        sd_profile_rename(profile, &part->names, &run->names);
+        sd_profile_rename(profile, numbers);
+    free(numbers);
     move_profiles(run, &part->profiles);
     return sd_find_ranks(run, false, err);
 }
@@ -188,6 +161,8 @@ void sd_run_free(struct sd_run *run)
     free(run->path);
     sd_strings_free(&run->formats);
     sd_facts_free(&run->facts);
+    sd_facts_free(&run->launched);
+    sd_facts_free(&run->seen);
     sd_warnings_free(&run->warnings);
     sd_log_free(&run->log);
     sd_names_free(&run->names);

@@ -16,6 +16,7 @@ struct sd_run {
     char *path;         /* as the user gave it */
     sd_strings formats; /* distinct, of the files that were of use */
     sd_facts facts;
+    sd_facts launched, seen; /* as in a summary */
     sd_warnings warnings;
     struct sd_log log;
     struct sd_names names; /* of the profiles */
@@ -37,11 +38,11 @@ int sd_run_load(struct sd_run *run, const char *path, const struct sd_read_optio
 int sd_run_load_listing(struct sd_run *run, struct sd_listing *listing, sd_job *reduced,
                         void *context, struct sd_error *err);
 
-typedef int sd_track_visitor(void *context, const struct sd_source *source, struct sd_track *track,
-                             struct sd_error *err);
+typedef void sd_trace_visitor(void *context, const struct sd_source *source,
+                              const struct sd_batch *work);
 
-/* Reads a run one file at a time, and shows each of its tracks. Fails if it has none. */
-int sd_run_visit(const char *path, const struct sd_read_options *options, sd_track_visitor *visit,
+/* Reads a run one file at a time, and shows each trace with all its joined work. */
+int sd_run_visit(const char *path, const struct sd_read_options *options, sd_trace_visitor *visit,
                  void *context, sd_warnings *warnings, struct sd_error *err);
 
 /* Whether two loaded runs are really different ranks, or different windows, of one job. */

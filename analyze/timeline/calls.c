@@ -1,142 +1,142 @@
+/*
+ * A call is an SM call if it owns a collective kernel. Otherwise it is a copy-engine call if it
+ * owns only copies on or between GPUs, unless its group has one member. Any other call is not
+ * counted. A collective kernel that no call owns is a call by itself.
+ */
 #include "analyze/timeline/calls.h"
 
 struct extent {
     int64_t start, end;
-    uint32_t slot;
+    uint32_t step;
     bool any;
 };
 
 /* The work that one call owns. */
-struct sd_carried {
+struct owned {
     struct extent by_path[SD_PATHS];
     int64_t ctas;
+    uint16_t track;
     bool has_other_kernel;
     uint8_t op_by_name;
 };
 
-static void extend(struct extent *extent, const struct sd_work *work, uint32_t slot)
+struct sd_timed_call {
+    int64_t start;
+    size_t order;
+    int64_t row[SD_CALL_COLUMNS];
+};
+
+static void extend(struct extent *extent, const struct sd_work *work)
 {
     if (!extent->any)
-        *extent = (struct extent){work->start, work->end, slot, true};
+        *extent = (struct extent){work->start, work->end, work->step, true};
     extent->start = SD_MIN(extent->start, work->start);
     extent->end = SD_MAX(extent->end, work->end);
 }
 
-static void make_room_for_calls(struct sd_call_join *join)
+static void add_work(struct owned *owned, const struct sd_work *work)
 {
-    while (join->carried.len < join->track->calls.len)
-        sd_append(&join->carried);
-}
-
-static bool stays_on_gpus(const struct sd_work *work)
-{
-    return work->copy_kind == SD_COPY_ON_DEVICE || work->copy_kind == SD_COPY_TO_PEER;
-}
-
-void sd_join_work(struct sd_call_join *join, const struct sd_work *work, uint32_t slot,
-                  bool is_collective_kernel)
-{
-    make_room_for_calls(join);
-    bool owned = work->call < join->track->calls.len;
-    if (!owned && !is_collective_kernel)
-        return;
-    struct sd_carried *carried = owned ? &join->carried.at[work->call] : sd_append(&join->carried);
-    if (is_collective_kernel) {
-        extend(&carried->by_path[SD_PATH_SM], work, slot);
-        sd_add_known(&carried->ctas, work->size);
-        if (!owned || join->track->calls.at[work->call].op == SD_OP_OTHER)
-            carried->op_by_name = (uint8_t)sd_op_of_kernel(sd_name(join->names, work->name));
+    owned->track = work->track;
+    if (work->is_collective) {
+        extend(&owned->by_path[SD_PATH_SM], work);
+        sd_add_known(&owned->ctas, work->size);
+        owned->op_by_name = work->op;
     } else if (work->kind == SD_WORK_KERNEL) {
-        carried->has_other_kernel = true;
-    } else if (work->kind == SD_WORK_COPY && stays_on_gpus(work)) {
-        extend(&carried->by_path[SD_PATH_COPY_ENGINE], work, slot);
+        owned->has_other_kernel = true;
+    } else if (sd_copies_between_gpus(work)) {
+        extend(&owned->by_path[SD_PATH_COPY_ENGINE], work);
     }
 }
 
-/* SD_PATHS for a call that moved nothing between ranks. */
-static enum sd_path path_of(const struct sd_call *call, const struct sd_carried *carried)
+/* Returns SD_PATHS for a call that moved nothing between ranks. */
+static enum sd_path path_of(const struct sd_call *call, const struct owned *owned)
 {
-    if (carried->by_path[SD_PATH_SM].any)
+    if (owned->by_path[SD_PATH_SM].any)
         return SD_PATH_SM;
-    bool copied = carried->by_path[SD_PATH_COPY_ENGINE].any && !carried->has_other_kernel;
+    bool copied = owned->by_path[SD_PATH_COPY_ENGINE].any && !owned->has_other_kernel;
     return copied && call->group_size != 1 ? SD_PATH_COPY_ENGINE : SD_PATHS;
 }
 
-struct placed {
-    int64_t start;
-    size_t index;
-    struct sd_timed_call call;
-};
-
-static int by_start(const void *left, const void *right)
+static uint32_t number_shape(struct sd_rank_calls *rank, const struct sd_call_shape *shape)
 {
-    const struct placed *a = left, *b = right;
-    return a->start != b->start ? SD_ORDER(a->start, b->start) : SD_ORDER(a->index, b->index);
-}
-
-struct placing {
-    struct sd_profile *profile;
-    sd_busy_intervals *intervals;
-    struct sd_names shapes;
-    SD_VEC(struct placed) placed;
-};
-
-static uint32_t number_shape(struct placing *placing, const struct sd_call_shape *shape)
-{
-    uint32_t number = sd_names_add(&placing->shapes, shape, sizeof *shape);
-    if (number == placing->profile->shapes.len)
-        sd_push(&placing->profile->shapes, *shape);
+    struct sd_profile *profile = rank->overlap->profile;
+    uint32_t number = sd_names_add(&rank->shapes, shape, sizeof *shape);
+    if (number == profile->shapes.len)
+        sd_push(&profile->shapes, *shape);
     return number;
 }
 
-static void place(struct placing *placing, const struct sd_call *call,
-                  const struct sd_carried *carried, bool rides)
+static void add_call(struct sd_rank_calls *ranks, const struct sd_call *call,
+                     const struct owned *owned, bool is_fused)
 {
-    enum sd_path path = path_of(call, carried);
+    enum sd_path path = path_of(call, owned);
     if (path == SD_PATHS)
         return;
+    bool is_named_by_kernel = call->op == SD_OP_OTHER && path == SD_PATH_SM && !is_fused;
     struct sd_call_shape shape = {
         .bytes = call->bytes < 0 ? SD_UNKNOWN : call->bytes,
-        .ctas = rides ? 0 : carried->ctas,
+        .ctas = is_fused ? 0 : owned->ctas,
         .communicator = call->communicator,
         .algorithm = call->algorithm,
         .protocol = call->protocol,
         .group_size = call->group_size,
         .channels = call->channels,
-        .op = call->op == SD_OP_OTHER && path == SD_PATH_SM && !rides ? carried->op_by_name
-                                                                      : call->op,
+        .op = is_named_by_kernel ? owned->op_by_name : call->op,
         .path = (uint8_t)path,
-        .rides = rides,
+        .is_fused = is_fused,
     };
-    const struct extent *extent = &carried->by_path[path];
-    struct sd_timed_call timed = {rides ? 0 : extent->end - extent->start, extent->slot,
-                                  number_shape(placing, &shape)};
-    struct placed placed = {extent->start, placing->placed.len, timed};
-    sd_push(&placing->placed, placed);
+    struct sd_rank_calls *rank = &ranks[owned->track];
+    const struct extent *extent = &owned->by_path[path];
+    struct sd_timed_call timed = {extent->start, rank->count++};
+    timed.row[SD_CALL_NS] = is_fused ? 0 : extent->end - extent->start;
+    timed.row[SD_CALL_STEP] = extent->step;
+    timed.row[SD_CALL_SHAPE] = number_shape(rank, &shape);
+    sd_push(&rank->waiting, timed);
     /* The gaps between its copies are waits for the peers, so they are communication too. */
-    if (path == SD_PATH_COPY_ENGINE && !rides)
-        sd_push(placing->intervals,
+    if (path == SD_PATH_COPY_ENGINE && !is_fused)
+        sd_push(&rank->overlap->waiting,
                 (struct sd_busy_interval){
-                    extent->start, extent->end, {extent->slot, SD_PART_EXPOSED_COMM}});
+                    extent->start, extent->end, {extent->step, SD_PART_EXPOSED_COMM}});
 }
 
-void sd_join_finish(struct sd_call_join *join, struct sd_profile *profile,
-                    sd_busy_intervals *intervals)
+void sd_time_calls(const struct sd_batch *batch, struct sd_rank_calls *ranks)
 {
-    make_room_for_calls(join);
-    struct placing placing = {profile, intervals};
+    struct owned *owned = sd_alloc(batch->calls.len, sizeof *owned);
     const struct sd_call unseen = sd_call_of(SD_OP_OTHER);
-    size_t calls = join->track->calls.len;
-    for (size_t i = 0; i < join->carried.len; i++) {
-        const struct sd_call *call = i < calls ? &join->track->calls.at[i] : &unseen;
-        bool rides = call->rides_with < calls && path_of(call, &join->carried.at[i]) == SD_PATHS;
-        place(&placing, call, &join->carried.at[rides ? call->rides_with : i], rides);
+    SD_EACH (work, &batch->work) {
+        if (work->call != SD_NO_CALL) {
+            add_work(&owned[work->call], work);
+        } else if (work->is_collective) {
+            struct owned alone = {0};
+            add_work(&alone, work);
+            add_call(ranks, &unseen, &alone, false);
+        }
     }
-    sd_sort(&placing.placed, by_start);
-    sd_reserve(&profile->calls, placing.placed.len);
-    SD_EACH (placed, &placing.placed)
-        sd_push(&profile->calls, placed->call);
-    sd_vec_free(&placing.placed);
-    sd_names_free(&placing.shapes);
-    sd_vec_free(&join->carried);
+    for (size_t i = 0; i < batch->calls.len; i++) {
+        const struct sd_call *call = &batch->calls.at[i];
+        bool is_fused = call->fused_with != SD_NO_CALL && path_of(call, &owned[i]) == SD_PATHS;
+        add_call(ranks, call, &owned[is_fused ? call->fused_with : i], is_fused);
+    }
+    free(owned);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct sd_timed_call *a = left, *b = right;
+    return a->start != b->start ? SD_ORDER(a->start, b->start) : SD_ORDER(a->order, b->order);
+}
+
+void sd_rank_calls_flush(struct sd_rank_calls *rank, int64_t watermark)
+{
+    sd_sort(&rank->waiting, by_start);
+    size_t done = 0;
+    for (; done < rank->waiting.len && rank->waiting.at[done].start < watermark; done++)
+        sd_rows_add(&rank->overlap->profile->calls, rank->waiting.at[done].row);
+    sd_drop_first(&rank->waiting, done);
+}
+
+void sd_rank_calls_free(struct sd_rank_calls *rank)
+{
+    sd_names_free(&rank->shapes);
+    sd_vec_free(&rank->waiting);
 }

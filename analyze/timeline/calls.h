@@ -1,23 +1,23 @@
-/* Joins work to the collective calls that launched it, and decides each call's path. */
+/* Times the collective calls of joined batches, and decides each one's path. */
 #ifndef SD_TIMELINE_CALLS_H
 #define SD_TIMELINE_CALLS_H
 
 #include "analyze/timeline/overlap.h"
 
-struct sd_carried;
+struct sd_timed_call;
 
-/* Set `track` and `names` to begin. */
-struct sd_call_join {
-    const struct sd_track *track;
-    const struct sd_names *names;
-    SD_VEC(struct sd_carried) carried; /* by call; then one for each collective kernel of no call */
+/* One rank's calls on their way into its profile. Set `overlap` and zero the rest. */
+struct sd_rank_calls {
+    struct sd_overlap *overlap;
+    struct sd_names shapes;
+    SD_VEC(struct sd_timed_call) waiting;
+    size_t count;
 };
 
-void sd_join_work(struct sd_call_join *join, const struct sd_work *work, uint32_t slot,
-                  bool is_collective_kernel);
-
-/* Fills the profile's calls, adds the copy-engine calls to `intervals`, and frees the join. */
-void sd_join_finish(struct sd_call_join *join, struct sd_profile *profile,
-                    sd_busy_intervals *intervals);
+/* Adds the calls of a batch to `ranks`, which has an item for each track. */
+void sd_time_calls(const struct sd_batch *batch, struct sd_rank_calls *ranks);
+/* Moves the calls that started before the watermark into the profile, in order. */
+void sd_rank_calls_flush(struct sd_rank_calls *rank, int64_t watermark);
+void sd_rank_calls_free(struct sd_rank_calls *rank);
 
 #endif

@@ -20,7 +20,7 @@ void sd_order_marks(struct sd_track *track)
     track->steps.len = kept;
 }
 
-static size_t marks_begun_by(const struct sd_track *track, int64_t time)
+size_t sd_marks_begun_by(const struct sd_track *track, int64_t time)
 {
     size_t low = 0, high = track->steps.len;
     while (low < high) {
@@ -33,25 +33,16 @@ static size_t marks_begun_by(const struct sd_track *track, int64_t time)
     return low;
 }
 
-uint32_t sd_slot_at(const struct sd_track *track, int64_t time, uint32_t hint)
-{
-    const struct sd_step_mark *marks = track->steps.at;
-    bool hint_holds = hint != SD_NO_STEP_SLOT && marks[hint - 1].begin <= time &&
-                      (hint == track->steps.len || time < marks[hint].begin);
-    size_t slot = hint_holds ? hint : marks_begun_by(track, time);
-    return slot && time < marks[slot - 1].end ? (uint32_t)slot : SD_NO_STEP_SLOT;
-}
-
 /*
  * A step ends before its line is logged or, on a rank other than the one that logs, a moment after.
- * SD_UNKNOWN if it ends in no logged step.
+ * Returns how far the log's number is ahead, or SD_UNKNOWN if the step ends in no logged one.
  */
 static int64_t lead_of(const struct sd_track *logged, const struct sd_step_mark *mark)
 {
     const int64_t longest_moment_ns = 5000000;
     int64_t moment = SD_MIN((mark->end - mark->begin) / 20, longest_moment_ns);
-    uint32_t slot = sd_slot_at(logged, mark->end - moment, SD_NO_STEP_SLOT);
-    return slot ? logged->steps.at[slot - 1].number - mark->number : SD_UNKNOWN;
+    uint32_t step = sd_step_at(logged, mark->end - moment, SD_NO_STEP);
+    return step ? logged->steps.at[step - 1].number - mark->number : SD_UNKNOWN;
 }
 
 /* The lead of the log's numbers that most steps agree on, by a majority vote; or SD_UNKNOWN. */

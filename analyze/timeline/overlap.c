@@ -29,109 +29,127 @@ static void sort_by_start(struct sd_busy_interval *items, size_t count,
 }
 
 /* A step with work under way, and until when each of its parts is known to go on. */
-struct running {
-    uint32_t slot;
+struct sd_running_step {
+    uint32_t step;
     int64_t until[BUSY_PARTS];
 };
 
-struct sweep {
-    struct sd_profile *profile;
-    int64_t now;
-    struct running running[MOST_STEPS_AT_ONCE]; /* by slot */
-    size_t running_count;
-    struct sd_names sets; /* numbers the stretches by their members */
-    uint32_t *alone;      /* by slot and part: the stretch of that one member, plus one */
-};
-
-static uint32_t stretch_of(struct sweep *sweep, const struct sd_activity *members, size_t count)
+static uint32_t bucket_of(struct sd_overlap *overlap, const struct sd_activity *members,
+                          size_t count)
 {
-    struct sd_profile *profile = sweep->profile;
-    uint32_t number = sd_names_add(&sweep->sets, members, count * sizeof *members);
-    if (number == profile->stretches.len) {
-        sd_push(&profile->stretches, (struct sd_stretch){0, (uint32_t)count});
+    struct sd_profile *profile = overlap->profile;
+    uint32_t number = sd_names_add(&overlap->sets, members, count * sizeof *members);
+    if (number == profile->buckets.len) {
+        sd_push(&profile->buckets, (struct sd_overlap_bucket){0, (uint32_t)count});
         for (size_t i = 0; i < count; i++)
             sd_push(&profile->activities, members[i]);
     }
     return number;
 }
 
-static void credit(struct sweep *sweep, const struct sd_activity *members, size_t count, int64_t ns)
+static inline void credit_alone(struct sd_overlap *overlap, struct sd_activity member, int64_t ns)
 {
-    uint32_t *alone = &sweep->alone[(size_t)members->slot * BUSY_PARTS + members->part];
-    if (count == 1 && !*alone)
-        *alone = stretch_of(sweep, members, count) + 1;
-    uint32_t number = count == 1 ? *alone - 1 : stretch_of(sweep, members, count);
-    sweep->profile->stretches.at[number].ns += ns;
+    __typeof__(overlap->recent + 0) recent = &overlap->recent[member.part];
+    if (!recent->bucket_plus_one || recent->step != member.step) {
+        recent->step = member.step;
+        recent->bucket_plus_one = bucket_of(overlap, &member, 1) + 1;
+    }
+    overlap->profile->buckets.at[recent->bucket_plus_one - 1].ns += ns;
 }
 
-/* Drops the steps that have finished, lists what the others do, and says until when. */
-static int64_t survey(struct sweep *sweep, struct sd_activity *members)
+/* Drops the steps that have finished, lists what the others do, and returns until when. */
+static int64_t list_activities(struct sd_overlap *overlap, struct sd_activity *members)
 {
     int64_t next_change = INT64_MAX;
     size_t kept = 0;
-    for (size_t i = 0; i < sweep->running_count; i++) {
-        const struct running step = sweep->running[i];
+    SD_EACH (running, &overlap->running) {
         uint32_t part = 0;
-        while (part < BUSY_PARTS && step.until[part] <= sweep->now)
+        while (part < BUSY_PARTS && running->until[part] <= overlap->now)
             part++;
         if (part == BUSY_PARTS)
             continue;
-        next_change = SD_MIN(next_change, step.until[part]);
-        members[kept] = (struct sd_activity){step.slot, part};
-        sweep->running[kept++] = step;
+        next_change = SD_MIN(next_change, running->until[part]);
+        members[kept] = (struct sd_activity){running->step, part};
+        overlap->running.at[kept++] = *running;
     }
-    sweep->running_count = kept;
+    overlap->running.len = kept;
     return next_change;
 }
 
-static void advance(struct sweep *sweep, int64_t time)
+static void advance(struct sd_overlap *overlap, int64_t time)
 {
-    while (sweep->now < time) {
+    while (overlap->now < time) {
         struct sd_activity members[MOST_STEPS_AT_ONCE];
-        int64_t next_change = survey(sweep, members);
+        int64_t next_change = list_activities(overlap, members);
         int64_t until = SD_MIN(next_change, time);
-        if (sweep->running_count)
-            credit(sweep, members, sweep->running_count, until - sweep->now);
-        sweep->now = until;
+        if (overlap->running.len == 1) {
+            credit_alone(overlap, *members, until - overlap->now);
+        } else if (overlap->running.len) {
+            uint32_t bucket = bucket_of(overlap, members, overlap->running.len);
+            overlap->profile->buckets.at[bucket].ns += until - overlap->now;
+        }
+        overlap->now = until;
     }
 }
 
-static bool begin(struct sweep *sweep, const struct sd_busy_interval *interval)
+static bool begin(struct sd_overlap *overlap, const struct sd_busy_interval *interval)
 {
     size_t at = 0;
-    while (at < sweep->running_count && sweep->running[at].slot < interval->activity.slot)
+    while (at < overlap->running.len && overlap->running.at[at].step < interval->activity.step)
         at++;
-    struct running *step = &sweep->running[at];
-    if (at == sweep->running_count || step->slot != interval->activity.slot) {
-        if (sweep->running_count == MOST_STEPS_AT_ONCE)
+    if (at == overlap->running.len || overlap->running.at[at].step != interval->activity.step) {
+        if (overlap->running.len == MOST_STEPS_AT_ONCE)
             return false;
-        memmove(step + 1, step, (sweep->running_count++ - at) * sizeof *step);
-        *step = (struct running){.slot = interval->activity.slot};
+        sd_append(&overlap->running);
+        for (size_t i = overlap->running.len - 1; i > at; i--)
+            overlap->running.at[i] = overlap->running.at[i - 1];
+        overlap->running.at[at] = (struct sd_running_step){interval->activity.step};
     }
-    int64_t *until = &step->until[interval->activity.part];
+    int64_t *until = &overlap->running.at[at].until[interval->activity.part];
     *until = SD_MAX(*until, interval->end);
     return true;
 }
 
-int sd_find_stretches(sd_busy_intervals *intervals, struct sd_profile *profile,
-                      struct sd_error *err)
+static void sort_waiting(struct sd_overlap *overlap)
 {
-    struct sd_busy_interval *scratch = sd_resize(NULL, intervals->len / 2 + 1, sizeof *scratch);
-    sort_by_start(intervals->at, intervals->len, scratch);
+    struct sd_busy_interval *items = overlap->waiting.at;
+    size_t count = overlap->waiting.len, sorted = 1;
+    while (sorted < count && items[sorted - 1].start <= items[sorted].start)
+        sorted++;
+    if (sorted >= count)
+        return;
+    struct sd_busy_interval *scratch = sd_resize(NULL, count / 2 + 1, sizeof *scratch);
+    sort_by_start(items, count, scratch);
     free(scratch);
+}
 
-    struct sweep sweep = {.profile = profile};
-    sweep.alone = sd_alloc(profile->slots.len * BUSY_PARTS, sizeof *sweep.alone);
-    bool fits = true;
-    for (size_t i = 0; i < intervals->len && fits; i++) {
-        const struct sd_busy_interval *interval = &intervals->at[i];
-        advance(&sweep, interval->start);
-        fits = interval->start == interval->end || begin(&sweep, interval);
+int sd_overlap_sweep(struct sd_overlap *overlap, int64_t watermark, struct sd_error *err)
+{
+    sort_waiting(overlap);
+    size_t done = 0, count = overlap->waiting.len;
+    for (; done < count && overlap->waiting.at[done].start < watermark; done++) {
+        const struct sd_busy_interval *interval = &overlap->waiting.at[done];
+        if (interval->start == interval->end)
+            continue;
+        if (overlap->running.len)
+            advance(overlap, interval->start);
+        overlap->now = interval->start;
+        /* Most work overlaps nothing, and needs no sweep. */
+        int64_t next = done + 1 < count ? SD_MIN(interval[1].start, watermark) : watermark;
+        if (!overlap->running.len && interval->end <= next)
+            credit_alone(overlap, interval->activity, interval->end - interval->start);
+        else if (!begin(overlap, interval))
+            return sd_fail(err, "the work of more than %d steps runs at once", MOST_STEPS_AT_ONCE);
     }
-    advance(&sweep, INT64_MAX);
-    free(sweep.alone);
-    sd_names_free(&sweep.sets);
-    if (!fits)
-        return sd_fail(err, "the work of more than %d steps runs at once", MOST_STEPS_AT_ONCE);
+    sd_drop_first(&overlap->waiting, done);
+    if (watermark == INT64_MAX)
+        advance(overlap, INT64_MAX);
     return 0;
+}
+
+void sd_overlap_free(struct sd_overlap *overlap)
+{
+    sd_vec_free(&overlap->waiting);
+    sd_vec_free(&overlap->running);
+    sd_names_free(&overlap->sets);
 }

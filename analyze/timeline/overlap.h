@@ -1,4 +1,4 @@
-/* Turns the overlapping intervals of a rank's work into the stretches of its profile. */
+/* Splits a rank's busy time into overlap buckets, by sweeping over its work in order of start. */
 #ifndef SD_TIMELINE_OVERLAP_H
 #define SD_TIMELINE_OVERLAP_H
 
@@ -10,10 +10,22 @@ struct sd_busy_interval {
     struct sd_activity activity;
 };
 
-typedef SD_VEC(struct sd_busy_interval) sd_busy_intervals;
+struct sd_running_step;
 
-/* Sorts the intervals. The profile has its slots already. */
-int sd_find_stretches(sd_busy_intervals *intervals, struct sd_profile *profile,
-                      struct sd_error *err);
+/* Set `profile` and zero the rest. Add to `waiting` in any order. */
+struct sd_overlap {
+    struct sd_profile *profile;
+    SD_VEC(struct sd_busy_interval) waiting;
+    int64_t now;
+    SD_VEC(struct sd_running_step) running; /* by step */
+    struct sd_names sets;                   /* numbers the buckets by their members */
+    struct {
+        uint32_t step, bucket_plus_one;
+    } recent[SD_PARTS]; /* the latest bucket of each part that had one member */
+};
+
+/* Fills the profile's buckets up to a time before which no more work will start. */
+int sd_overlap_sweep(struct sd_overlap *overlap, int64_t watermark, struct sd_error *err);
+void sd_overlap_free(struct sd_overlap *overlap);
 
 #endif

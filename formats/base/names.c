@@ -67,6 +67,14 @@ uint32_t sd_names_find(const struct sd_names *names, const void *key, size_t len
     return names->slots ? *slot_of(names, key, len, hash_of(key, len)) - 1 : SD_NO_NAME;
 }
 
+uint32_t *sd_names_merge(struct sd_names *names, const struct sd_names *others)
+{
+    uint32_t *numbers = sd_alloc(sd_names_count(others), sizeof *numbers);
+    for (uint32_t i = 0; i < sd_names_count(others); i++)
+        numbers[i] = sd_intern(names, sd_name(others, i));
+    return numbers;
+}
+
 void sd_names_free(struct sd_names *names)
 {
     free(names->bytes.at);

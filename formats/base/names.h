@@ -29,6 +29,8 @@ struct sd_names {
 uint32_t sd_names_add(struct sd_names *names, const void *key, size_t len);
 /* SD_NO_NAME if the key was never added. */
 uint32_t sd_names_find(const struct sd_names *names, const void *key, size_t len);
+/* Adds all of `others`, and returns a new array that maps their numbers to those in `names`. */
+uint32_t *sd_names_merge(struct sd_names *names, const struct sd_names *others);
 void sd_names_free(struct sd_names *names);
 
 static inline uint32_t sd_intern(struct sd_names *names, const char *name)

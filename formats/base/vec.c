@@ -7,6 +7,18 @@ void *sd_vec_grown(void *items, size_t *cap, size_t wanted, size_t size)
     return sd_resize(items, *cap, size);
 }
 
+void sd_sort_items(void *items, size_t count, size_t size,
+                   int (*compare)(const void *, const void *))
+{
+    const char *item = items;
+    for (size_t i = 1; i < count; i++, item += size) {
+        if (compare(item, item + size) > 0) {
+            qsort(items, count, size, compare);
+            return;
+        }
+    }
+}
+
 static int natural_order(const void *a, const void *b)
 {
     return strverscmp(*(char *const *)a, *(char *const *)b);

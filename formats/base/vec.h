@@ -33,8 +33,17 @@ __attribute__((returns_nonnull)) void *sd_vec_grown(void *items, size_t *cap, si
 
 #define sd_last(vec) (&(vec)->at[(vec)->len - 1])
 
-#define sd_sort(vec, compare)                                                                      \
-    ((vec)->len > 1 ? qsort((vec)->at, (vec)->len, sizeof *(vec)->at, compare) : (void)0)
+/* Removes the first `count` items. */
+#define sd_drop_first(vec, count)                                                                  \
+    ((count) ? (void)memmove((vec)->at, (vec)->at + (count),                                       \
+                             ((vec)->len -= (count)) * sizeof *(vec)->at)                          \
+             : (void)0)
+
+/* Like qsort, but quick for items that are in order already, as events mostly are. */
+void sd_sort_items(void *items, size_t count, size_t size,
+                   int (*compare)(const void *, const void *));
+
+#define sd_sort(vec, compare) sd_sort_items((vec)->at, (vec)->len, sizeof *(vec)->at, compare)
 
 /* Frees the array, but nothing that its items own, and leaves the vector empty. */
 #define sd_vec_free(vec) (free((vec)->at), (vec)->at = NULL, (void)((vec)->len = (vec)->cap = 0))

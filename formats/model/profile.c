@@ -6,52 +6,94 @@ const char *sd_part_name(enum sd_part part)
     return names[part];
 }
 
+struct sd_step_totals sd_empty_totals(uint32_t step)
+{
+    struct sd_step_totals totals = {step, SD_UNKNOWN, SD_UNKNOWN};
+    for (int figure = 0; figure < SD_MEMORY_FIGURES; figure++)
+        totals.peak_bytes[figure] = SD_UNKNOWN;
+    return totals;
+}
+
+struct sd_profile *sd_profiles_add(sd_profiles *profiles, struct sd_steps *steps)
+{
+    struct sd_profile *profile = sd_append(profiles);
+    profile->steps = steps ? steps : sd_alloc(1, sizeof *steps);
+    profile->steps->users++;
+    profile->calls.columns = SD_CALL_COLUMNS;
+    return profile;
+}
+
+struct sd_rows *sd_profile_table(struct sd_profile *profile, const struct sd_breakdown *breakdown)
+{
+    SD_EACH (table, &profile->tables)
+        if (table->breakdown == breakdown)
+            return &table->rows;
+    sd_push(&profile->tables,
+            (struct sd_breakdown_table){breakdown, {SD_TABLE_MEASURES + breakdown->measure_count}});
+    return &sd_last(&profile->tables)->rows;
+}
+
+void sd_profile_flush(struct sd_profile *profile)
+{
+    sd_rows_flush(&profile->calls);
+    SD_EACH (table, &profile->tables)
+        sd_rows_flush(&table->rows);
+}
+
 bool sd_profile_has_work(const struct sd_profile *profile)
 {
-    SD_EACH (slot, &profile->slots)
-        if (slot->first_start != SD_UNKNOWN)
+    SD_EACH (totals, &profile->totals)
+        if (totals->first_start != SD_UNKNOWN)
             return true;
     return false;
 }
 
-struct renaming {
-    const struct sd_names *from;
-    struct sd_names *to;
-    uint32_t *known; /* the new number plus one, or 0 */
-};
-
-static void rename_one(struct renaming *renaming, uint32_t *name)
+static void rename_rows(struct sd_rows *rows, const uint32_t *numbers)
 {
-    if (*name == SD_NO_NAME)
-        return;
-    if (!renaming->known[*name])
-        renaming->known[*name] = sd_intern(renaming->to, sd_name(renaming->from, *name)) + 1;
-    *name = renaming->known[*name] - 1;
+    struct sd_rows renamed = {rows->columns};
+    SD_EACH_ROW (cursor, rows) {
+        int64_t row[SD_MOST_COLUMNS];
+        memcpy(row, cursor.row, sizeof row);
+        row[SD_TABLE_NAME] = numbers[row[SD_TABLE_NAME]];
+        sd_rows_add(&renamed, row);
+    }
+    sd_rows_free(rows);
+    sd_rows_flush(&renamed);
+    *rows = renamed;
 }
 
-void sd_profile_rename(struct sd_profile *profile, const struct sd_names *from, struct sd_names *to)
+static uint32_t renamed(uint32_t name, const uint32_t *numbers)
 {
-    struct renaming renaming = {from, to, sd_alloc(sd_names_count(from), sizeof(uint32_t))};
-    SD_EACH (kernel, &profile->kernels)
-        rename_one(&renaming, &kernel->name);
+    return name == SD_NO_NAME ? name : numbers[name];
+}
+
+void sd_profile_rename(struct sd_profile *profile, const uint32_t *numbers)
+{
+    SD_EACH (table, &profile->tables)
+        rename_rows(&table->rows, numbers);
     SD_EACH (shape, &profile->shapes) {
-        rename_one(&renaming, &shape->communicator);
-        rename_one(&renaming, &shape->algorithm);
-        rename_one(&renaming, &shape->protocol);
+        shape->communicator = renamed(shape->communicator, numbers);
+        shape->algorithm = renamed(shape->algorithm, numbers);
+        shape->protocol = renamed(shape->protocol, numbers);
     }
-    free(renaming.known);
 }
 
 void sd_profiles_free(sd_profiles *profiles)
 {
     SD_EACH (profile, profiles) {
         free(profile->identity.process);
-        sd_vec_free(&profile->slots);
-        sd_vec_free(&profile->kernels);
-        sd_vec_free(&profile->stretches);
+        if (--profile->steps->users == 0) {
+            free(profile->steps->at);
+            free(profile->steps);
+        }
+        sd_vec_free(&profile->totals);
+        sd_vec_free(&profile->buckets);
         sd_vec_free(&profile->activities);
         sd_vec_free(&profile->shapes);
-        sd_vec_free(&profile->calls);
+        sd_rows_free(&profile->calls);
+        SD_EACH (table, &profile->tables)
+            sd_rows_free(&table->rows);
+        sd_vec_free(&profile->tables);
         sd_vec_free(&profile->live);
     }
     sd_vec_free(profiles);

@@ -1,11 +1,11 @@
 /*
- * A profile is a track reduced to totals by step. It is small, yet gives exactly the track's
- * figures for any choice of steps. All analysis works on profiles, and a digest stores them.
+ * A profile is a track's work reduced to totals by step. It gives exact figures for any choice of
+ * steps. All analysis works on profiles, and a digest stores them.
  */
 #ifndef SD_MODEL_PROFILE_H
 #define SD_MODEL_PROFILE_H
 
-#include "formats/model/track.h"
+#include "formats/model/breakdown.h"
 
 /* Every instant belongs to the first of these that applies. */
 enum sd_part {
@@ -19,35 +19,39 @@ enum sd_part {
 /* "compute", "exposed_comm", "copies" or "idle". */
 const char *sd_part_name(enum sd_part part);
 
-/* Slot 0 holds the work of no step; each step has one of the slots after it, in time order. */
-#define SD_NO_STEP_SLOT 0
+struct sd_step {
+    int64_t number;      /* SD_UNKNOWN at index SD_NO_STEP */
+    int64_t duration_ns; /* of its mark */
+    bool incomplete;     /* a gap in the recording touches it */
+};
 
-struct sd_slot {
-    int64_t step;
-    int64_t duration_ns;           /* of the step's mark */
+/* A vector of steps by their index. The ranks of one process share it. */
+struct sd_steps {
+    struct sd_step *at;
+    size_t len, cap;
+    size_t users;
+};
+
+struct sd_step_totals {
+    uint32_t step;
     int64_t first_start, last_end; /* of its work; SD_UNKNOWN if it has none */
     int64_t copies, copy_ns, memsets;
     int64_t peak_bytes[SD_MEMORY_FIGURES];
-    bool incomplete; /* a gap in the recording touches it */
 };
 
-struct sd_kernel_total {
-    uint32_t slot;
-    uint32_t name;
-    int64_t count, ns;
-};
+struct sd_step_totals sd_empty_totals(uint32_t step);
 
 /*
- * Steps overlap on the GPU, so their busy times do not add. A stretch is all the time in which
- * one set of slots was active, each in one part; its members are consecutive in `activities`.
+ * Steps overlap on the GPU, so their busy times do not add up. A bucket is all the time in which
+ * one set of steps was active, each in one part. Its members are consecutive in `activities`.
  */
-struct sd_stretch {
+struct sd_overlap_bucket {
     int64_t ns;
     uint32_t members;
 };
 
 struct sd_activity {
-    uint32_t slot;
+    uint32_t step;
     uint32_t part; /* enum sd_part, never idle */
 };
 
@@ -58,15 +62,17 @@ struct sd_call_shape {
     uint32_t communicator, algorithm, protocol; /* names, or SD_NO_NAME */
     uint32_t group_size;
     uint32_t channels;
-    uint16_t op;   /* enum sd_op */
-    uint8_t path;  /* enum sd_path */
-    uint8_t rides; /* its time and CTAs are counted with another call of its group */
+    uint16_t op;      /* enum sd_op */
+    uint8_t path;     /* enum sd_path */
+    uint8_t is_fused; /* with another call of its group, which gets the time and CTAs */
 };
 
-struct sd_timed_call {
-    int64_t ns; /* first start to last end */
-    uint32_t slot;
-    uint32_t shape;
+/* The columns of a profile's calls. */
+enum {
+    SD_CALL_NS, /* from the first start of its work to the last end */
+    SD_CALL_STEP,
+    SD_CALL_SHAPE,
+    SD_CALL_COLUMNS
 };
 
 struct sd_profile {
@@ -74,21 +80,27 @@ struct sd_profile {
     int64_t memory_limit;
     int64_t lost;
     int64_t began, ended; /* Unix times of its work by its host's clock, or SD_UNKNOWN */
-    SD_VEC(struct sd_slot) slots;
-    SD_VEC(struct sd_kernel_total) kernels;
-    SD_VEC(struct sd_stretch) stretches;
+    struct sd_steps *steps;
+    SD_VEC(struct sd_step_totals) totals; /* in order, of the steps with work or memory */
+    SD_VEC(struct sd_overlap_bucket) buckets;
     SD_VEC(struct sd_activity) activities;
     SD_VEC(struct sd_call_shape) shapes;
-    SD_VEC(struct sd_timed_call) calls; /* in the order issued */
+    struct sd_rows calls; /* in the order in which they started */
+    SD_VEC(struct sd_breakdown_table) tables;
     SD_VEC(struct sd_live_blocks) live;
 };
 
 typedef SD_VEC(struct sd_profile) sd_profiles;
 
+/* Appends an empty profile. It uses `steps`, or a new vector if that is NULL. */
+struct sd_profile *sd_profiles_add(sd_profiles *profiles, struct sd_steps *steps);
+/* Returns the profile's rows of a breakdown, which are empty at first. */
+struct sd_rows *sd_profile_table(struct sd_profile *profile, const struct sd_breakdown *breakdown);
+/* Call it after the last row, so that the rows can leave memory. */
+void sd_profile_flush(struct sd_profile *profile);
 bool sd_profile_has_work(const struct sd_profile *profile);
-/* Renumbers the profile's names from one table to another. */
-void sd_profile_rename(struct sd_profile *profile, const struct sd_names *from,
-                       struct sd_names *to);
+/* Renumbers the profile's names by the result of sd_names_merge. */
+void sd_profile_rename(struct sd_profile *profile, const uint32_t *numbers);
 void sd_profiles_free(sd_profiles *profiles);
 
 #endif

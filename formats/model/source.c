@@ -5,15 +5,19 @@ struct sd_track *sd_source_add_track(struct sd_source *source)
     struct sd_track *track = sd_append(&source->tracks);
     track->identity.rank = SD_UNKNOWN;
     track->memory_limit = SD_UNKNOWN;
+    track->steps_holder = (uint32_t)source->tracks.len - 1;
     return track;
+}
+
+int sd_source_emit(struct sd_source *source, struct sd_batch *batch, struct sd_error *err)
+{
+    source->has_work |= batch->work.len > 0;
+    return source->sink ? source->sink->take(source->sink, source, batch, err) : 0;
 }
 
 bool sd_source_has_work(const struct sd_source *source)
 {
-    SD_EACH (track, &source->tracks)
-        if (track->work.len)
-            return true;
-    return false;
+    return source->has_work;
 }
 
 void sd_source_free(struct sd_source *source)

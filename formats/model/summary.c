@@ -7,6 +7,8 @@ void sd_summary_free(struct sd_summary *summary)
     free(summary->path);
     sd_strings_free(&summary->formats);
     sd_facts_free(&summary->facts);
+    sd_facts_free(&summary->launched);
+    sd_facts_free(&summary->seen);
     sd_warnings_free(&summary->warnings);
     sd_step_stats_free(&summary->steps);
     sd_log_free(&summary->log);
@@ -17,11 +19,14 @@ void sd_summary_free(struct sd_summary *summary)
         free(group->protocol);
     }
     sd_vec_free(&summary->call_groups);
-    SD_EACH (kernel, &summary->kernels) {
-        free(kernel->name);
-        free(kernel->short_name);
+    SD_EACH (totals, &summary->breakdowns) {
+        SD_EACH (total, &totals->rows) {
+            free(total->name);
+            free(total->short_name);
+        }
+        sd_vec_free(&totals->rows);
     }
-    sd_vec_free(&summary->kernels);
+    sd_vec_free(&summary->breakdowns);
     for (int figure = 0; figure < SD_MEMORY_FIGURES; figure++)
         sd_vec_free(&summary->memory.peaks[figure].live);
     sd_vec_free(&summary->memory.by_rank);

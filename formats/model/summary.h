@@ -37,12 +37,6 @@ struct sd_collective {
     char *communicator, *algorithm, *protocol;
 };
 
-struct sd_kernel {
-    char *name;       /* in full */
-    char *short_name; /* readable, and stable between builds */
-    int64_t count, ns;
-};
-
 struct sd_memory_peak {
     int64_t bytes;      /* the largest of any rank, in any step, scored or not; or SD_UNKNOWN */
     int64_t rank, step; /* or SD_UNKNOWN */
@@ -77,6 +71,8 @@ struct sd_summary {
     char *path;
     sd_strings formats;
     sd_facts facts;
+    /* The same facts by their origin: run.json, and what the job's recordings and logs show. */
+    sd_facts launched, seen;
     sd_warnings warnings;
     struct sd_step_stats steps;
     struct sd_log log; /* the run's cells, counts and logged calls; its series are gone */
@@ -84,7 +80,7 @@ struct sd_summary {
     struct sd_gpu_totals gpu;
     SD_VEC(struct sd_collective) collectives; /* one per op, in the order of the enum */
     SD_VEC(struct sd_collective) call_groups; /* longest first */
-    SD_VEC(struct sd_kernel) kernels;         /* longest first */
+    SD_VEC(struct sd_totals) breakdowns;      /* one of each kind, even if it is empty */
     struct sd_memory memory;
     SD_VEC(struct sd_straggler) stragglers; /* worst first */
     bool has_late_rank;                     /* the first straggler stands out from the rest */

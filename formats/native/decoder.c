@@ -1,4 +1,5 @@
-/* From the chunks of a file to the lists of a recording, with every number checked. */
+/* From the chunks of a file to the lists of a recording and a backlog, with every number checked.
+ */
 #include "formats/native/demangle.h"
 #include "formats/native/recording.h"
 #include "formats/wire/encoder.h"
@@ -7,17 +8,6 @@ enum {
     /* Far more than the encoder puts in a chunk, yet little to unpack. */
     LARGEST_CHUNK = 4 << 20,
     MOST_COMMUNICATORS = 1 << 20,
-    /* Real recordings take over 4 bytes an event; these stop a small file from filling memory. */
-    FREE_BYTES = 32 << 20,
-    MOST_INFLATION = 64,
-};
-
-struct decoder {
-    struct sd_recording *recording;
-    sd_strings strings;
-    size_t first_shape; /* that the file's numbers count from */
-    int64_t correlation;
-    bool is_damaged;
 };
 
 static bool is_time(int64_t time)
@@ -36,37 +26,31 @@ static bool is_size(int64_t bytes)
     return bytes > -(INT64_C(1) << 44) && bytes < INT64_C(1) << 44;
 }
 
-static const char *string_at(struct decoder *decoder, uint32_t number)
+static const char *string_at(struct sd_decoder *decoder, uint32_t number)
 {
-    decoder->is_damaged |= number > decoder->strings.len;
-    return number && number <= decoder->strings.len ? decoder->strings.at[number - 1] : "";
+    size_t index = decoder->first_string + number;
+    decoder->is_damaged |= index > decoder->strings;
+    return number && !decoder->is_damaged ? decoder->recording->strings.at[index - 1] : "";
 }
 
-static uint32_t name_at(struct decoder *decoder, uint32_t number)
+static uint32_t name_at(struct sd_decoder *decoder, uint32_t number)
 {
     const char *name = string_at(decoder, number);
     return *name ? sd_intern(decoder->recording->names, name) : SD_NO_NAME;
 }
 
-static void add_strings(struct decoder *decoder, const Sd__Pb__Chunk *chunk)
+static void add_string(struct sd_decoder *decoder, ProtobufCBinaryData bytes)
 {
-    if (chunk->forget) {
-        sd_strings_free(&decoder->strings);
-        decoder->first_shape = decoder->recording->shapes.len;
-    }
-    for (size_t i = 0; i < chunk->n_strings; i++) {
-        const ProtobufCBinaryData *bytes = &chunk->strings[i];
-        decoder->is_damaged |= bytes->len > SD_LONGEST_STRING;
-        char *string = sd_slice_dup((struct sd_slice){bytes->len ? (char *)bytes->data : "",
-                                                      SD_MIN(bytes->len, SD_LONGEST_STRING)});
-        char *demangled = sd_demangle(string);
-        if (demangled)
-            free(string);
-        sd_push(&decoder->strings, demangled ? demangled : string);
-    }
+    decoder->is_damaged |= bytes.len > SD_LONGEST_STRING;
+    char *string = sd_slice_dup((struct sd_slice){bytes.len ? (char *)bytes.data : "",
+                                                  SD_MIN(bytes.len, SD_LONGEST_STRING)});
+    char *demangled = sd_demangle(string);
+    if (demangled)
+        free(string);
+    sd_push(&decoder->recording->strings, demangled ? demangled : string);
 }
 
-static void add_shape(struct decoder *decoder, const Sd__Pb__Shape *message)
+static void add_shape(struct sd_decoder *decoder, const Sd__Pb__Shape *message)
 {
     if ((unsigned)message->kind > SD__PB__SHAPE__KIND__UNTIMED ||
         (unsigned)message->direction > SD__PB__SHAPE__DIRECTION__TO_PEER ||
@@ -75,37 +59,29 @@ static void add_shape(struct decoder *decoder, const Sd__Pb__Shape *message)
         return;
     }
     /* The file numbers kinds and directions as the model does. */
-    struct sd_recorded_shape shape = {
-        .work = {.size = message->size >> 44 ? SD_UNKNOWN : (int64_t)message->size,
-                 .name = SD_NO_NAME,
-                 .call = SD_NO_CALL,
-                 .stream = message->stream,
-                 .kind = (uint8_t)message->kind,
-                 .copy_kind = (uint8_t)message->direction,
-                 .peer = -1},
-        .device = message->device,
-        .graph = message->graph,
-        .node = message->node,
-        .is_untimed = message->kind == SD__PB__SHAPE__KIND__UNTIMED,
-    };
+    struct sd_recorded_shape shape = {sd_work_of((enum sd_work_kind)message->kind), message->device,
+                                      message->kind == SD__PB__SHAPE__KIND__UNTIMED};
+    shape.work.size = message->size >> 44 ? SD_UNKNOWN : (int64_t)message->size;
+    shape.work.stream = message->stream;
+    shape.work.graph = message->graph;
+    shape.work.node = message->node;
+    shape.work.copy_kind = (uint8_t)message->direction;
     if (message->direction == SD__PB__SHAPE__DIRECTION__TO_PEER)
         shape.work.peer = (int16_t)message->peer;
     if (message->kind == SD__PB__SHAPE__KIND__KERNEL) {
         const char *name = string_at(decoder, message->name);
         shape.work.name = sd_intern(decoder->recording->names, *name ? name : "(unnamed)");
-        shape.is_collective = sd_is_collective_kernel(name);
-        shape.op = shape.is_collective ? sd_op_of_kernel(name) : SD_OP_OTHER;
     }
     sd_push(&decoder->recording->shapes, shape);
 }
 
 /* Ids have 32 bits, which a long job uses up: take the value nearest to the last. */
-static int64_t unwrapped(struct decoder *decoder, uint32_t correlation)
+static int64_t unwrapped(struct sd_decoder *decoder, uint32_t correlation)
 {
     return decoder->correlation += (int32_t)(correlation - (uint32_t)decoder->correlation);
 }
 
-static void add_work(struct decoder *decoder, const Sd__Pb__Chunk *chunk)
+static void add_work(struct sd_decoder *decoder, const Sd__Pb__Chunk *chunk)
 {
     struct sd_recording *recording = decoder->recording;
     size_t rows = chunk->n_work_shape;
@@ -113,36 +89,33 @@ static void add_work(struct decoder *decoder, const Sd__Pb__Chunk *chunk)
                            chunk->n_work_correlation != rows;
     if (decoder->is_damaged)
         return;
-    sd_reserve(&recording->work, recording->work.len + rows);
-    sd_reserve(&recording->origins, recording->origins.len + rows);
+    struct sd_backlog *backlog = decoder->backlog;
+    sd_reserve(&backlog->work, backlog->work.len + rows);
     uint64_t end = 0;
     uint32_t correlation = 0;
     for (size_t i = 0; i < rows; i++) {
         size_t shape = decoder->first_shape + chunk->work_shape[i];
-        if (shape >= recording->shapes.len) {
+        if (shape >= decoder->shapes) {
             decoder->is_damaged = true;
             return;
         }
         uint64_t start = end + (uint64_t)chunk->work_start[i];
         end = start + chunk->work_duration[i];
         correlation += (uint32_t)chunk->work_correlation[i];
-        int64_t id = correlation ? unwrapped(decoder, correlation) : SD_UNKNOWN;
+        struct sd_recorded_work work = {(int64_t)start, (int64_t)end,
+                                        correlation ? unwrapped(decoder, correlation) : SD_UNKNOWN,
+                                        (uint32_t)shape};
         if (recording->shapes.at[shape].is_untimed) {
-            sd_push(&recording->untimed, id);
-        } else if (!is_interval((int64_t)start, (int64_t)chunk->work_duration[i])) {
-            recording->out_of_range++;
-        } else {
-            struct sd_work *work = &recording->work.at[recording->work.len++];
-            *work = recording->shapes.at[shape].work;
-            work->start = (int64_t)start;
-            work->end = (int64_t)end;
-            recording->origins.at[recording->origins.len++] =
-                (struct sd_work_origin){id, (uint32_t)shape, 0};
+            work.start = INT64_MAX;
+        } else if (!is_interval(work.start, (int64_t)chunk->work_duration[i])) {
+            recording->out_of_range += decoder->is_first_pass;
+            continue;
         }
+        backlog->work.at[backlog->work.len++] = work;
     }
 }
 
-static void add_launches(struct decoder *decoder, const Sd__Pb__Chunk *chunk)
+static void add_launches(struct sd_decoder *decoder, const Sd__Pb__Chunk *chunk)
 {
     size_t rows = chunk->n_launch_time;
     decoder->is_damaged |= chunk->n_launch_correlation != rows || chunk->n_launch_thread != rows;
@@ -152,13 +125,13 @@ static void add_launches(struct decoder *decoder, const Sd__Pb__Chunk *chunk)
         time += (uint64_t)chunk->launch_time[i];
         correlation += (uint32_t)chunk->launch_correlation[i];
         thread += (uint32_t)chunk->launch_thread[i];
-        struct sd_recorded_launch launch = {unwrapped(decoder, correlation), (int64_t)time, thread};
-        if (launch.time && is_time(launch.time))
-            sd_push(&decoder->recording->launches, launch);
+        struct sd_launch launch = {(int64_t)time, unwrapped(decoder, correlation), 0, thread};
+        if (launch.at && is_time(launch.at))
+            sd_push(&decoder->backlog->launches, launch);
     }
 }
 
-static void add_communicator(struct decoder *decoder, const Sd__Pb__Communicator *message)
+static void add_communicator(struct sd_decoder *decoder, const Sd__Pb__Communicator *message)
 {
     struct sd_recording *recording = decoder->recording;
     if (message->rank < 0 || (uint32_t)message->rank >= message->size || message->size >> 18 ||
@@ -169,9 +142,8 @@ static void add_communicator(struct decoder *decoder, const Sd__Pb__Communicator
                                            message->rank, message->device});
 }
 
-static void add_call(struct decoder *decoder, const Sd__Pb__Call *message)
+static void add_call(struct sd_decoder *decoder, const Sd__Pb__Call *message)
 {
-    struct sd_recording *recording = decoder->recording;
     const char *function = string_at(decoder, message->function);
     struct sd_recorded_call call = {
         .call = sd_call_of(sd_op_in((struct sd_slice){function, strnlen(function, 64)})),
@@ -179,28 +151,42 @@ static void add_call(struct decoder *decoder, const Sd__Pb__Call *message)
         .communicator = message->communicator,
         .argument_bytes = is_size(message->bytes) ? message->bytes : -1,
         .rank = message->rank,
-        .order = (uint32_t)(recording->issued.len + recording->plans.len),
-        .stage = (uint8_t)message->stage,
+        .order = decoder->calls++,
     };
+    call.call.plan = (uint8_t)message->stage; /* the file numbers these as the model does */
     call.call.algorithm = name_at(decoder, message->algorithm);
     call.call.protocol = name_at(decoder, message->protocol);
     call.call.channels = (uint16_t)message->channels;
     if (message->stage == SD__PB__CALL__STAGE__ISSUED)
-        sd_push(&recording->issued, call);
+        sd_push(&decoder->backlog->issued, call);
     else
-        sd_push(&recording->plans, call);
+        sd_push(&decoder->backlog->plans, call);
 }
 
-static void add_span(struct decoder *decoder, const Sd__Pb__Span *message)
+/* A span without a duration reaches back to its thread's previous one. */
+static void add_span(struct sd_decoder *decoder, const Sd__Pb__Span *message)
 {
-    if (is_time(message->end) && message->duration <= message->end)
-        sd_push(&decoder->recording->spans,
-                (struct sd_span_event){message->group, message->end, message->duration,
-                                       message->thread, message->graph, message->first_node,
-                                       message->nodes});
+    if (!is_time(message->end) || message->duration > message->end)
+        return;
+    uint32_t thread = sd_names_add(&decoder->threads, &message->thread, sizeof message->thread);
+    if (thread == decoder->span_ends.len)
+        sd_push(&decoder->span_ends, 0);
+    int64_t *previous = &decoder->span_ends.at[thread];
+    struct sd_range range = {
+        .begin = message->duration < 0 ? SD_MIN(*previous, message->end)
+                                       : message->end - message->duration,
+        .end = message->end + 1,
+        .thread = message->thread,
+        .graph = message->graph,
+        .first_node = message->first_node,
+        .nodes = message->nodes,
+        .owns_last_only = message->duration < 0,
+    };
+    *previous = range.end;
+    sd_push(&decoder->backlog->spans, (struct sd_recorded_span){range, message->group});
 }
 
-static void add_step(struct decoder *decoder, const Sd__Pb__Step *message)
+static void add_step(struct sd_decoder *decoder, const Sd__Pb__Step *message)
 {
     if (is_interval(message->begin, message->duration) && is_size(message->number))
         sd_push(&decoder->recording->steps,
@@ -211,7 +197,7 @@ static void add_step(struct decoder *decoder, const Sd__Pb__Step *message)
         decoder->recording->out_of_range++;
 }
 
-static void add_memory(struct decoder *decoder, const Sd__Pb__Memory *message)
+static void add_memory(struct sd_decoder *decoder, const Sd__Pb__Memory *message)
 {
     if (is_time(message->time) && is_size(message->bytes) && message->device < SD_MOST_DEVICES)
         sd_push(&decoder->recording->memory,
@@ -219,7 +205,7 @@ static void add_memory(struct decoder *decoder, const Sd__Pb__Memory *message)
                                          message->kind});
 }
 
-static void add_gap(struct decoder *decoder, const Sd__Pb__Gap *message)
+static void add_gap(struct sd_decoder *decoder, const Sd__Pb__Gap *message)
 {
     struct sd_gap_event gap = {message->begin, message->end ? message->end : SD_LATEST_TIME,
                                SD_MIN(message->records, UINT32_MAX), message->cause};
@@ -227,7 +213,7 @@ static void add_gap(struct decoder *decoder, const Sd__Pb__Gap *message)
         sd_push(&decoder->recording->gaps, gap);
 }
 
-static void add_fact(struct decoder *decoder, const Sd__Pb__Fact *message)
+static void add_fact(struct sd_decoder *decoder, const Sd__Pb__Fact *message)
 {
     enum {
         MOST_FACTS = 1024
@@ -241,15 +227,11 @@ static void add_fact(struct decoder *decoder, const Sd__Pb__Fact *message)
     for (size_t i = 0; i < chunk->n_##field && !decoder->is_damaged; i++)                          \
     add(decoder, chunk->field[i])
 
-static void add_chunk(struct decoder *decoder, const Sd__Pb__Chunk *chunk)
+static void add_to_recording(struct sd_decoder *decoder, const Sd__Pb__Chunk *chunk)
 {
-    add_strings(decoder, chunk);
+    ADD_EACH(strings, add_string);
     ADD_EACH(shapes, add_shape);
-    add_work(decoder, chunk);
-    add_launches(decoder, chunk);
     ADD_EACH(communicators, add_communicator);
-    ADD_EACH(calls, add_call);
-    ADD_EACH(spans, add_span);
     ADD_EACH(steps, add_step);
     ADD_EACH(memory, add_memory);
     ADD_EACH(gaps, add_gap);
@@ -257,61 +239,39 @@ static void add_chunk(struct decoder *decoder, const Sd__Pb__Chunk *chunk)
     decoder->recording->is_whole = chunk->last;
 }
 
-static bool decode_chunk(struct decoder *decoder, struct sd_slice plain)
+static void add_chunk(struct sd_decoder *decoder, const Sd__Pb__Chunk *chunk)
 {
-    Sd__Pb__Chunk *chunk = plain.len > LARGEST_CHUNK
-                               ? NULL
-                               : sd__pb__chunk__unpack(NULL, plain.len, (const uint8_t *)plain.at);
+    if (chunk->forget) {
+        decoder->first_string = decoder->strings;
+        decoder->first_shape = decoder->shapes;
+    }
+    decoder->strings += chunk->n_strings;
+    decoder->shapes += chunk->n_shapes;
+    if (decoder->is_first_pass)
+        add_to_recording(decoder, chunk);
+    decoder->is_damaged |= decoder->strings > decoder->recording->strings.len ||
+                           decoder->shapes > decoder->recording->shapes.len;
+    add_work(decoder, chunk);
+    add_launches(decoder, chunk);
+    ADD_EACH(calls, add_call);
+    ADD_EACH(spans, add_span);
+}
+
+bool sd_decode_chunk(struct sd_decoder *decoder, struct sd_slice plain)
+{
+    Sd__Pb__Chunk *chunk =
+        plain.len > LARGEST_CHUNK
+            ? NULL
+            : sd__pb__chunk__unpack(sd_chunk_allocator(), plain.len, (const uint8_t *)plain.at);
     if (!chunk)
         return false;
     add_chunk(decoder, chunk);
-    sd__pb__chunk__free_unpacked(chunk, NULL);
+    sd__pb__chunk__free_unpacked(chunk, sd_chunk_allocator());
     return !decoder->is_damaged;
 }
 
-int sd_recording_decode(struct sd_recording *recording, struct sd_input *input,
-                        struct sd_error *err)
+void sd_decoder_free(struct sd_decoder *decoder)
 {
-    struct decoder decoder = {.recording = recording};
-    struct sd_chunk_reader reader;
-    struct sd_slice plain;
-    int64_t plain_bytes = 0;
-    int rc = sd_chunk_open(&reader, &sd_recording_format, input, err);
-    while (rc >= 0 && (rc = sd_chunk_next(&reader, &plain, err)) > 0) {
-        plain_bytes += (int64_t)plain.len;
-        if (plain_bytes > FREE_BYTES + MOST_INFLATION * reader.consumed) {
-            rc = sd_fail(err, "byte %lld: the recording inflates to over %d times its size",
-                         (long long)reader.offset, MOST_INFLATION);
-        } else if (!decode_chunk(&decoder, plain)) {
-            reader.end = SD_CHUNKS_DAMAGED;
-            break;
-        }
-    }
-    recording->end = reader.end;
-    recording->end_offset = reader.offset;
-    recording->is_whole &= reader.end == SD_CHUNKS_WHOLE;
-    sd_chunk_close(&reader);
-    sd_strings_free(&decoder.strings);
-    return rc < 0 ? -1 : 0;
-}
-
-void sd_recording_free(struct sd_recording *recording)
-{
-    sd_vec_free(&recording->shapes);
-    sd_vec_free(&recording->work);
-    sd_vec_free(&recording->origins);
-    sd_vec_free(&recording->untimed);
-    sd_vec_free(&recording->launches);
-    sd_vec_free(&recording->communicators);
-    sd_vec_free(&recording->issued);
-    sd_vec_free(&recording->plans);
-    sd_vec_free(&recording->spans);
-    sd_vec_free(&recording->steps);
-    sd_vec_free(&recording->memory);
-    sd_vec_free(&recording->gaps);
-    sd_facts_free(&recording->facts);
-    sd_vec_free(&recording->calls);
-    sd_vec_free(&recording->lanes);
-    sd_names_free(&recording->lane_keys);
-    sd_vec_free(&recording->key_lanes);
+    sd_names_free(&decoder->threads);
+    sd_vec_free(&decoder->span_ends);
 }

@@ -1,49 +1,62 @@
 /* Which ranks live in a process, and whose is each thread and each piece of work? */
-#include "formats/native/groups.h"
+#include "formats/model/lookup.h"
+#include "formats/native/recording.h"
 
 enum {
     MOST_LANES = 1024
 };
 
-static uint64_t thread_key(uint32_t thread)
-{
-    return thread;
-}
+/* What ties a thread or a stream to a lane. For a thread, the strongest evidence comes first. */
+enum evidence {
+    CALLED_NCCL,
+    MADE_COMMUNICATOR,
+    LAUNCHED_WORK,
+    STREAM,
+};
 
-static uint64_t stream_key(uint32_t stream)
+static uint32_t lane_by(const struct sd_recording *recording, enum evidence evidence, uint32_t id)
 {
-    return UINT64_C(1) << 32 | stream;
-}
-
-static uint32_t lane_of_key(const struct sd_recording *recording, uint64_t key)
-{
-    uint32_t number = sd_names_find(&recording->lane_keys, &key, sizeof key);
+    uint32_t key[] = {evidence, id};
+    uint32_t number = sd_names_find(&recording->lane_keys, key, sizeof key);
     return number == SD_NO_NAME ? SD_NO_LANE : recording->key_lanes.at[number];
 }
 
 /* The first claim stands. */
-static void claim(struct sd_recording *recording, uint64_t key, uint32_t lane)
+static void claim(struct sd_recording *recording, enum evidence evidence, uint32_t id,
+                  uint32_t lane)
 {
+    uint32_t key[] = {evidence, id};
     if (lane != SD_NO_LANE &&
-        sd_names_add(&recording->lane_keys, &key, sizeof key) == recording->key_lanes.len)
+        sd_names_add(&recording->lane_keys, key, sizeof key) == recording->key_lanes.len)
         sd_push(&recording->key_lanes, lane);
 }
 
 uint32_t sd_lane_of_thread(const struct sd_recording *recording, uint32_t thread)
 {
-    return thread ? lane_of_key(recording, thread_key(thread)) : SD_NO_LANE;
+    uint32_t lane = SD_NO_LANE;
+    for (enum evidence evidence = 0; thread && evidence < STREAM && lane == SD_NO_LANE; evidence++)
+        lane = lane_by(recording, evidence, thread);
+    return lane;
 }
 
-uint32_t sd_lane_of_work(const struct sd_recording *recording, size_t work)
+/* Returns the thread that launched some work, or 0 if its launch was not recorded. */
+static uint32_t thread_of(const struct sd_backlog *backlog, const struct sd_recorded_work *work)
 {
-    const struct sd_recorded_shape *shape = sd_shape_of(recording, work);
-    if (recording->shares_device) {
-        uint32_t lane = sd_lane_of_thread(recording, recording->origins.at[work].thread);
-        if (lane == SD_NO_LANE)
-            lane = lane_of_key(recording, stream_key(shape->work.stream));
-        if (lane != SD_NO_LANE && recording->lanes.at[lane].device == shape->device)
-            return lane;
-    }
+    const sd_launches *launches = &backlog->launches;
+    size_t from = sd_launch_from(launches, work->correlation, 0);
+    bool is_recorded = from < launches->len && launches->at[from].correlation == work->correlation;
+    return is_recorded ? launches->at[from].thread : 0;
+}
+
+uint32_t sd_lane_of_work(const struct sd_recording *recording, const struct sd_backlog *backlog,
+                         const struct sd_recorded_work *work)
+{
+    const struct sd_recorded_shape *shape = &recording->shapes.at[work->shape];
+    uint32_t lane = sd_lane_of_thread(recording, thread_of(backlog, work));
+    if (lane == SD_NO_LANE)
+        lane = lane_by(recording, STREAM, shape->work.stream);
+    if (lane != SD_NO_LANE && recording->lanes.at[lane].device == shape->device)
+        return lane;
     return recording->device_lanes[shape->device];
 }
 
@@ -66,18 +79,18 @@ static void add_lane(struct sd_recording *recording, uint32_t device, int32_t ra
     sd_push(&recording->lanes, (struct sd_recorded_lane){device, rank});
 }
 
-/* Returns the id of the largest communicator, whose members are the first lanes. */
-static uint64_t add_members(struct sd_recording *recording)
+/* The members of the largest communicator are the first lanes. */
+static void add_members(struct sd_recording *recording)
 {
-    uint64_t largest = 0;
     SD_EACH (member, &recording->communicators) {
         if (member->size > recording->world) {
             recording->world = member->size;
-            largest = member->id;
+            recording->largest = member->id;
         }
     }
     SD_EACH (member, &recording->communicators) {
-        if (member->id == largest && member->device >= 0 && recording->lanes.len < MOST_LANES &&
+        if (member->id == recording->largest && member->device >= 0 &&
+            recording->lanes.len < MOST_LANES &&
             lane_of_rank(recording, member->rank) == SD_NO_LANE)
             add_lane(recording, (uint32_t)member->device, member->rank);
     }
@@ -85,7 +98,6 @@ static uint64_t add_members(struct sd_recording *recording)
         if (member->device >= 0 && recording->device_lanes[member->device] == SD_NO_LANE)
             add_lane(recording, (uint32_t)member->device, -1);
     }
-    return largest;
 }
 
 /* Without NCCL, every device that did work is a rank; without work, every one with memory. */
@@ -103,41 +115,52 @@ static void add_devices(struct sd_recording *recording)
         add_lane(recording, 0, -1);
 }
 
-static void claim_calling_threads(struct sd_recording *recording, uint64_t largest)
+static int claim_threads_and_streams(struct sd_recording *recording, struct sd_backlog *backlog,
+                                     int64_t watermark, void *context, struct sd_error *err)
 {
-    SD_EACH (span, &recording->spans) {
-        size_t at = sd_first_of_group(recording, span->group);
+    (void)watermark, (void)context, (void)err;
+    SD_EACH (span, &backlog->spans) {
+        size_t at = sd_first_of_group(backlog, span->group);
         const struct sd_recorded_call *call =
-            at < recording->issued.len ? &recording->issued.at[at] : NULL;
-        if (call && call->group == span->group && call->communicator == largest && call->rank >= 0)
-            claim(recording, thread_key(span->thread), lane_of_rank(recording, call->rank));
+            at < backlog->issued.len ? &backlog->issued.at[at] : NULL;
+        if (call && call->group == span->group && call->communicator == recording->largest &&
+            call->rank >= 0)
+            claim(recording, CALLED_NCCL, span->range.thread, lane_of_rank(recording, call->rank));
     }
-}
-
-static void claim_threads_and_streams(struct sd_recording *recording, uint64_t largest)
-{
-    claim_calling_threads(recording, largest);
-    SD_EACH (member, &recording->communicators) {
-        if (member->id == largest && member->thread)
-            claim(recording, thread_key(member->thread), lane_of_rank(recording, member->rank));
-    }
-    for (size_t i = 0; i < recording->work.len; i++) {
-        uint32_t thread = recording->origins.at[i].thread;
+    SD_EACH (work, &backlog->work) {
+        const struct sd_recorded_shape *shape = &recording->shapes.at[work->shape];
+        uint32_t thread = shape->is_untimed ? 0 : thread_of(backlog, work);
         if (thread && recording->shares_device)
-            claim(recording, stream_key(recording->work.at[i].stream),
-                  sd_lane_of_thread(recording, thread));
+            claim(recording, STREAM, shape->work.stream, sd_lane_of_thread(recording, thread));
         else if (thread)
-            claim(recording, thread_key(thread), sd_lane_of_work(recording, i));
+            claim(recording, LAUNCHED_WORK, thread, recording->device_lanes[shape->device]);
     }
+    return 0;
 }
 
-void sd_recording_find_lanes(struct sd_recording *recording)
+static bool several_threads_mark_steps(const struct sd_recording *recording)
+{
+    SD_EACH (step, &recording->steps)
+        if (step->thread != recording->steps.at->thread)
+            return true;
+    return false;
+}
+
+int sd_recording_find_lanes(struct sd_recording *recording, struct sd_error *err)
 {
     for (size_t device = 0; device < SD_MOST_DEVICES; device++)
         recording->device_lanes[device] = SD_NO_LANE;
-    uint64_t largest = add_members(recording);
+    sd_sort(&recording->communicators, sd_compare_members);
+    add_members(recording);
     if (!recording->lanes.len)
         add_devices(recording);
-    if (recording->lanes.len > 1)
-        claim_threads_and_streams(recording, largest);
+    /* Finding the lanes of threads takes a pass of its own, so it is done only where it matters. */
+    if (recording->lanes.len < 2 ||
+        (!recording->shares_device && !several_threads_mark_steps(recording)))
+        return 0;
+    SD_EACH (member, &recording->communicators)
+        if (member->id == recording->largest && member->thread)
+            claim(recording, MADE_COMMUNICATOR, member->thread,
+                  lane_of_rank(recording, member->rank));
+    return sd_recording_visit(recording, claim_threads_and_streams, NULL, err);
 }

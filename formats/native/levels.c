@@ -1,12 +1,9 @@
 /* A device's memory events as levels: the peak of each step, and of the times between steps. */
 #include "formats/native/recording.h"
 
-enum {
-    LISTED_SIZES = 8
-};
-
 struct level {
     struct sd_track *track;
+    const struct sd_track *holder; /* of its steps */
     enum sd_memory_figure figure;
     bool is_known;
     int64_t bytes;
@@ -35,8 +32,8 @@ static void sample(struct level *level, int64_t at)
 /* A level holds until it changes, so a step begins with the one that it finds. */
 static void pass_edges(struct level *level, int64_t until, bool holds)
 {
-    for (; level->edge < 2 * level->track->steps.len; level->edge++) {
-        const struct sd_step_mark *step = &level->track->steps.at[level->edge / 2];
+    for (; level->edge < 2 * level->holder->steps.len; level->edge++) {
+        const struct sd_step_mark *step = &level->holder->steps.at[level->edge / 2];
         bool is_begin = level->edge % 2 == 0;
         if ((is_begin ? step->begin : step->end) > until)
             return;
@@ -63,9 +60,9 @@ static bool figure_of(const struct sd_memory_event *event, enum sd_memory_figure
 
 /* Returns the number of events up to and with the one that made the peak. */
 static size_t add_figure(const struct sd_recording *recording, struct sd_track *track,
-                         enum sd_memory_figure figure)
+                         const struct sd_track *holder, enum sd_memory_figure figure)
 {
-    struct level level = {.track = track, .figure = figure, .peak = SIZE_MAX};
+    struct level level = {track, holder, .figure = figure, .peak = SIZE_MAX};
     bool holds = figure == SD_MEMORY_DRIVER || figure == SD_MEMORY_DEVICE;
     int64_t highest = 0;
     size_t events_to_peak = 0;
@@ -87,14 +84,6 @@ static size_t add_figure(const struct sd_recording *recording, struct sd_track *
     return events_to_peak;
 }
 
-static int by_total(const void *a, const void *b)
-{
-    const struct sd_live_blocks *x = a, *y = b;
-    double first = (double)x->bytes_each * (double)x->count;
-    double second = (double)y->bytes_each * (double)y->count;
-    return first != second ? SD_ORDER(second, first) : SD_ORDER(y->bytes_each, x->bytes_each);
-}
-
 static void add_live_blocks(const struct sd_recording *recording, struct sd_track *track,
                             size_t events)
 {
@@ -111,13 +100,11 @@ static void add_live_blocks(const struct sd_recording *recording, struct sd_trac
         track->live.at[size].count += event->bytes < 0 ? -1 : 1;
     }
     sd_names_free(&sizes);
-    sd_sort(&track->live, by_total);
-    track->live.len = SD_MIN(track->live.len, LISTED_SIZES);
-    while (track->live.len && sd_last(&track->live)->count <= 0)
-        track->live.len--;
+    sd_track_trim_live_blocks(track);
 }
 
-void sd_recording_add_memory(struct sd_recording *recording, struct sd_track *track)
+void sd_recording_add_memory(struct sd_recording *recording, struct sd_track *track,
+                             const struct sd_track *holder)
 {
     sd_sort(&recording->memory, by_time);
     SD_EACH (event, &recording->memory) {
@@ -125,8 +112,8 @@ void sd_recording_add_memory(struct sd_recording *recording, struct sd_track *tr
             event->kind == SD__PB__MEMORY__KIND__CAPACITY && event->bytes > 0)
             track->memory_limit = event->bytes;
     }
-    add_figure(recording, track, SD_MEMORY_ALLOCATOR);
-    add_figure(recording, track, SD_MEMORY_RESERVED);
-    add_figure(recording, track, SD_MEMORY_DEVICE);
-    add_live_blocks(recording, track, add_figure(recording, track, SD_MEMORY_DRIVER));
+    add_figure(recording, track, holder, SD_MEMORY_ALLOCATOR);
+    add_figure(recording, track, holder, SD_MEMORY_RESERVED);
+    add_figure(recording, track, holder, SD_MEMORY_DEVICE);
+    add_live_blocks(recording, track, add_figure(recording, track, holder, SD_MEMORY_DRIVER));
 }

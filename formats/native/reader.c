@@ -6,6 +6,8 @@
 #include "formats/wire/encoder.h"
 #include "formats/wire/kept_settings.h"
 
+#define LARGEST_PIPED_BYTES (INT64_C(64) << 30)
+
 /* A fact that is a number from 0 up, or -1. */
 static int64_t number_fact(const struct sd_recording *recording, const char *name)
 {
@@ -75,64 +77,6 @@ static void add_facts(const struct sd_recording *recording, struct sd_source *so
     }
 }
 
-static void add_calls(struct sd_recording *recording, struct sd_track *tracks)
-{
-    uint32_t *places = sd_alloc(recording->calls.len + 1, sizeof *places);
-    uint32_t *lanes = sd_alloc(recording->calls.len + 1, sizeof *lanes);
-    for (size_t i = 0; i < recording->calls.len; i++) {
-        struct sd_call call = recording->calls.at[i].call;
-        bool rides = call.rides_with != SD_NO_CALL;
-        lanes[i] = rides ? lanes[call.rides_with]
-                         : sd_lane_of_work(recording, recording->calls.at[i].work);
-        if (lanes[i] == SD_NO_LANE)
-            continue;
-        call.rides_with = rides ? places[call.rides_with] : SD_NO_CALL;
-        places[i] = (uint32_t)tracks[lanes[i]].calls.len;
-        sd_push(&tracks[lanes[i]].calls, call);
-    }
-    for (size_t i = 0; recording->calls.len && i < recording->work.len; i++) {
-        uint32_t *call = &recording->work.at[i].call;
-        if (*call != SD_NO_CALL)
-            *call = lanes[*call] == sd_lane_of_work(recording, i) ? places[*call] : SD_NO_CALL;
-    }
-    free(places);
-    free(lanes);
-}
-
-static bool is_all_one_lane(const struct sd_recording *recording)
-{
-    SD_EACH (shape, &recording->shapes) {
-        if (recording->device_lanes[shape->device] != 0)
-            return false;
-    }
-    return recording->lanes.len == 1;
-}
-
-static void add_work(struct sd_recording *recording, struct sd_source *source,
-                     struct sd_track *tracks)
-{
-    if (is_all_one_lane(recording)) {
-        tracks->work.at = recording->work.at;
-        tracks->work.len = recording->work.len;
-        tracks->work.cap = recording->work.cap;
-        memset(&recording->work, 0, sizeof recording->work);
-        return;
-    }
-    size_t strays = 0;
-    for (size_t i = 0; i < recording->work.len; i++) {
-        uint32_t lane = sd_lane_of_work(recording, i);
-        if (lane == SD_NO_LANE)
-            strays++;
-        else
-            sd_push(&tracks[lane].work, recording->work.at[i]);
-    }
-    if (strays)
-        sd_warn(&source->warnings, "stray-device",
-                "%zu kernels and copies are left out: they ran on a GPU on which this process is "
-                "no NCCL rank",
-                strays);
-}
-
 static int by_source_and_time(const void *a, const void *b)
 {
     const struct sd_step_event *x = a, *y = b;
@@ -141,26 +85,24 @@ static int by_source_and_time(const void *a, const void *b)
     return x->begin != y->begin ? SD_ORDER(x->begin, y->begin) : SD_ORDER(x->number, y->number);
 }
 
-/* A rank takes the marks of its own threads or, if those made none, everybody's. */
+/* Adds the marks of the threads of a lane, or everybody's for SD_NO_LANE. */
 static void add_steps(const struct sd_recording *recording, uint32_t lane, struct sd_track *track)
 {
     track->steps_are_counted =
         recording->steps.len && recording->steps.at->source >= SD__PB__STEP__SOURCE__COUNTED_JOB;
-    for (int own_only = 1; own_only >= 0 && !track->steps.len; own_only--) {
-        SD_EACH (step, &recording->steps) {
-            if (step->source != recording->steps.at->source)
-                break;
-            if (own_only && sd_lane_of_thread(recording, step->thread) != lane)
-                continue;
-            struct sd_step_mark *last = track->steps.len ? sd_last(&track->steps) : NULL;
-            if (last && last->number == step->number) {
-                last->end = SD_MAX(last->end, step->end);
-                continue;
-            }
-            if (last)
-                last->end = SD_MIN(last->end, step->begin);
-            sd_push(&track->steps, (struct sd_step_mark){step->number, step->begin, step->end});
+    SD_EACH (step, &recording->steps) {
+        if (step->source != recording->steps.at->source)
+            break;
+        if (lane != SD_NO_LANE && sd_lane_of_thread(recording, step->thread) != lane)
+            continue;
+        struct sd_step_mark *last = track->steps.len ? sd_last(&track->steps) : NULL;
+        if (last && last->number == step->number) {
+            last->end = SD_MAX(last->end, step->end);
+            continue;
         }
+        if (last)
+            last->end = SD_MIN(last->end, step->begin);
+        sd_push(&track->steps, (struct sd_step_mark){step->number, step->begin, step->end});
     }
 }
 
@@ -187,15 +129,6 @@ static void close_gaps(struct sd_recording *recording)
         }
     }
     recording->gaps.len = kept;
-}
-
-/* Records are held back while their work runs, so those after the last launch seen are missing. */
-static int64_t whole_until(const struct sd_recording *recording)
-{
-    int64_t latest = 0;
-    SD_EACH (work, &recording->work)
-        latest = SD_MAX(latest, work->launched);
-    return latest;
 }
 
 static void warn_of_end(const struct sd_recording *recording, sd_warnings *warnings)
@@ -226,13 +159,14 @@ static void warn_of_gaps(const struct sd_recording *recording, sd_warnings *warn
         sd_warn(warnings, "records-dropped",
                 "%llu record%s dropped or without times, so GPU totals are too low", dropped,
                 dropped == 1 ? " was" : "s were");
-    if (recording->unjoined && recording->is_whole)
-        sd_warn(warnings, "launches-without-work",
-                "%lld of NCCL's launches could not be tied to their work, so calls may be missing",
-                (long long)recording->unjoined);
     if (yields)
         sd_warn(warnings, "collector-yielded",
                 "GPU work was not recorded while the job's own profiler ran");
+    if (recording->strays)
+        sd_warn(warnings, "stray-device",
+                "%lld kernels and copies are left out: they ran on a GPU on which this process is "
+                "no NCCL rank",
+                (long long)recording->strays);
     if (recording->misnumbered)
         sd_warn(
             warnings, "work-without-launch",
@@ -263,52 +197,74 @@ static void warn_of_collector(const struct sd_recording *recording, sd_warnings 
                 "the driver's memory figure lacks what was allocated while tracing was off");
 }
 
+/* A rank takes the marks of its own threads. Those whose threads made none share everybody's. */
 static void add_tracks(struct sd_recording *recording, struct sd_source *source)
 {
-    size_t first = source->tracks.len;
     sd_sort(&recording->steps, by_source_and_time);
-    int64_t cut_at = recording->is_whole ? SD_UNKNOWN : whole_until(recording);
+    uint32_t common = SD_NO_LANE;
     for (uint32_t lane = 0; lane < recording->lanes.len; lane++) {
         struct sd_track *track = sd_source_add_track(source);
         track->identity = identity_of(recording, lane);
         track->device = (int32_t)recording->lanes.at[lane].device;
-        track->lost = !recording->is_whole + (lane ? 0 : recording->out_of_range);
         add_steps(recording, lane, track);
-        sd_recording_add_memory(recording, track);
+        if (!track->steps.len)
+            track->steps_holder = common = SD_MIN(common, lane);
+        if (common == lane)
+            add_steps(recording, SD_NO_LANE, track);
+        sd_recording_add_memory(recording, track, &source->tracks.at[track->steps_holder]);
+    }
+}
+
+static void add_losses(struct sd_recording *recording, struct sd_source *source)
+{
+    SD_EACH (gap, &recording->untimed)
+        sd_push(&recording->gaps, *gap);
+    close_gaps(recording);
+    SD_EACH (track, &source->tracks) {
+        bool is_first = track == source->tracks.at;
+        track->lost = !recording->is_whole + (is_first ? recording->out_of_range : 0);
+        if (track != &source->tracks.at[track->steps_holder])
+            continue;
         SD_EACH (gap, &recording->gaps) {
-            sd_push(&track->gaps, (struct sd_gap){gap->begin, SD_MAX(gap->begin, gap->end)});
-            track->lost += lane ? 0 : (int64_t)gap->records;
+            sd_push(&track->gaps, (struct sd_interval){gap->begin, SD_MAX(gap->begin, gap->end)});
+            track->lost += is_first ? (int64_t)gap->records : 0;
         }
-        if (cut_at != SD_UNKNOWN)
-            sd_push(&track->gaps, (struct sd_gap){cut_at, SD_LATEST_TIME});
+        /* CUPTI holds records back while their work runs, so all after the last seen are lost. */
+        if (!recording->is_whole)
+            sd_push(&track->gaps, (struct sd_interval){recording->latest_launch, SD_LATEST_TIME});
     }
-    if (recording->lanes.len) {
-        add_calls(recording, source->tracks.at + first);
-        add_work(recording, source, source->tracks.at + first);
-    }
+}
+
+static int read_passes(struct sd_recording *recording, struct sd_source *source,
+                       struct sd_error *err)
+{
+    if (sd_recording_first_pass(recording, err) < 0)
+        return -1;
+    if (!recording->is_whole && recording->end_offset == SD_FILE_HEADER_BYTES)
+        return sd_fail(err, "the recording is %s in its first chunk, so nothing of it is whole",
+                       recording->end == SD_CHUNKS_DAMAGED ? "damaged" : "cut");
+    close_gaps(recording);
+    if (sd_recording_find_lanes(recording, err) < 0)
+        return -1;
+    add_facts(recording, source);
+    add_tracks(recording, source);
+    source->has_work = recording->has_work;
+    if (source->tracks.len && sd_recording_emit(recording, source, err) < 0)
+        return -1;
+    add_losses(recording, source);
+    warn_of_end(recording, &source->warnings);
+    warn_of_gaps(recording, &source->warnings);
+    warn_of_collector(recording, &source->warnings);
+    return 0;
 }
 
 static int read_recording(struct sd_input *input, const struct sd_read_options *options,
                           struct sd_source *source, struct sd_error *err)
 {
     (void)options;
-    struct sd_recording recording = {.names = &source->names};
-    int rc = sd_recording_decode(&recording, input, err);
-    if (rc == 0 && !recording.is_whole && recording.end_offset == SD_FILE_HEADER_BYTES)
-        rc = sd_fail(err, "the recording is %s in its first chunk, so nothing of it is whole",
-                     recording.end == SD_CHUNKS_DAMAGED ? "damaged" : "cut");
-    if (rc == 0) {
-        sd_recording_find_launches(&recording);
-        close_gaps(&recording);
-        sd_recording_drop_work_outside_window(&recording);
-        sd_recording_join_calls(&recording);
-        sd_recording_find_lanes(&recording);
-        warn_of_end(&recording, &source->warnings);
-        warn_of_gaps(&recording, &source->warnings);
-        warn_of_collector(&recording, &source->warnings);
-        add_facts(&recording, source);
-        add_tracks(&recording, source);
-    }
+    struct sd_recording recording = {sd_input_as_file(input, LARGEST_PIPED_BYTES, err),
+                                     &source->names};
+    int rc = recording.path ? read_passes(&recording, source, err) : -1;
     sd_recording_free(&recording);
     return rc;
 }

@@ -1,6 +1,9 @@
 /*
- * One process's recording in memory, on its way to becoming tracks. reader.c takes it through the
- * stages below, in their order.
+ * One process's recording. It is read in passes, so that memory does not grow with its work.
+ *
+ * The first pass keeps what is small: facts, steps, gaps, memory and communicators. It also notes
+ * for each chunk how early anything in the chunks after it can be. A later pass uses those
+ * watermarks to cut the work, launches and calls into self-contained batches.
  */
 #ifndef SD_NATIVE_RECORDING_H
 #define SD_NATIVE_RECORDING_H
@@ -16,23 +19,15 @@ enum {
 };
 
 struct sd_recorded_shape {
-    struct sd_work work; /* all but the times */
-    uint32_t device, graph, node;
+    struct sd_work work; /* all but the times and the id */
+    uint32_t device;
     bool is_untimed;
-    bool is_collective;
-    uint8_t op; /* what a collective kernel's name says */
 };
 
-/* What the model has no place for, beside each piece of work. */
-struct sd_work_origin {
-    int64_t correlation; /* without wrapping */
+struct sd_recorded_work {
+    int64_t start, end;
+    int64_t correlation; /* without wrapping; or SD_UNKNOWN */
     uint32_t shape;
-    uint32_t thread; /* 0 unless its launch was recorded */
-};
-
-struct sd_recorded_launch {
-    int64_t correlation, time;
-    uint32_t thread;
 };
 
 struct sd_recorded_call {
@@ -40,14 +35,31 @@ struct sd_recorded_call {
     uint64_t group, communicator;
     int64_t argument_bytes;
     int32_t rank;
-    uint32_t order;
-    uint8_t stage; /* of an issued call: the last that was reported for it */
+    bool is_held;
+    size_t order;
 };
 
-/* A call that work was found for. */
-struct sd_joined_call {
-    struct sd_call call;
-    size_t work; /* one piece of it, or of the call that it rides with */
+struct sd_recorded_span {
+    struct sd_range range;
+    uint64_t group;
+    struct sd_interval of_group; /* from the beginning of its first span to the end of its last */
+};
+
+/* The events that grow with the job, between being decoded and being emitted. */
+struct sd_backlog {
+    SD_VEC(struct sd_recorded_work) work;
+    sd_launches launches;
+    SD_VEC(struct sd_recorded_call) issued, plans;
+    SD_VEC(struct sd_recorded_span) spans;
+};
+
+/* The least values in some chunks. */
+struct sd_watermark {
+    int64_t correlation; /* of work and launches */
+    int64_t host_time;   /* of launches and spans */
+    int64_t gpu_time;
+    uint64_t group;
+    struct sd_launch launch; /* the one with the least id */
 };
 
 /* One rank of the process: a device, or one of several rank threads that share it. */
@@ -56,63 +68,97 @@ struct sd_recorded_lane {
     int32_t rank; /* in the process's largest communicator, or -1 */
 };
 
+typedef SD_VEC(struct sd_gap_event) sd_gap_events;
+
 struct sd_recording {
+    const char *path; /* of a file that can be read again */
     struct sd_names *names;
+    sd_strings strings;
     SD_VEC(struct sd_recorded_shape) shapes;
-    SD_VEC(struct sd_work) work;
-    SD_VEC(struct sd_work_origin) origins;
-    SD_VEC(int64_t) untimed; /* correlation ids */
-    SD_VEC(struct sd_recorded_launch) launches;
     SD_VEC(struct sd_communicator_event) communicators;
-    SD_VEC(struct sd_recorded_call) issued, plans;
-    SD_VEC(struct sd_span_event) spans;
     SD_VEC(struct sd_step_event) steps;
     SD_VEC(struct sd_memory_event) memory;
-    SD_VEC(struct sd_gap_event) gaps;
+    sd_gap_events gaps;
     sd_facts facts;
-    int64_t out_of_range; /* events with impossible times */
-    int64_t misnumbered;  /* work of graphs whose correlation id fits no one launch */
-    bool is_whole;
+    SD_VEC(struct sd_watermark) watermarks; /* for each whole chunk, of those after it */
+    int64_t out_of_range;                   /* events with impossible times */
+    bool has_work, is_whole;
     enum sd_chunk_end end;
     int64_t end_offset;
 
-    SD_VEC(struct sd_joined_call) calls;
-    int64_t unjoined; /* groups that NCCL launched while tracing was on, with no work to show */
-
     SD_VEC(struct sd_recorded_lane) lanes;
-    uint32_t world;                         /* size of the largest communicator */
+    uint64_t largest;                       /* the id of the largest communicator */
+    uint32_t world;                         /* its size */
     uint32_t device_lanes[SD_MOST_DEVICES]; /* the first lane of each */
     bool shares_device;
     struct sd_names lane_keys; /* threads, and streams on shared devices */
     SD_VEC(uint32_t) key_lanes;
+
+    sd_gap_events untimed; /* around the launches of work that has no times */
+    int64_t misnumbered;   /* work of graphs whose correlation id fits no one launch */
+    int64_t strays;        /* work on a device that is no rank */
+    int64_t latest_launch; /* of any work */
 };
 
 /* decoder.c */
-int sd_recording_decode(struct sd_recording *recording, struct sd_input *input,
-                        struct sd_error *err);
+
+struct sd_decoder {
+    struct sd_recording *recording;
+    struct sd_backlog *backlog;
+    bool is_first_pass, is_damaged;
+    size_t strings, first_string; /* so far, and where the file's numbers count from */
+    size_t shapes, first_shape;
+    int64_t correlation;
+    size_t calls;
+    struct sd_names threads;
+    SD_VEC(int64_t) span_ends; /* the latest of each thread */
+};
+
+/* Adds a chunk to the backlog and, in the first pass, to the recording. False if it is damaged. */
+bool sd_decode_chunk(struct sd_decoder *decoder, struct sd_slice plain);
+void sd_decoder_free(struct sd_decoder *decoder);
+
+/* passes.c */
+
+/*
+ * Gets a self-contained backlog with its launches sorted, and its calls sorted by group and
+ * completed by their plans. No work of a later one starts before `watermark`.
+ */
+typedef int sd_backlog_visitor(struct sd_recording *recording, struct sd_backlog *backlog,
+                               int64_t watermark, void *context, struct sd_error *err);
+
+int sd_recording_first_pass(struct sd_recording *recording, struct sd_error *err);
+int sd_recording_visit(struct sd_recording *recording, sd_backlog_visitor *visit, void *context,
+                       struct sd_error *err);
 void sd_recording_free(struct sd_recording *recording);
 
-/* launches.c: gives all work its launch time, and makes gaps of what has no times. */
-void sd_recording_find_launches(struct sd_recording *recording);
-/* Tracing can outlast the window, and the times of that work are not reliable. Gaps must be sorted.
- */
-void sd_recording_drop_work_outside_window(struct sd_recording *recording);
+/* backlog.c */
 
-/* calls.c: fills `calls`, and the `call` of their work. */
-void sd_recording_join_calls(struct sd_recording *recording);
+void sd_watermark_lower(struct sd_watermark *watermark, const struct sd_backlog *backlog);
+/* Moves to `held` all that chunks with this watermark could still add to. NULL holds nothing. */
+void sd_backlog_split(struct sd_backlog *backlog, const struct sd_watermark *watermark,
+                      struct sd_backlog *held);
+/* Returns where a group's calls begin among the issued ones, once those are sorted. */
+size_t sd_first_of_group(const struct sd_backlog *backlog, uint64_t group);
+size_t sd_backlog_size(const struct sd_backlog *backlog);
+void sd_backlog_clear(struct sd_backlog *backlog);
+void sd_backlog_free(struct sd_backlog *backlog);
+
+/* batches.c: emits all the work to the source, whose tracks are the lanes. Gaps must be sorted. */
+int sd_recording_emit(struct sd_recording *recording, struct sd_source *source,
+                      struct sd_error *err);
+
+/* Orders the members of communicators by id and rank. */
+int sd_compare_members(const void *left, const void *right);
 
 /* lanes.c. The lane of a device that is no rank, and of an unknown thread, is SD_NO_LANE. */
-void sd_recording_find_lanes(struct sd_recording *recording);
-uint32_t sd_lane_of_work(const struct sd_recording *recording, size_t work);
+int sd_recording_find_lanes(struct sd_recording *recording, struct sd_error *err);
+uint32_t sd_lane_of_work(const struct sd_recording *recording, const struct sd_backlog *backlog,
+                         const struct sd_recorded_work *work);
 uint32_t sd_lane_of_thread(const struct sd_recording *recording, uint32_t thread);
 
-/* levels.c: the memory of a track whose steps are known. */
-void sd_recording_add_memory(struct sd_recording *recording, struct sd_track *track);
-
-static inline const struct sd_recorded_shape *sd_shape_of(const struct sd_recording *recording,
-                                                          size_t work)
-{
-    return &recording->shapes.at[recording->origins.at[work].shape];
-}
+/* levels.c: adds the memory of a track, given the one that holds its steps. */
+void sd_recording_add_memory(struct sd_recording *recording, struct sd_track *track,
+                             const struct sd_track *holder);
 
 #endif

@@ -87,3 +87,21 @@ void sd_chunk_close(struct sd_chunk_reader *reader)
     sd_vec_free(&reader->packed);
     sd_vec_free(&reader->plain);
 }
+
+static void *allocate(void *unused, size_t size)
+{
+    (void)unused;
+    return sd_resize(NULL, size, 1);
+}
+
+static void release(void *unused, void *memory)
+{
+    (void)unused;
+    free(memory);
+}
+
+ProtobufCAllocator *sd_chunk_allocator(void)
+{
+    static ProtobufCAllocator allocator = {allocate, release};
+    return &allocator;
+}

@@ -3,14 +3,12 @@
 #include <ctype.h>
 
 #include "formats/base/files.h"
-#include "formats/io/text/words.h"
+#include "formats/base/words.h"
 
 void sd_events_free(struct sd_events *events)
 {
-    SD_EACH (lane, &events->lanes) {
+    SD_EACH (lane, &events->lanes)
         sd_track_free(&lane->track);
-        sd_vec_free(&lane->described);
-    }
     SD_EACH (pool, &events->pools) {
         sd_vec_free(&pool->samples);
         sd_vec_free(&pool->allocations);
@@ -22,11 +20,9 @@ void sd_events_free(struct sd_events *events)
     sd_vec_free(&events->threads);
     sd_vec_free(&events->lanes);
     sd_vec_free(&events->pools);
-    sd_vec_free(&events->launches);
+    sd_batch_free(&events->batch);
     sd_vec_free(&events->captures);
     sd_vec_free(&events->steps);
-    sd_vec_free(&events->ranges);
-    sd_vec_free(&events->riders);
     sd_vec_free(&events->unfinished);
 }
 
@@ -62,18 +58,6 @@ struct sd_trace_lane *sd_events_lane(struct sd_events *events, struct sd_lane_ke
     return &events->lanes.at[number];
 }
 
-struct sd_work sd_work_of(enum sd_work_kind kind)
-{
-    return (struct sd_work){
-        .launched = SD_UNKNOWN,
-        .size = SD_UNKNOWN,
-        .name = SD_NO_NAME,
-        .call = SD_NO_CALL,
-        .kind = (uint8_t)kind,
-        .peer = -1,
-    };
-}
-
 int sd_events_name(struct sd_events *events, struct sd_work *work, struct sd_slice name,
                    struct sd_error *err)
 {
@@ -95,10 +79,20 @@ bool sd_events_add_work(struct sd_events *events, struct sd_trace_lane *lane, st
     }
     work.start = start;
     work.end = start + duration;
-    work.call = correlation;
+    work.correlation = correlation;
+    work.track = (uint16_t)(lane - events->lanes.at);
     work.size = work.size < 0 ? SD_UNKNOWN : work.size;
-    sd_push(&lane->track.work, work);
+    sd_push(&events->batch.work, work);
     return true;
+}
+
+struct sd_range sd_events_range(struct sd_events *events, uint32_t thread, int64_t start,
+                                int64_t duration, struct sd_call call)
+{
+    call.launched = start;
+    sd_push(&events->batch.calls, call);
+    return (struct sd_range){start, start + duration, thread, (uint32_t)events->batch.calls.len - 1,
+                             1};
 }
 
 static enum sd_api stream_api_of(struct sd_slice name)
@@ -141,7 +135,7 @@ void sd_events_add_api_call(struct sd_events *events, enum sd_api api, uint32_t 
     if (api == SD_API_BEGINS_CAPTURE || api == SD_API_ENDS_CAPTURE)
         sd_push(&events->captures, launch);
     else if (correlation != SD_NO_ID)
-        sd_push(&events->launches, launch);
+        sd_push(&events->batch.launches, launch);
 }
 
 size_t sd_profiler_step(struct sd_slice label, int64_t *number)

@@ -1,7 +1,7 @@
 /*
  * What all profilers' traces have in common. A reader adds events in the file's order, whatever
- * that is; sd_events_finish then joins GPU work to its launch, and through that to its collective
- * call, and makes one track of each lane. Times are nanoseconds.
+ * that is; sd_events_finish then makes a track of each lane, and emits all the work as one batch.
+ * Times are nanoseconds.
  */
 #ifndef SD_TRACES_EVENTS_H
 #define SD_TRACES_EVENTS_H
@@ -15,34 +15,9 @@ enum {
     SD_LONGEST_NAME = 1024 * 1024,
 };
 
-/* A host call that may have put work on a GPU. */
-struct sd_launch {
-    int64_t at;
-    uint32_t correlation, process, thread;
-    bool promises_work; /* it is certain to have, so without any, something was lost */
-    bool has_work;
-};
-
-/* A collective call on a host thread. It owns the work that the thread launches meanwhile. */
-struct sd_range {
-    int64_t begin, end;
-    uint32_t thread;
-    struct sd_call call;
-    uint32_t first_rider, riders;  /* in `riders` of the events: the rest of its group */
-    uint32_t parent, lane, placed; /* for the join */
-};
-
-typedef SD_VEC(struct sd_range) sd_ranges;
-
 struct sd_host_step {
     struct sd_step_mark mark;
     uint32_t thread;
-};
-
-/* What a collective's kernel says of its own call. */
-struct sd_described_work {
-    size_t work;
-    struct sd_call call;
 };
 
 struct sd_lane_key {
@@ -51,12 +26,12 @@ struct sd_lane_key {
     int32_t device;
 };
 
-/* The work of one rank. Until the join, each work's `call` holds its correlation. */
+/* One rank. Until the tracks are made, the `track` of its work is its place in `lanes`. */
 struct sd_trace_lane {
     struct sd_lane_key key;
     uint32_t rank_thread; /* where threads are ranks; else SD_NO_ID */
     struct sd_track track;
-    SD_VEC(struct sd_described_work) described;
+    uint32_t number; /* its place before the lanes were sorted */
 };
 
 struct sd_thread {
@@ -89,14 +64,11 @@ struct sd_events {
     SD_VEC(struct sd_thread) threads;
     SD_VEC(struct sd_trace_lane) lanes;
     SD_VEC(struct sd_pool) pools;
-    SD_VEC(struct sd_launch) launches;
-    SD_VEC(struct sd_launch) captures; /* of CUDA graphs: one that ends a capture promises work */
+    struct sd_batch batch;
+    sd_launches captures; /* of CUDA graphs; the call that ends a capture promises work */
     SD_VEC(struct sd_host_step) steps;
-    sd_ranges ranges;
-    SD_VEC(struct sd_call) riders;
     SD_VEC(uint32_t) unfinished; /* correlations of work that was left out */
     int64_t lost;                /* events known to be missing, of which the reader has warned */
-    bool launches_are_sorted;
 };
 
 /* Who made a file. */
@@ -127,14 +99,16 @@ static inline bool sd_times_are_sound(int64_t start, int64_t duration)
     return start >= 0 && duration >= 0 && duration <= SD_LATEST_TIME - start;
 }
 
-/* Work with nothing known of it but its kind. */
-struct sd_work sd_work_of(enum sd_work_kind kind);
 /* Sets a kernel's name, or fails if it is longer than SD_LONGEST_NAME. */
 int sd_events_name(struct sd_events *events, struct sd_work *work, struct sd_slice name,
                    struct sd_error *err);
 /* Adds work at the given times, or counts it as unfinished and returns false. */
 bool sd_events_add_work(struct sd_events *events, struct sd_trace_lane *lane, struct sd_work work,
                         int64_t start, int64_t duration, uint32_t correlation);
+
+/* Returns a range that owns one call, which it adds to the batch. */
+struct sd_range sd_events_range(struct sd_events *events, uint32_t thread, int64_t start,
+                                int64_t duration, struct sd_call call);
 
 /* What a call of the CUDA or HIP runtime or driver means to us. */
 enum sd_api {
@@ -166,8 +140,8 @@ char *sd_worker_name(const char *path);
 /* Adds a fact that is a number, unless it is 0 or less. */
 void sd_add_count_fact(struct sd_source *source, const char *name, int64_t count);
 
-/* Moves the lanes into the source as tracks, with warnings of all that is missing. */
-int sd_events_finish(struct sd_events *events, const struct sd_trace_author *origin,
+/* Moves the lanes into the source as tracks, and emits the batch. */
+int sd_events_finish(struct sd_events *events, const struct sd_trace_author *author,
                      struct sd_error *err);
 
 #endif

@@ -27,8 +27,9 @@ struct sd_export {
 
 /* Failed writes show in the stream's own error flag. */
 void sd_export_begin(struct sd_export *export, FILE *stream, bool compress);
-void sd_export_track(struct sd_export *export, const struct sd_source *source,
-                     const struct sd_track *track);
+/* Writes all the tracks of a source, given all their joined work. */
+void sd_export_source(struct sd_export *export, const struct sd_source *source,
+                      const struct sd_batch *batch);
 /* With `stream` set to NULL, it only frees. */
 void sd_export_end(struct sd_export *export);
 

@@ -3,10 +3,6 @@
 #include "formats/traces/export.h"
 #include "formats/wire/kept_settings.h"
 
-enum {
-    MOST_TRACKS = 1 << 16
-};
-
 /* clang-format off */
 #define ARGUMENTS(ROW) \
     ROW(launched_ns) ROW(ctas) ROW(bytes) ROW(call) ROW(stream) ROW(peer) ROW(rides_with) \
@@ -23,6 +19,8 @@ enum argument {
 struct reading {
     struct sd_source *source;
     struct sd_track *track; /* events follow the one that describes their track */
+    size_t first_call;      /* of that track, whose calls are numbered from 0 */
+    struct sd_batch batch;
     int64_t base;
     struct sd_text scratch;
     struct sd_json_value arguments[ARGUMENT_COUNT];
@@ -55,12 +53,15 @@ static uint32_t name_of(struct reading *reading, struct sd_json_value value)
 static uint32_t call_named(const struct reading *reading, enum argument argument)
 {
     uint64_t call = (uint64_t)number(reading, argument, -1);
-    return call < reading->track->calls.len ? (uint32_t)call : SD_NO_CALL;
+    return call < reading->batch.calls.len - reading->first_call
+               ? (uint32_t)(reading->first_call + call)
+               : SD_NO_CALL;
 }
 
 static void take_track(struct reading *reading)
 {
     struct sd_track *track = reading->track = sd_source_add_track(reading->source);
+    reading->first_call = reading->batch.calls.len;
     reading->base = number(reading, ARG_base_ns, 0);
     reading->base = SD_MAX(SD_MIN(reading->base, SD_LATEST_TIME), -SD_LATEST_TIME / 2);
     track->identity =
@@ -81,17 +82,17 @@ static void take_call(struct reading *reading, const struct sd_chrome_event *eve
         call.op = sd_slice_is(event->name.text, sd_op_name(op)) ? (uint8_t)op : call.op;
     call.launched = time_at(reading, number(reading, ARG_launched_ns, SD_UNKNOWN));
     call.bytes = size(reading, ARG_bytes);
-    call.rides_with = call_named(reading, ARG_rides_with);
+    call.fused_with = call_named(reading, ARG_rides_with);
     call.communicator = name_of(reading, reading->arguments[ARG_communicator]);
     call.algorithm = name_of(reading, reading->arguments[ARG_algorithm]);
     call.protocol = name_of(reading, reading->arguments[ARG_protocol]);
     call.group_size = (uint32_t)number(reading, ARG_ranks, 0);
     call.channels = (uint16_t)number(reading, ARG_channels, 0);
-    sd_push(&reading->track->calls, call);
+    sd_push(&reading->batch.calls, call);
 }
 
 static void take_work(struct reading *reading, const struct sd_chrome_event *event,
-                      enum sd_work_kind kind, struct sd_gap times)
+                      enum sd_work_kind kind, struct sd_interval times)
 {
     struct sd_work work = sd_work_of(kind);
     work.start = times.begin;
@@ -105,7 +106,8 @@ static void take_work(struct reading *reading, const struct sd_chrome_event *eve
         work.copy_kind = (uint8_t)sd_copy_kind_in(event->name.text);
     else if (kind != SD_WORK_MEMSET)
         work.name = name_of(reading, event->name);
-    sd_push(&reading->track->work, work);
+    work.track = (uint16_t)(reading->track - reading->source->tracks.at);
+    sd_push(&reading->batch.work, work);
 }
 
 static void take_memory(struct reading *reading, const struct sd_chrome_event *event)
@@ -131,7 +133,7 @@ static void take_interval(struct reading *reading, const struct sd_chrome_event 
         sd_warn(&reading->source->warnings, "unfinished-records", "left out events without times");
         return;
     }
-    struct sd_gap times = {start, start + duration};
+    struct sd_interval times = {start, start + duration};
     for (size_t kind = 0; kind < SD_COUNT(cats); kind++)
         if (sd_slice_is(event->cat.text, cats[kind]))
             take_work(reading, event, (enum sd_work_kind)kind, times);
@@ -148,8 +150,8 @@ static int take_event(void *context, const struct sd_chrome_event *event, struct
     struct reading *reading = context;
     struct sd_slice cat = event->cat.text;
     sd_chrome_args(event, keys, reading->arguments);
-    if (reading->source->tracks.len > MOST_TRACKS)
-        return sd_fail(err, "the export has more than %d tracks", MOST_TRACKS);
+    if (reading->source->tracks.len > SD_MOST_TRACKS)
+        return sd_fail(err, "the export has more than %d tracks", SD_MOST_TRACKS);
     if (sd_slice_is(cat, "track"))
         take_track(reading);
     else if (reading->track && sd_slice_is(cat, "collective"))
@@ -198,9 +200,12 @@ static int read_export(struct sd_input *input, const struct sd_read_options *opt
     if (rc > 0 && reading.track)
         reading.track->lost++;
     free(reading.scratch.at);
-    if (rc >= 0 && !reading.track)
-        return sd_fail(err, "the export holds no track");
-    return SD_MIN(rc, 0);
+    reading.batch.watermark = INT64_MAX;
+    if (rc >= 0)
+        rc = reading.track ? sd_source_emit(source, &reading.batch, err)
+                           : sd_fail(err, "the export holds no track");
+    sd_batch_free(&reading.batch);
+    return rc;
 }
 
 static int probe(struct sd_slice head)

@@ -13,10 +13,25 @@ enum {
     FIRST_STREAM_ROW = 10,
 };
 
+/* The places in the batch of one track's work or calls. */
+typedef SD_VEC(size_t) places;
+
+/* A call is drawn from the first start of its work to the last end. */
+struct drawn_call {
+    int64_t start, end;
+    uint32_t stream;
+    uint32_t number; /* among the calls of its track */
+    uint16_t track;
+    bool has_work;
+};
+
 struct writing {
     struct sd_export *export;
     const struct sd_source *source;
-    const struct sd_track *track;
+    const struct sd_batch *batch;
+    const struct drawn_call *drawn;        /* for each call of the batch */
+    const struct sd_track *track, *holder; /* the latter has its steps and gaps */
+    const places *work, *calls;
     struct sd_text *out;
     int64_t base; /* on the track's clock */
 };
@@ -163,41 +178,27 @@ static void name_row(struct writing *writing, struct sd_names *named, uint32_t s
     put_row_name(writing, row, name);
 }
 
-static void put_call(struct writing *writing, const struct sd_call *call,
-                     const struct sd_work *extent)
+static void put_call_number(struct writing *writing, const char *key, uint32_t call)
 {
-    open_event(writing, extent->end ? 'X' : 'M', "collective", sd_op_name(call->op),
-               row_of(extent->stream, true), extent->end ? extent->start : SD_UNKNOWN,
-               extent->end ? extent->end : SD_UNKNOWN);
+    if (call != SD_NO_CALL)
+        put_number(writing, key, writing->drawn[call].number, SD_UNKNOWN);
+}
+
+static void put_call(struct writing *writing, const struct sd_call *call,
+                     const struct drawn_call *drawn)
+{
+    open_event(writing, drawn->has_work ? 'X' : 'M', "collective", sd_op_name(call->op),
+               row_of(drawn->stream, true), drawn->has_work ? drawn->start : SD_UNKNOWN,
+               drawn->has_work ? drawn->end : SD_UNKNOWN);
     put_time(writing, "launched_ns", call->launched);
     put_number(writing, "bytes", call->bytes, SD_UNKNOWN);
-    put_number(writing, "rides_with", call->rides_with, SD_NO_CALL);
+    put_call_number(writing, "rides_with", call->fused_with);
     put_text(writing, "communicator", name_of(writing, call->communicator));
     put_text(writing, "algorithm", name_of(writing, call->algorithm));
     put_text(writing, "protocol", name_of(writing, call->protocol));
     put_number(writing, "ranks", call->group_size, 0);
     put_number(writing, "channels", call->channels, 0);
     close_event(writing);
-}
-
-/* A call reaches from the first start of its work to the last end. One of a group is not drawn. */
-static void put_calls(struct writing *writing, struct sd_names *rows)
-{
-    const struct sd_track *track = writing->track;
-    struct sd_work *extents = sd_alloc(track->calls.len, sizeof *extents);
-    SD_EACH (work, &track->work) {
-        if (work->call == SD_NO_CALL)
-            continue;
-        struct sd_work *extent = &extents[work->call];
-        *extent = (struct sd_work){extent->end ? SD_MIN(extent->start, work->start) : work->start,
-                                   SD_MAX(extent->end, work->end), .stream = work->stream};
-    }
-    for (size_t i = 0; i < track->calls.len; i++) {
-        if (extents[i].end)
-            name_row(writing, rows, extents[i].stream, true);
-        put_call(writing, &track->calls.at[i], &extents[i]);
-    }
-    free(extents);
 }
 
 static void put_work(struct writing *writing, const struct sd_work *work)
@@ -212,7 +213,7 @@ static void put_work(struct writing *writing, const struct sd_work *work)
                work->start, work->end);
     put_time(writing, "launched_ns", work->launched);
     put_number(writing, work->kind == SD_WORK_KERNEL ? "ctas" : "bytes", work->size, SD_UNKNOWN);
-    put_number(writing, "call", work->call, SD_NO_CALL);
+    put_call_number(writing, "call", work->call);
     put_number(writing, "stream", work->stream, 0);
     put_number(writing, "peer", work->peer, -1);
     close_event(writing);
@@ -235,30 +236,35 @@ static void put_memory(struct writing *writing)
     }
 }
 
-static struct sd_gap extent_of(const struct sd_track *track)
+static struct sd_interval extent_of(const struct writing *writing)
 {
-    struct sd_gap extent = {SD_LATEST_TIME, 0};
-    SD_EACH (work, &track->work)
-        extent = (struct sd_gap){SD_MIN(extent.begin, work->start), SD_MAX(extent.end, work->end)};
-    SD_EACH (step, &track->steps)
-        extent = (struct sd_gap){SD_MIN(extent.begin, step->begin), SD_MAX(extent.end, step->end)};
+    const struct sd_track *track = writing->track;
+    struct sd_interval extent = {SD_LATEST_TIME, 0};
+    SD_EACH (place, writing->work) {
+        const struct sd_work *work = &writing->batch->work.at[*place];
+        extent =
+            (struct sd_interval){SD_MIN(extent.begin, work->start), SD_MAX(extent.end, work->end)};
+    }
+    SD_EACH (step, &writing->holder->steps)
+        extent =
+            (struct sd_interval){SD_MIN(extent.begin, step->begin), SD_MAX(extent.end, step->end)};
     SD_EACH (sample, &track->memory)
         extent.begin = sample->at < 0 ? extent.begin : SD_MIN(extent.begin, sample->at);
     extent.begin = SD_MIN(extent.begin, extent.end);
     return extent;
 }
 
-static void put_marks(struct writing *writing, struct sd_gap extent)
+static void put_marks(struct writing *writing, struct sd_interval extent)
 {
     put_row_name(writing, STEP_ROW, "steps");
-    SD_EACH (step, &writing->track->steps) {
+    SD_EACH (step, &writing->holder->steps) {
         char name[32];
         snprintf(name, sizeof name, "step %" PRId64, step->number);
         open_event(writing, 'X', "step", name, STEP_ROW, step->begin, step->end);
         put_number(writing, "step", step->number, SD_UNKNOWN);
         close_event(writing);
     }
-    SD_EACH (gap, &writing->track->gaps) {
+    SD_EACH (gap, &writing->holder->gaps) {
         int64_t begin = SD_MIN(SD_MAX(gap->begin, extent.begin), extent.end);
         open_event(writing, 'X', "gap", "not recorded", GAP_ROW, begin,
                    SD_MAX(begin, SD_MIN(gap->end, extent.end)));
@@ -266,27 +272,75 @@ static void put_marks(struct writing *writing, struct sd_gap extent)
     }
 }
 
-void sd_export_track(struct sd_export *export, const struct sd_source *source,
-                     const struct sd_track *track)
+static void put_track(struct writing *writing)
 {
-    struct sd_gap extent = extent_of(track);
+    struct sd_export *export = writing->export;
+    int64_t clock_zero = writing->source->clock_zero;
+    struct sd_interval extent = extent_of(writing);
     /* Viewers hold times as doubles and drop negative ones, so all count from a base near by. */
     if (export->tracks++ == 0)
-        export->base = SD_MAX(extent.begin + source->clock_zero - BASE_MARGIN_NS, 0);
-    struct writing writing = {export, source, track, &export->pending,
-                              SD_MIN(export->base - source->clock_zero, extent.begin)};
+        export->base = SD_MAX(extent.begin + clock_zero - BASE_MARGIN_NS, 0);
+    writing->base = SD_MIN(export->base - clock_zero, extent.begin);
+    put_identity(writing);
+    put_marks(writing, extent);
+    struct sd_names rows = {0};
+    SD_EACH (place, writing->calls) {
+        if (writing->drawn[*place].has_work)
+            name_row(writing, &rows, writing->drawn[*place].stream, true);
+        put_call(writing, &writing->batch->calls.at[*place], &writing->drawn[*place]);
+    }
+    SD_EACH (place, writing->work) {
+        name_row(writing, &rows, writing->batch->work.at[*place].stream, false);
+        put_work(writing, &writing->batch->work.at[*place]);
+    }
+    put_memory(writing);
+    sd_names_free(&rows);
+}
+
+/* Lists by track the calls that own work, and those that were fused with them. */
+static struct drawn_call *draw_calls(const struct sd_batch *batch, places *by_track)
+{
+    struct drawn_call *drawn = sd_alloc(batch->calls.len, sizeof *drawn);
+    SD_EACH (work, &batch->work) {
+        if (work->call == SD_NO_CALL)
+            continue;
+        struct drawn_call *call = &drawn[work->call];
+        *call = (struct drawn_call){call->has_work ? SD_MIN(call->start, work->start) : work->start,
+                                    SD_MAX(call->end, work->end), work->stream,
+                                    .track = work->track, .has_work = true};
+    }
+    for (size_t i = 0; i < batch->calls.len; i++) {
+        uint32_t owner = batch->calls.at[i].fused_with;
+        if (!drawn[i].has_work && (owner == SD_NO_CALL || !drawn[owner].has_work))
+            continue;
+        places *calls = &by_track[drawn[drawn[i].has_work ? i : owner].track];
+        drawn[i].number = (uint32_t)calls->len;
+        sd_push(calls, i);
+    }
+    return drawn;
+}
+
+void sd_export_source(struct sd_export *export, const struct sd_source *source,
+                      const struct sd_batch *batch)
+{
+    places *work = sd_alloc(source->tracks.len, sizeof *work);
+    places *calls = sd_alloc(source->tracks.len, sizeof *calls);
+    for (size_t i = 0; i < batch->work.len; i++)
+        sd_push(&work[batch->work.at[i].track], i);
+    struct drawn_call *drawn = draw_calls(batch, calls);
     export->is_window |= source->is_window;
     sd_facts_add_all(&export->facts, &source->facts);
-    put_identity(&writing);
-    put_marks(&writing, extent);
-    struct sd_names rows = {0};
-    put_calls(&writing, &rows);
-    SD_EACH (work, &track->work) {
-        name_row(&writing, &rows, work->stream, false);
-        put_work(&writing, work);
+    for (size_t i = 0; i < source->tracks.len; i++) {
+        const struct sd_track *track = &source->tracks.at[i];
+        put_track(&(struct writing){export, source, batch, drawn, track,
+                                    &source->tracks.at[track->steps_holder], &work[i], &calls[i],
+                                    &export->pending});
+        sd_vec_free(&work[i]);
+        sd_vec_free(&calls[i]);
     }
-    put_memory(&writing);
-    sd_names_free(&rows);
+    free(drawn);
+    free(work);
+    free(calls);
 }
 
 void sd_export_begin(struct sd_export *export, FILE *stream, bool compress)

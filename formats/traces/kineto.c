@@ -2,8 +2,8 @@
 
 #include <strings.h>
 
+#include "formats/model/lookup.h"
 #include "formats/traces/pools.h"
-#include "formats/traces/ranges.h"
 
 enum category {
     KERNEL = SD_WORK_KERNEL,
@@ -77,13 +77,18 @@ static int64_t ctas_of(const struct sd_json *outer, struct sd_json_value grid)
     return ctas;
 }
 
-static void describe_kernel(struct sd_kineto *kineto, struct sd_trace_lane *lane,
-                            const struct sd_chrome_event *event)
+/* A collective's kernel may describe its own call. */
+static void describe_kernel(struct sd_kineto *kineto, const struct sd_chrome_event *event)
 {
-    struct sd_described_work described = {lane->track.work.len - 1};
-    const char *name = sd_name(&kineto->events.source->names, sd_last(&lane->track.work)->name);
-    if (sd_is_collective_kernel(name) && sd_kineto_describe(kineto, event, &described.call))
-        sd_push(&lane->described, described);
+    struct sd_batch *batch = &kineto->events.batch;
+    struct sd_work *kernel = sd_last(&batch->work);
+    struct sd_call call;
+    if (!sd_slice_find(event->args.text, "\"Collective name\"") ||
+        !sd_is_collective_kernel(sd_name(&kineto->events.source->names, kernel->name)) ||
+        !sd_kineto_describe(kineto, event, &call))
+        return;
+    kernel->call = (uint32_t)batch->calls.len;
+    sd_push(&batch->calls, call);
 }
 
 static int add_work(struct sd_kineto *kineto, const struct sd_chrome_event *event,
@@ -130,7 +135,7 @@ static int add_work(struct sd_kineto *kineto, const struct sd_chrome_event *even
     bool added = sd_events_add_work(&kineto->events, lane, work, start ? start : SD_UNKNOWN,
                                     sd_chrome_ns(event->dur), correlation);
     if (added && kind == SD_WORK_KERNEL)
-        describe_kernel(kineto, lane, event);
+        describe_kernel(kineto, event);
     return 0;
 }
 
@@ -148,18 +153,20 @@ static void add_host_range(struct sd_kineto *kineto, const struct sd_chrome_even
     int64_t duration = sd_chrome_ns(event->dur);
     if (!sd_times_are_sound(start, duration))
         return;
+    struct sd_events *events = &kineto->events;
     struct sd_slice name = event->name.text;
     struct sd_call call;
     int64_t step;
     if (name.len && sd_profiler_step(name, &step) == name.len) {
-        sd_events_add_step(&kineto->events, thread_of(kineto, event), step, start, duration);
+        sd_events_add_step(events, thread_of(kineto, event), step, start, duration);
     } else if (sd_slice_starts(name, "nccl:")) {
         call = sd_kineto_annotated_call(event);
-        sd_push(&kineto->events.ranges,
-                sd_range_of(thread_of(kineto, event), start, duration, call));
+        sd_push(&events->batch.ranges,
+                sd_events_range(events, thread_of(kineto, event), start, duration, call));
     } else if (sd_slice_is(name, "record_param_comms") &&
                sd_kineto_describe(kineto, event, &call)) {
-        sd_push(&kineto->details, sd_range_of(thread_of(kineto, event), start, duration, call));
+        sd_push(&kineto->details,
+                sd_events_range(events, thread_of(kineto, event), start, duration, call));
     }
 }
 
@@ -217,14 +224,15 @@ int sd_kineto_event(struct sd_kineto *kineto, const struct sd_chrome_event *even
 static void describe_calls(struct sd_kineto *kineto)
 {
     sd_ranges_nest(&kineto->details);
-    SD_EACH (range, &kineto->events.ranges) {
+    struct sd_call *calls = kineto->events.batch.calls.at;
+    SD_EACH (range, &kineto->events.batch.ranges) {
         const struct sd_range *detail = sd_range_at(&kineto->details, range->thread, range->begin);
         if (!detail)
             continue;
-        struct sd_call call = detail->call;
+        struct sd_call call = calls[detail->first_call];
         call.launched = range->begin;
-        sd_call_complete(&call, &range->call);
-        range->call = call;
+        sd_call_complete(&call, &calls[range->first_call]);
+        calls[range->first_call] = call;
     }
     sd_vec_free(&kineto->details);
 }

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "formats/traces/launches.h"
+#include "formats/model/lookup.h"
 #include "formats/traces/pools.h"
 #include "formats/wire/kept_settings.h"
 
@@ -87,7 +87,7 @@ static int take_launch(struct sd_nsys *nsys, sqlite3_stmt *row, void *context)
 }
 
 struct pending_work {
-    struct sd_work work; /* `end` holds the duration and `call` the correlation */
+    struct sd_work work; /* `end` holds the duration */
     struct sd_lane_key key;
 };
 
@@ -104,7 +104,8 @@ static int place(struct sd_nsys *nsys, const struct pending_work *pending)
     if (!lane)
         return -1;
     lane->rank_thread = pending->key.owner;
-    sd_events_add_work(&nsys->events, lane, *work, work->start, work->end, work->call);
+    sd_events_add_work(&nsys->events, lane, *work, work->start, work->end,
+                       (uint32_t)work->correlation);
     return 0;
 }
 
@@ -125,7 +126,7 @@ static int take_work(struct sd_nsys *nsys, sqlite3_stmt *row, void *context)
     work.start = sd_nsys_number(row, 0);
     work.end = work.start >= 0 && end >= work.start ? end - work.start : -1;
     work.stream = (uint32_t)sd_nsys_number(row, 3);
-    work.call = (uint32_t)sd_nsys_number(row, 4);
+    work.correlation = (uint32_t)sd_nsys_number(row, 4);
     work.size = sd_nsys_number(row, 6);
     if (work.kind == SD_WORK_COPY)
         work.copy_kind = (uint8_t)copy_kind_of(sd_nsys_number(row, 7));
@@ -136,7 +137,9 @@ static int take_work(struct sd_nsys *nsys, sqlite3_stmt *row, void *context)
     struct pending_work pending = {work, {process, SD_NO_ID, (int32_t)sd_nsys_number(row, 2)}};
     if (process >= reading->has_rank_threads.len || !reading->has_rank_threads.at[process])
         return place(nsys, &pending);
-    const struct sd_launch *launch = sd_launch_of(&nsys->events, process, work.call, work.start);
+    const sd_launches *launches = &nsys->events.batch.launches;
+    const struct sd_launch *launch =
+        sd_launch_of(launches, sd_launch_from(launches, work.correlation, 0), process, &work);
     if (!launch || !nsys->events.threads.at[launch->thread].is_rank) {
         sd_push(&reading->unowned, pending);
         return 0;
@@ -169,6 +172,7 @@ static int read_work(struct sd_nsys *nsys)
          WORK_COLUMNS "NULL, 'CUDA graph' FROM " KIND "GRAPH_TRACE"},
     };
     struct work_reading reading = {0};
+    sd_launches_sort(&nsys->events.batch.launches);
     SD_EACH (thread, &nsys->events.threads) {
         while (reading.has_rank_threads.len <= thread->process)
             sd_push(&reading.has_rank_threads, false);

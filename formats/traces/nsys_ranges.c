@@ -1,6 +1,5 @@
 /* The NVTX ranges of an Nsight Systems export. */
 #include "formats/traces/nsys.h"
-#include "formats/traces/ranges.h"
 #include "formats/wire/range_names.h"
 
 enum role {
@@ -58,13 +57,10 @@ static int by_thread_and_time(const void *left, const void *right)
 /* The calls of a group own nothing: their work is launched as the group ends. */
 static void end_group(struct sd_events *events, const struct nccl_range *end, size_t first_call)
 {
-    if (first_call == events->riders.len)
-        return;
-    struct sd_range range =
-        sd_range_of(end->thread, end->start, end->duration, events->riders.at[first_call]);
-    range.first_rider = (uint32_t)first_call + 1;
-    range.riders = (uint32_t)(events->riders.len - range.first_rider);
-    sd_push(&events->ranges, range);
+    uint32_t calls = (uint32_t)(events->batch.calls.len - first_call);
+    if (calls)
+        sd_push(&events->batch.ranges, (struct sd_range){end->start, end->start + end->duration,
+                                                         end->thread, (uint32_t)first_call, calls});
 }
 
 /* Returns whether the thread both made a communicator and called NCCL. */
@@ -79,14 +75,14 @@ static bool add_calls(struct sd_events *events, const struct nccl_range *range,
         has_init |= range->role == INIT;
         has_calls |= range->role == CALL;
         if (range->role == GROUP_START && depth++ == 0)
-            first_call = events->riders.len;
+            first_call = events->batch.calls.len;
         else if (range->role == GROUP_END && depth > 0 && --depth == 0)
             end_group(events, range, first_call);
         else if (range->role == CALL && depth > 0)
-            sd_push(&events->riders, call);
+            sd_push(&events->batch.calls, call);
         else if (range->role == CALL)
-            sd_push(&events->ranges,
-                    sd_range_of(range->thread, range->start, range->duration, call));
+            sd_push(&events->batch.ranges,
+                    sd_events_range(events, range->thread, range->start, range->duration, call));
     }
     return has_init && has_calls;
 }

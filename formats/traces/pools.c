@@ -5,7 +5,6 @@ enum {
     MOST_EXACT_SAMPLES = 256 * 1024,
     THINNED_GRAIN_NS = 1000000,
     MOST_ALLOCATIONS = 512 * 1024,
-    SIZES_REPORTED = 8,
 };
 
 struct sd_pool *sd_events_pool(struct sd_events *events, uint32_t process, int64_t device)
@@ -61,14 +60,6 @@ static int by_address(const void *left, const void *right)
     return a->at != b->at ? SD_ORDER(a->at, b->at) : SD_ORDER(a->bytes, b->bytes);
 }
 
-static int largest_total_first(const void *left, const void *right)
-{
-    const struct sd_live_blocks *a = left, *b = right;
-    double total_a = (double)a->bytes_each * (double)a->count;
-    double total_b = (double)b->bytes_each * (double)b->count;
-    return total_a != total_b ? SD_ORDER(total_b, total_a) : SD_ORDER(b->bytes_each, a->bytes_each);
-}
-
 static void find_live_blocks(struct sd_pool *pool, struct sd_track *track)
 {
     enum sd_memory_figure figure = pool->allocations_figure;
@@ -90,8 +81,7 @@ static void find_live_blocks(struct sd_pool *pool, struct sd_track *track)
         track->live.at[number].count++;
     }
     sd_names_free(&sizes);
-    sd_sort(&track->live, largest_total_first);
-    track->live.len = SD_MIN(track->live.len, SIZES_REPORTED);
+    sd_track_trim_live_blocks(track);
 }
 
 /* ROCm numbers a device differently in its work and in its allocator's events. */

@@ -67,10 +67,10 @@ static struct sd_xla_event interpret(const struct sd_chrome_event *event)
         .step = sd_json_integer(stats[SD_XLA_STEP_NUM], SD_UNKNOWN),
         .is_work = kind != SD_XLA_KERNEL_DETAILS || !is_other,
     };
-    /* Until it is placed, `end` holds the duration and `call` the correlation. */
+    /* Until it is placed, `end` holds the duration. */
     found.work.start = sd_chrome_ns(event->ts);
     found.work.end = event->dur.kind ? sd_chrome_ns(event->dur) : 0;
-    found.work.call = (uint32_t)sd_json_integer(stats[SD_XLA_CORRELATION_ID], SD_NO_ID);
+    found.work.correlation = (uint32_t)sd_json_integer(stats[SD_XLA_CORRELATION_ID], SD_NO_ID);
     return found;
 }
 
@@ -80,18 +80,19 @@ static int place(struct sd_xla_json *xla, struct sd_xla_event *event, struct sd_
     const struct sd_xla_plane *plane = &xla->planes.at[row->plane];
     struct sd_events *events = &xla->events;
     struct sd_work *work = &event->work;
+    uint32_t correlation = (uint32_t)work->correlation;
     uint32_t process = sd_events_process(events, sd_slice_of(""));
     if (!plane->is_device) {
         uint32_t thread = sd_events_thread(events, process, event->row);
         sd_events_add_step(events, thread, event->step, work->start, work->end);
-        sd_events_add_api_call(events, SD_API_OTHER, thread, work->start, work->call);
+        sd_events_add_api_call(events, SD_API_OTHER, thread, work->start, correlation);
     } else if (plane->gpu >= 0 && row->stream >= 0 && event->is_work) {
         struct sd_lane_key key = {process, row->plane, (int32_t)plane->gpu};
         struct sd_trace_lane *lane = sd_events_lane(events, key, err);
         if (!lane)
             return -1;
         work->stream = (uint32_t)row->stream;
-        sd_events_add_work(events, lane, *work, work->start, work->end, work->call);
+        sd_events_add_work(events, lane, *work, work->start, work->end, correlation);
     }
     return 0;
 }

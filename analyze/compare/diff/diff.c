@@ -9,21 +9,22 @@ double sd_change_pct(struct sd_pair pair)
     return pair.base > 0 ? (pair.new / pair.base - 1) * 100 : NAN;
 }
 
-static bool any_coarse(struct sd_side side)
+/* The runs were asked for one statistic, but any that is too coarse for a median gave its mean. */
+static enum sd_statistic common_statistic(struct sd_side side, enum sd_statistic so_far)
 {
     for (size_t i = 0; i < side.count; i++)
-        if (side.runs[i]->steps.count && side.runs[i]->steps.coarse)
-            return true;
-    return false;
+        if (side.runs[i]->steps.count && so_far != SD_MEAN)
+            so_far = side.runs[i]->steps.scored_by;
+    return so_far;
 }
 
-static double score_of(struct sd_side side, bool by_mean)
+static double score_of(struct sd_side side, enum sd_statistic statistic)
 {
     double sum = 0, runs = 0;
     for (size_t i = 0; i < side.count; i++) {
         const struct sd_step_stats *steps = &side.runs[i]->steps;
         if (steps->count) {
-            sum += by_mean ? steps->mean : steps->median;
+            sum += statistic == SD_MEAN ? steps->mean : steps->score;
             runs++;
         }
     }
@@ -39,9 +40,8 @@ static bool measure_alike(const struct sd_step_stats *a, const struct sd_step_st
 static void compare_steps(struct sd_side base, struct sd_side new, struct sd_diff *diff)
 {
     const struct sd_step_stats *before = &diff->base->steps, *after = &diff->new->steps;
-    diff->scored_by_mean = any_coarse(base) || any_coarse(new);
-    diff->score =
-        (struct sd_pair){score_of(base, diff->scored_by_mean), score_of(new, diff->scored_by_mean)};
+    diff->scored_by = common_statistic(new, common_statistic(base, SD_MEDIAN));
+    diff->score = (struct sd_pair){score_of(base, diff->scored_by), score_of(new, diff->scored_by)};
     if (!before->count || !after->count)
         return;
     if (!measure_alike(before, after)) {
@@ -137,6 +137,8 @@ void sd_diff_sides(struct sd_side base, struct sd_side new, const char *new_name
                              .residual_ns = SD_UNKNOWN};
     sd_check_comparable(base, new, &diff->comparability);
     sd_check_engagement(base, new, new_name, expectations, &diff->engagement, &diff->warnings);
+    SD_EACH (totals, &diff->base->breakdowns)
+        sd_push(&diff->breakdowns, (struct sd_breakdown_change){totals->breakdown});
     if (sd_side_has_gpu_work(base) && sd_side_has_gpu_work(new))
         sd_diff_work(base, new, diff);
     compare_steps(base, new, diff);
@@ -156,6 +158,8 @@ void sd_diff_free(struct sd_diff *diff)
         free(change->new_method);
     }
     sd_vec_free(&diff->call_groups);
-    sd_vec_free(&diff->kernels);
+    SD_EACH (change, &diff->breakdowns)
+        sd_vec_free(&change->rows);
+    sd_vec_free(&diff->breakdowns);
     sd_vec_free(&diff->cells);
 }

@@ -31,10 +31,16 @@ struct sd_collective_change {
     bool path_changed;
 };
 
-struct sd_kernel_change {
+struct sd_total_change {
     const char *name, *short_name; /* borrowed from a summary */
-    struct sd_pair count, ns;      /* a count of 0 marks a new or a vanished kernel */
+    /* A count of 0 on one side marks a name that is new or has vanished. */
+    struct sd_pair measures[SD_MOST_MEASURES];
     int64_t delta_ns;
+};
+
+struct sd_breakdown_change {
+    const struct sd_breakdown *breakdown;
+    SD_VEC(struct sd_total_change) rows; /* largest change first */
 };
 
 struct sd_memory_change {
@@ -55,18 +61,18 @@ struct sd_diff {
     sd_warnings warnings;
 
     struct sd_pair score; /* of the steps */
-    bool scored_by_mean;
+    enum sd_statistic scored_by;
     double change_pct;
     int64_t step_delta_ns; /* SD_UNKNOWN unless the metric is a duration */
     int64_t residual_ns;   /* what the parts leave of that, or SD_UNKNOWN */
 
-    bool has_gpu;    /* both sides have GPU work; otherwise parts, calls and kernels are empty */
+    bool has_gpu;    /* both sides have GPU work; otherwise what follows has no rows */
     bool per_step;   /* rather than per run */
     bool incomplete; /* a side is known to lack work */
     struct sd_part_change span, parts[SD_PARTS];     /* the parts' deltas add up to the span's */
     SD_VEC(struct sd_collective_change) collectives; /* by op */
     SD_VEC(struct sd_collective_change) call_groups; /* largest change first */
-    SD_VEC(struct sd_kernel_change) kernels;         /* largest change first */
+    SD_VEC(struct sd_breakdown_change) breakdowns;   /* in the order of a summary's */
     struct sd_memory_change memory[SD_MEMORY_FIGURES];
     SD_VEC(struct sd_cell_change) cells;
 };

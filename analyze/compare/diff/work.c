@@ -146,31 +146,32 @@ static void compare_call_groups(const struct comparison *comparison)
     sd_sort(&diff->call_groups, calls_by_change);
 }
 
-static int kernels_by_change(const void *left, const void *right)
+static int totals_by_change(const void *left, const void *right)
 {
-    const struct sd_kernel_change *a = left, *b = right;
+    const struct sd_total_change *a = left, *b = right;
     int order = SD_ORDER(llabs(b->delta_ns), llabs(a->delta_ns));
     return order ? order : strcmp(a->name, b->name);
 }
 
-static void compare_kernels(const struct comparison *comparison)
+static void compare_breakdown(const struct comparison *comparison, size_t index)
 {
-    struct sd_diff *diff = comparison->diff;
+    struct sd_breakdown_change *change = &comparison->diff->breakdowns.at[index];
     struct sd_names names = {0};
     SD_EACH (addend, &comparison->addends) {
-        SD_EACH (kernel, &addend->run->kernels) {
-            uint32_t place = sd_intern(&names, kernel->name);
-            if (place == diff->kernels.len)
-                sd_push(&diff->kernels,
-                        (struct sd_kernel_change){kernel->name, kernel->short_name});
-            add(&diff->kernels.at[place].count, addend, kernel->count);
-            add(&diff->kernels.at[place].ns, addend, kernel->ns);
+        SD_EACH (total, &addend->run->breakdowns.at[index].rows) {
+            uint32_t place = sd_intern(&names, total->name);
+            if (place == change->rows.len)
+                sd_push(&change->rows, (struct sd_total_change){total->name, total->short_name});
+            for (size_t i = 0; i < change->breakdown->measure_count; i++)
+                add(&change->rows.at[place].measures[i], addend, total->measures[i]);
         }
     }
     sd_names_free(&names);
-    SD_EACH (change, &diff->kernels)
-        change->delta_ns = sd_whole_ns(change->ns.new - change->ns.base);
-    sd_sort(&diff->kernels, kernels_by_change);
+    SD_EACH (row, &change->rows) {
+        struct sd_pair ns = row->measures[SD_MEASURE_TIME];
+        row->delta_ns = sd_whole_ns(ns.new - ns.base);
+    }
+    sd_sort(&change->rows, totals_by_change);
 }
 
 void sd_diff_work(struct sd_side base, struct sd_side new, struct sd_diff *diff)
@@ -192,6 +193,7 @@ void sd_diff_work(struct sd_side base, struct sd_side new, struct sd_diff *diff)
     compare_parts(&comparison);
     compare_collectives(&comparison);
     compare_call_groups(&comparison);
-    compare_kernels(&comparison);
+    for (size_t i = 0; i < diff->breakdowns.len; i++)
+        compare_breakdown(&comparison, i);
     sd_vec_free(&comparison.addends);
 }

@@ -15,9 +15,14 @@ const char *sd_memory_title(enum sd_memory_figure figure)
     return titles[figure];
 }
 
+bool sd_is_step_time(const char *metric, const char *unit)
+{
+    return !metric || (sd_same(unit, "s") && sd_names_step_time(metric));
+}
+
 const char *sd_metric_title(const char *metric, const char *unit)
 {
-    return sd_same(unit, "s") || !metric ? "step time" : metric;
+    return sd_is_step_time(metric, unit) ? "step time" : metric;
 }
 
 struct sd_figure sd_peak_place(const struct sd_memory_peak *peak)
@@ -77,4 +82,52 @@ void sd_plot_steps(struct sd_chart *chart, const char *label, size_t style,
                                  sd_format("%s, step %s: %s", series->label,
                                            sd_ordinal(point->step).text,
                                            sd_score(point->value, steps->unit).text)});
+}
+
+const char *sd_basis_of(const struct sd_summary *summary)
+{
+    return summary->gpu.steps ? "per rank and step" : "per rank";
+}
+
+struct sd_grid *sd_add_sides_grid(struct sd_document *document, const char *before,
+                                  const struct sd_sides *sides, const char *after)
+{
+    struct sd_grid *grid = sd_add_grid(document, before);
+    sd_grid_column(grid, SD_COLUMN_NUMBER, sides->base);
+    sd_grid_column(grid, SD_COLUMN_NUMBER, sides->new);
+    sd_grid_columns(grid, after);
+    return grid;
+}
+
+void sd_put_both(struct sd_grid *grid, const char *base, const char *new)
+{
+    if (sd_same(base, new))
+        sd_put(grid, base);
+    else
+        sd_putf(grid, "%s -> %s", base ? base : "-", new ? new : "-");
+}
+
+void sd_put_counts(struct sd_grid *grid, struct sd_pair counts)
+{
+    sd_put_both(grid, sd_count(counts.base).text, sd_count(counts.new).text);
+}
+
+void sd_json_add_pair(cJSON *json, const char *name, struct sd_pair pair)
+{
+    void (*add)(cJSON *, const char *, double) =
+        sd_ends_with(name, "_ns") ? sd_json_add_rounded : sd_json_add_real;
+    char *base = sd_format("base_%s", name);
+    char *new = sd_format("new_%s", name);
+    add(json, base, pair.base);
+    add(json, new, pair.new);
+    free(base);
+    free(new);
+}
+
+void sd_direction_json(cJSON *json, enum sd_direction direction)
+{
+    if (direction == SD_DIRECTION_UNKNOWN)
+        sd_json_add_null(json, "higher_is_better");
+    else
+        sd_json_add_bool(json, "higher_is_better", direction == SD_HIGHER_IS_BETTER);
 }

@@ -1,16 +1,20 @@
-/* The sections that the pages of summary, diff and verdict share. */
+/* Phrases, fields and charts that several sections and reports share. */
 #ifndef SD_REPORT_PAGES_SECTIONS_H
 #define SD_REPORT_PAGES_SECTIONS_H
 
 #include "analyze/compare/verdict/verdict.h"
 #include "analyze/report/chart.h"
 #include "analyze/report/figure.h"
+#include "analyze/report/json.h"
 
 /* "exposed communication", "in use by the allocator": as sentences name them. */
 const char *sd_part_title(enum sd_part part);
 const char *sd_memory_title(enum sd_memory_figure figure);
-/* "step time" of any duration, else the metric's own name. */
+bool sd_is_step_time(const char *metric, const char *unit);
+/* "step time" for any spelling of that, else the metric's own name. */
 const char *sd_metric_title(const char *metric, const char *unit);
+/* "per rank and step", or "per rank". */
+const char *sd_basis_of(const struct sd_summary *summary);
 /* " on rank 3 in step 12", or as much of it as is known. */
 struct sd_figure sd_peak_place(const struct sd_memory_peak *peak);
 /* Adds a sentence to the block before, if the recording knows what was live. */
@@ -29,29 +33,20 @@ struct sd_sides {
     const struct sd_confidence_interval *span_interval,
         *part_intervals; /* NULL with one run a side */
     const char *interval_title;
-    size_t most_rows; /* of call groups and of kernels */
+    size_t most_rows;     /* of call groups and of each breakdown */
+    bool are_single_runs; /* rather than the arms of a verdict */
 };
 
 /* Adds to the block before a sentence on how the change in step time splits. */
 void sd_say_split(struct sd_document *document, const struct sd_diff *diff);
-/* The split, collectives and kernels. */
-void sd_show_gpu_changes(struct sd_document *document, const struct sd_diff *diff,
-                         const struct sd_sides *sides);
-void sd_show_memory_changes(struct sd_document *document, const struct sd_diff *diff,
-                            const struct sd_sides *sides);
-void sd_show_differences(struct sd_document *document, const struct sd_diff *diff,
-                         const struct sd_sides *sides);
-
-/* The parts of a verdict's page. */
-void sd_say_arm(struct sd_document *document, const struct sd_verdict *verdict,
-                const struct sd_arm *arm);
-void sd_say_advice(struct sd_document *document, const struct sd_verdict *verdict);
-void sd_say_method(struct sd_document *document, const struct sd_verdict *verdict);
-void sd_chart_verdict(struct sd_document *document, const struct sd_verdict *verdict);
-enum sd_tone sd_word_tone(enum sd_word word);
-/* "not engaged" */
-const char *sd_word_title(enum sd_word word);
-/* "95% interval" */
-struct sd_figure sd_interval_title(const struct sd_verdict *verdict);
+/* Adds a table with a column for each side, between two lists of titles. */
+struct sd_grid *sd_add_sides_grid(struct sd_document *document, const char *before,
+                                  const struct sd_sides *sides, const char *after);
+/* These put one figure where the sides read alike, else both. */
+void sd_put_both(struct sd_grid *grid, const char *base, const char *new);
+void sd_put_counts(struct sd_grid *grid, struct sd_pair counts);
+/* Adds base_NAME and new_NAME; as integers where the name ends in _ns. */
+void sd_json_add_pair(cJSON *json, const char *name, struct sd_pair pair);
+void sd_direction_json(cJSON *json, enum sd_direction direction);
 
 #endif

@@ -35,15 +35,16 @@ static void add_wait(int64_t *total, int64_t wait_ns)
     }
 }
 
-static void add_call(void *context, const struct sd_profile *profile,
-                     const struct sd_timed_call *call, int64_t wait_ns)
+static void add_call(void *context, const struct sd_profile *profile, const int64_t *call,
+                     int64_t wait_ns)
 {
     struct summing *summing = context;
     if (summing->profile != profile)
         enter_profile(summing, profile);
-    struct shape_total *total = &summing->totals.at[summing->total_of_shape.at[call->shape]];
+    struct shape_total *total =
+        &summing->totals.at[summing->total_of_shape.at[call[SD_CALL_SHAPE]]];
     total->calls++;
-    sd_add(&total->ns, call->ns);
+    sd_add(&total->ns, call[SD_CALL_NS]);
     add_wait(&total->wait_ns, wait_ns);
 }
 
@@ -108,7 +109,7 @@ static struct sd_collective *group_of(struct sd_summary *summary, struct sd_name
                                       struct sd_call_shape shape, const struct sd_names *names)
 {
     int64_t channels = shape.channels;
-    shape.ctas = shape.channels = shape.rides = 0;
+    shape.ctas = shape.channels = shape.is_fused = 0;
     uint32_t number = sd_names_add(keys, &shape, sizeof shape);
     if (number == summary->call_groups.len) {
         struct sd_collective *group = sd_append(&summary->call_groups);

@@ -6,26 +6,31 @@ struct marked {
     int64_t restarts, step, ns;
 };
 
-static int by_step_slowest_first(const void *left, const void *right)
+static int by_step(const void *left, const void *right)
 {
     const struct marked *a = left, *b = right;
-    if (a->restarts != b->restarts)
-        return SD_ORDER(a->restarts, b->restarts);
-    return a->step != b->step ? SD_ORDER(a->step, b->step) : SD_ORDER(b->ns, a->ns);
+    return a->restarts != b->restarts ? SD_ORDER(a->restarts, b->restarts)
+                                      : SD_ORDER(a->step, b->step);
 }
 
-typedef SD_VEC(struct marked) marked_steps;
+struct marked_steps {
+    struct sd_names keys;
+    SD_VEC(struct marked) list;
+};
 
-static void list_marks(const struct sd_run *run, const struct sd_rank *rank, marked_steps *steps)
+static void add_marks(const struct sd_run *run, const struct sd_rank *rank,
+                      struct marked_steps *steps)
 {
     struct marked latest = {0, SD_UNKNOWN};
     for (size_t i = rank->first; i < rank->first + rank->count; i++) {
-        const struct sd_profile *profile = &run->profiles.at[i];
-        for (size_t slot = 1; slot < profile->slots.len; slot++) {
-            latest.restarts += profile->slots.at[slot].step <= latest.step;
-            latest.step = profile->slots.at[slot].step;
-            latest.ns = profile->slots.at[slot].duration_ns;
-            sd_push(steps, latest);
+        const struct sd_steps *own = run->profiles.at[i].steps;
+        for (size_t index = 1; index < own->len; index++) {
+            latest.restarts += own->at[index].number <= latest.step;
+            latest.step = own->at[index].number;
+            uint32_t place = sd_names_add(&steps->keys, &latest, offsetof(struct marked, ns));
+            if (place == steps->list.len)
+                sd_push(&steps->list, latest);
+            steps->list.at[place].ns = SD_MAX(steps->list.at[place].ns, own->at[index].duration_ns);
         }
     }
 }
@@ -34,29 +39,29 @@ void sd_series_of_marks(const struct sd_run *run, struct sd_series *series)
 {
     *series = (struct sd_series){
         .metric = sd_strdup("step_time"), .unit = "s", .direction = SD_LOWER_IS_BETTER};
-    marked_steps steps = {0};
+    struct marked_steps steps = {0};
     SD_EACH (rank, &run->ranks)
-        list_marks(run, rank, &steps);
-    sd_sort(&steps, by_step_slowest_first);
-    SD_EACH (step, &steps)
-        if (step == steps.at || step->step != step[-1].step || step->restarts != step[-1].restarts)
-            sd_series_add(series, (struct sd_point){step->step, (double)step->ns / 1e9});
-    sd_vec_free(&steps);
+        add_marks(run, rank, &steps);
+    sd_sort(&steps.list, by_step);
+    SD_EACH (step, &steps.list)
+        sd_series_add(series, (struct sd_point){step->step, (double)step->ns / 1e9});
+    sd_vec_free(&steps.list);
+    sd_names_free(&steps.keys);
 }
 
-bool sd_is_traced(const struct sd_slot *slot)
+bool sd_next_step(struct sd_step_walk *walk)
 {
-    return !slot->incomplete || slot->first_start != SD_UNKNOWN;
-}
-
-bool sd_covers(const struct sd_coverage *coverage, const struct sd_profile *profile, uint32_t slot)
-{
-    const struct sd_slot *candidate = &profile->slots.at[slot];
-    if (slot == SD_NO_STEP_SLOT)
-        return coverage->whole;
-    return coverage->whole ||
-           (candidate->step >= coverage->first && candidate->step <= coverage->last &&
-            (coverage->takes_incomplete || !candidate->incomplete));
+    const struct sd_profile *profile = walk->profile;
+    walk->index += walk->step != NULL;
+    if (walk->index == profile->steps->len)
+        return false;
+    walk->step = &profile->steps->at[walk->index];
+    bool has_totals = walk->next_totals < profile->totals.len &&
+                      profile->totals.at[walk->next_totals].step == walk->index;
+    walk->totals = has_totals ? &profile->totals.at[walk->next_totals++] : NULL;
+    walk->has_work = has_totals && walk->totals->first_start != SD_UNKNOWN;
+    walk->is_traced = walk->has_work || !walk->step->incomplete;
+    return true;
 }
 
 /* The traced steps of all ranks with work. */
@@ -68,14 +73,16 @@ static struct census count_steps(const struct sd_coverage *coverage)
 {
     struct census census = {0};
     SD_EACH (profile, &coverage->run->profiles) {
-        for (size_t i = sd_profile_has_work(profile) ? 1 : SIZE_MAX; i < profile->slots.len; i++) {
-            const struct sd_slot *slot = &profile->slots.at[i];
-            if (!sd_is_traced(slot))
+        if (!sd_profile_has_work(profile))
+            continue;
+        for (struct sd_step_walk walk = {profile}; sd_next_step(&walk);) {
+            const struct sd_step *step = walk.step;
+            if (walk.index == SD_NO_STEP || !walk.is_traced)
                 continue;
-            bool within = slot->step >= coverage->first && slot->step <= coverage->last;
+            bool within = step->number >= coverage->first && step->number <= coverage->last;
             census.all++;
             census.within += within;
-            census.whole_within += within && !slot->incomplete;
+            census.whole_within += within && !step->incomplete;
         }
     }
     return census;

@@ -19,9 +19,26 @@ struct sd_coverage {
 struct sd_coverage sd_choose_coverage(const struct sd_run *run, const struct sd_scoring *scoring,
                                       const struct sd_step_stats *scored, sd_warnings *warnings);
 
-bool sd_covers(const struct sd_coverage *coverage, const struct sd_profile *profile, uint32_t slot);
+static inline bool sd_covers(const struct sd_coverage *coverage, const struct sd_profile *profile,
+                             uint32_t index)
+{
+    const struct sd_step *step = &profile->steps->at[index];
+    return coverage->whole ||
+           (index != SD_NO_STEP && step->number >= coverage->first &&
+            step->number <= coverage->last && (coverage->takes_incomplete || !step->incomplete));
+}
 
-/* False for a step outside the traced window: it has a time, but its work is unknown. */
-bool sd_is_traced(const struct sd_slot *slot);
+/* Walks the steps of a profile. Set `profile` and zero the rest, then call sd_next_step. */
+struct sd_step_walk {
+    const struct sd_profile *profile;
+    uint32_t index;
+    const struct sd_step *step;
+    const struct sd_step_totals *totals; /* NULL if it has none */
+    bool has_work;
+    bool is_traced; /* a step outside the traced window has a time, but its work is unknown */
+    size_t next_totals;
+};
+
+bool sd_next_step(struct sd_step_walk *walk);
 
 #endif

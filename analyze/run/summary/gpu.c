@@ -6,14 +6,14 @@ static void add_parts(const struct sd_coverage *coverage, const struct sd_profil
                       struct sd_gpu_totals *gpu)
 {
     const struct sd_activity *member = profile->activities.at;
-    SD_EACH (stretch, &profile->stretches) {
+    SD_EACH (bucket, &profile->buckets) {
         uint32_t part = SD_PART_IDLE;
-        for (uint32_t i = 0; i < stretch->members; i++, member++)
-            if (member->part < part && sd_covers(coverage, profile, member->slot))
+        for (uint32_t i = 0; i < bucket->members; i++, member++)
+            if (member->part < part && sd_covers(coverage, profile, member->step))
                 part = member->part;
         if (part != SD_PART_IDLE) {
-            sd_add(&gpu->part_ns[part], stretch->ns);
-            sd_add(&gpu->busy_ns, stretch->ns);
+            sd_add(&gpu->part_ns[part], bucket->ns);
+            sd_add(&gpu->busy_ns, bucket->ns);
         }
     }
 }
@@ -23,12 +23,13 @@ static void add_span(const struct sd_coverage *coverage, const struct sd_profile
                      struct sd_gpu_totals *gpu)
 {
     int64_t start = INT64_MAX, end = 0, covered = 0;
-    for (uint32_t i = 0; i <= profile->slots.len; i++) {
-        if (i < profile->slots.len && sd_covers(coverage, profile, i)) {
-            const struct sd_slot *slot = &profile->slots.at[i];
-            if (slot->first_start != SD_UNKNOWN) {
-                start = SD_MIN(start, slot->first_start);
-                end = SD_MAX(end, slot->last_end);
+    struct sd_step_walk walk = {profile};
+    for (bool more = true; more;) {
+        more = sd_next_step(&walk);
+        if (more && sd_covers(coverage, profile, walk.index)) {
+            if (walk.has_work) {
+                start = SD_MIN(start, walk.totals->first_start);
+                end = SD_MAX(end, walk.totals->last_end);
             }
         } else if (start <= end) {
             sd_add(&gpu->span_ns, SD_MAX(end, covered) - SD_MAX(start, covered));
@@ -39,24 +40,26 @@ static void add_span(const struct sd_coverage *coverage, const struct sd_profile
 }
 
 /* Returns the steps that it added. */
-static int64_t add_slots(const struct sd_coverage *coverage, const struct sd_profile *profile,
+static int64_t add_steps(const struct sd_coverage *coverage, const struct sd_profile *profile,
                          struct sd_gpu_totals *gpu, struct sd_names *numbers)
 {
     int64_t steps = 0;
-    for (uint32_t i = 0; i < profile->slots.len; i++) {
-        const struct sd_slot *slot = &profile->slots.at[i];
-        if (!sd_covers(coverage, profile, i) || !sd_is_traced(slot))
+    for (struct sd_step_walk walk = {profile}; sd_next_step(&walk);) {
+        if (!sd_covers(coverage, profile, walk.index) || !walk.is_traced)
             continue;
-        sd_add(&gpu->copies, slot->copies);
-        sd_add(&gpu->copy_ns, slot->copy_ns);
-        sd_add(&gpu->memsets, slot->memsets);
-        gpu->incomplete |= slot->incomplete;
-        if (i == SD_NO_STEP_SLOT)
+        if (walk.totals) {
+            sd_add(&gpu->copies, walk.totals->copies);
+            sd_add(&gpu->copy_ns, walk.totals->copy_ns);
+            sd_add(&gpu->memsets, walk.totals->memsets);
+        }
+        gpu->incomplete |= walk.step->incomplete;
+        if (walk.index == SD_NO_STEP)
             continue;
+        int64_t number = walk.step->number;
         bool is_first = sd_names_count(numbers) == 0;
-        gpu->first_step = is_first ? slot->step : SD_MIN(gpu->first_step, slot->step);
-        gpu->last_step = is_first ? slot->step : SD_MAX(gpu->last_step, slot->step);
-        sd_names_add(numbers, &slot->step, sizeof slot->step);
+        gpu->first_step = is_first ? number : SD_MIN(gpu->first_step, number);
+        gpu->last_step = is_first ? number : SD_MAX(gpu->last_step, number);
+        sd_names_add(numbers, &number, sizeof number);
         steps++;
     }
     return steps;
@@ -68,7 +71,7 @@ static void add_rank(const struct sd_coverage *coverage, const struct sd_rank *r
     int64_t steps = 0;
     for (size_t i = rank->first; i < rank->first + rank->count; i++) {
         const struct sd_profile *profile = &coverage->run->profiles.at[i];
-        steps += add_slots(coverage, profile, gpu, numbers);
+        steps += add_steps(coverage, profile, gpu, numbers);
         add_parts(coverage, profile, gpu);
         add_span(coverage, profile, gpu);
         gpu->incomplete |= profile->lost > 0;

@@ -14,37 +14,38 @@ static bool any_known(const int64_t *peaks)
     return false;
 }
 
-static void add_step(struct sd_memory *memory, struct sd_names *steps, const struct sd_slot *slot)
+static void add_step(struct sd_memory *memory, struct sd_names *steps, int64_t number,
+                     const struct sd_step_totals *totals)
 {
-    uint32_t place = sd_names_add(steps, &slot->step, sizeof slot->step);
+    uint32_t place = sd_names_add(steps, &number, sizeof number);
     if (place == memory->by_step.len) {
         struct sd_step_memory *step = sd_append(&memory->by_step);
-        step->step = slot->step;
-        memcpy(step->peak_bytes, slot->peak_bytes, sizeof step->peak_bytes);
+        step->step = number;
+        memcpy(step->peak_bytes, totals->peak_bytes, sizeof step->peak_bytes);
     }
-    raise_peaks(memory->by_step.at[place].peak_bytes, slot->peak_bytes);
+    raise_peaks(memory->by_step.at[place].peak_bytes, totals->peak_bytes);
 }
 
-static void add_rank(struct sd_memory *memory, int64_t number, const struct sd_slot *slot)
+static void add_rank(struct sd_memory *memory, int64_t number, const struct sd_step_totals *totals)
 {
     if (!memory->by_rank.len || sd_last(&memory->by_rank)->rank != number) {
         struct sd_rank_memory *rank = sd_append(&memory->by_rank);
         rank->rank = number;
-        memcpy(rank->peak_bytes, slot->peak_bytes, sizeof rank->peak_bytes);
+        memcpy(rank->peak_bytes, totals->peak_bytes, sizeof rank->peak_bytes);
     }
-    raise_peaks(sd_last(&memory->by_rank)->peak_bytes, slot->peak_bytes);
+    raise_peaks(sd_last(&memory->by_rank)->peak_bytes, totals->peak_bytes);
 }
 
 static void challenge_peaks(struct sd_memory *memory, int64_t rank,
-                            const struct sd_profile *profile, const struct sd_slot *slot)
+                            const struct sd_profile *profile, const struct sd_step_totals *totals)
 {
     for (enum sd_memory_figure figure = 0; figure < SD_MEMORY_FIGURES; figure++) {
         struct sd_memory_peak *peak = &memory->peaks[figure];
-        if (slot->peak_bytes[figure] <= peak->bytes)
+        if (totals->peak_bytes[figure] <= peak->bytes)
             continue;
-        peak->bytes = slot->peak_bytes[figure];
+        peak->bytes = totals->peak_bytes[figure];
         peak->rank = rank;
-        peak->step = slot->step;
+        peak->step = profile->steps->at[totals->step].number;
         peak->live.len = 0;
         SD_EACH (blocks, &profile->live)
             if (blocks->figure == figure)
@@ -56,15 +57,17 @@ static void add_profile(struct sd_memory *memory, struct sd_names *steps, int64_
                         const struct sd_profile *profile)
 {
     memory->limit_bytes = SD_MAX(memory->limit_bytes, profile->memory_limit);
-    /* The slot of no step comes last, so that a tie names a step. */
-    for (size_t i = 1; i <= profile->slots.len; i++) {
-        const struct sd_slot *slot = &profile->slots.at[i % profile->slots.len];
-        if (!any_known(slot->peak_bytes))
+    /* The time outside the steps comes last, so that a tie names a step. */
+    size_t count = profile->totals.len, first = count && profile->totals.at->step == SD_NO_STEP;
+    for (size_t i = first; i < first + count; i++) {
+        const struct sd_step_totals *totals = &profile->totals.at[i % count];
+        int64_t number = profile->steps->at[totals->step].number;
+        if (!any_known(totals->peak_bytes))
             continue;
-        challenge_peaks(memory, rank, profile, slot);
-        add_rank(memory, rank, slot);
-        if (slot->step != SD_UNKNOWN)
-            add_step(memory, steps, slot);
+        challenge_peaks(memory, rank, profile, totals);
+        add_rank(memory, rank, totals);
+        if (number != SD_UNKNOWN)
+            add_step(memory, steps, number, totals);
     }
 }
 

@@ -6,7 +6,7 @@
 #include "analyze/run/summary/summary.h"
 
 void sd_sum_gpu(const struct sd_coverage *coverage, struct sd_summary *summary);
-void sd_sum_kernels(const struct sd_coverage *coverage, struct sd_summary *summary);
+void sd_sum_breakdowns(const struct sd_coverage *coverage, struct sd_summary *summary);
 /* Also the stragglers. */
 void sd_sum_collectives(const struct sd_coverage *coverage, struct sd_summary *summary);
 /* From the log too, for figures that no trace has. */

@@ -25,9 +25,7 @@ static void take_log(struct sd_run *run, struct sd_summary *summary)
 {
     summary->log = run->log;
     run->log = (struct sd_log){0};
-    SD_EACH (series, &summary->log.series)
-        sd_series_free(series);
-    sd_vec_free(&summary->log.series);
+    sd_log_drop_series(&summary->log);
 }
 
 int sd_summarize(struct sd_run *run, const struct sd_scoring *scoring, struct sd_summary *summary,
@@ -37,15 +35,18 @@ int sd_summarize(struct sd_run *run, const struct sd_scoring *scoring, struct sd
     SD_EACH (format, &run->formats)
         sd_push(&summary->formats, sd_strdup(*format));
     sd_facts_add_all(&summary->facts, &run->facts);
+    sd_facts_add_all(&summary->launched, &run->launched);
+    sd_facts_add_all(&summary->seen, &run->seen);
     sd_warn_all(&summary->warnings, NULL, &run->warnings);
     sd_warn_of_missing_ranks(run, &summary->warnings);
     if (score_steps(run, scoring, summary, err) < 0)
         return sd_fail_within(err, "%s", run->path);
+    sd_score_other_series(&run->log, &summary->steps);
 
     struct sd_coverage coverage =
         sd_choose_coverage(run, scoring, &summary->steps, &summary->warnings);
     sd_sum_gpu(&coverage, summary);
-    sd_sum_kernels(&coverage, summary);
+    sd_sum_breakdowns(&coverage, summary);
     sd_sum_collectives(&coverage, summary);
     sd_sum_memory(run, &summary->memory);
     take_log(run, summary);

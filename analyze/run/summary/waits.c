@@ -30,7 +30,7 @@ struct membership {
 
 /* The round that a profile's calls of one shape belonged to last. */
 struct recent {
-    uint32_t slot, round_plus_one;
+    uint32_t step, round_plus_one;
 };
 
 struct matching {
@@ -94,14 +94,15 @@ static int64_t wait_in(struct matching *matching, struct round *round, size_t ra
 }
 
 static struct round *round_of(struct matching *matching, const struct sd_profile *profile,
-                              const struct sd_timed_call *call, size_t rank, struct recent *recent)
+                              const int64_t *call, size_t rank, struct recent *recent)
 {
-    const struct sd_call_shape *shape = &profile->shapes.at[call->shape];
-    if (!waits_for_all(shape->op) || shape->rides)
+    const struct sd_call_shape *shape = &profile->shapes.at[call[SD_CALL_SHAPE]];
+    uint32_t step = (uint32_t)call[SD_CALL_STEP];
+    if (matching->working_ranks < 2 || !waits_for_all(shape->op) || shape->is_fused)
         return NULL;
-    if (!recent->round_plus_one || recent->slot != call->slot) {
-        struct round_key key = {profile->slots.at[call->slot].step, shape->communicator, shape->op};
-        *recent = (struct recent){call->slot, find_round(matching, key, rank) + 1};
+    if (!recent->round_plus_one || recent->step != step) {
+        struct round_key key = {profile->steps->at[step].number, shape->communicator, shape->op};
+        *recent = (struct recent){step, find_round(matching, key, rank) + 1};
     }
     struct round *round = &matching->rounds.at[recent->round_plus_one - 1];
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it misses that `recent` starts zeroed */
@@ -115,15 +116,16 @@ static struct round *round_of(struct matching *matching, const struct sd_profile
 static void walk_profile(struct matching *matching, const struct sd_profile *profile, size_t rank)
 {
     struct recent *recent = sd_alloc(profile->shapes.len, sizeof *recent);
-    SD_EACH (call, &profile->calls) {
-        if (!sd_covers(matching->coverage, profile, call->slot))
+    SD_EACH_ROW (cursor, &profile->calls) {
+        const int64_t *call = cursor.row;
+        if (!sd_covers(matching->coverage, profile, (uint32_t)call[SD_CALL_STEP]))
             continue;
-        struct round *round = round_of(matching, profile, call, rank, &recent[call->shape]);
+        struct round *round = round_of(matching, profile, call, rank, &recent[call[SD_CALL_SHAPE]]);
         if (matching->visit) {
-            int64_t wait = round ? wait_in(matching, round, rank, call->ns) : SD_UNKNOWN;
+            int64_t wait = round ? wait_in(matching, round, rank, call[SD_CALL_NS]) : SD_UNKNOWN;
             matching->visit(matching->context, profile, call, wait);
         } else if (round) {
-            attend(round, rank, call->ns);
+            attend(round, rank, call[SD_CALL_NS]);
         }
     }
     free(recent);
@@ -200,7 +202,7 @@ static size_t count_peers(const struct sd_run *run)
         const struct sd_profile *own = &run->profiles.at[rank->first];
         bool shares_process = own->identity.lane > 0 ||
                               (rank < sd_last(&run->ranks) && own[rank->count].identity.lane > 0);
-        peers += rank->has_work && (own->calls.len || !shares_process);
+        peers += rank->has_work && (own->calls.count || !shares_process);
     }
     return peers;
 }

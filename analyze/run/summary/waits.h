@@ -7,9 +7,9 @@
 
 #include "analyze/run/summary/sections.h"
 
-/* Gets every selected call, with its wait or SD_UNKNOWN. `shape` indexes the profile's shapes. */
-typedef void sd_call_visitor(void *context, const struct sd_profile *profile,
-                             const struct sd_timed_call *call, int64_t wait_ns);
+/* Gets every covered row of a profile's calls, with its wait or SD_UNKNOWN. */
+typedef void sd_call_visitor(void *context, const struct sd_profile *profile, const int64_t *call,
+                             int64_t wait_ns);
 
 /* Matches calls across ranks, visits them profile by profile, and fills the stragglers. */
 void sd_find_waits(const struct sd_coverage *coverage, sd_call_visitor *visit, void *context,

@@ -49,28 +49,33 @@ static int take_name(struct reading *reading, const char *name, struct sd_error 
 static int take_profile(struct reading *reading, const Sd__Digest__Profile *stored,
                         struct sd_error *err)
 {
-    struct sd_profile profile = {
-        .identity = {stored->rank, *stored->process ? sd_strdup(stored->process) : NULL,
-                     stored->lane},
-        .memory_limit = stored->memory_limit,
-        .lost = stored->lost,
-        .began = stored->began,
-        .ended = stored->ended,
-    };
-    sd_push(&reading->source->profiles, profile);
+    struct sd_profile *profile = sd_profiles_add(&reading->source->profiles, NULL);
+    profile->identity = (struct sd_identity){
+        stored->rank, *stored->process ? sd_strdup(stored->process) : NULL, stored->lane};
+    profile->memory_limit = stored->memory_limit;
+    profile->lost = stored->lost;
+    profile->began = stored->began;
+    profile->ended = stored->ended;
     return charge(reading, sd_digest_profile_bytes(stored->process), err);
 }
 
 static int take_rows(struct reading *reading, const Sd__Digest__Rows *rows, struct sd_error *err)
 {
     struct sd_source *source = reading->source;
-    if (rows->profile >= source->profiles.len || rows->table >= SD_DIGEST_TABLES ||
-        rows->n_values != rows->count * sd_digest_columns(rows->table))
-        return sd_fail(err, "some rows fit no table");
-    if (charge(reading, rows->count * sd_digest_row_bytes(rows->table), err) < 0)
-        return -1;
-    return sd_digest_add_rows(&source->profiles.at[rows->profile], sd_names_count(&source->names),
-                              (struct sd_digest_rows){rows->table, rows->count, rows->values}, err);
+    struct sd_digest_table table;
+    if (!sd_digest_find_table(rows->table, source->sink ? source->sink->breakdowns : NULL, &table))
+        return 0;
+    if (rows->profile >= source->profiles.len || rows->n_values != rows->count * table.columns)
+        return sd_fail(err, "some rows do not fit their table");
+    int rc = charge(reading, rows->count * table.row_bytes, err);
+    for (size_t i = 0; i < rows->count && rc == 0; i++) {
+        int64_t row[SD_MOST_DIGEST_COLUMNS];
+        for (size_t column = 0; column < table.columns; column++)
+            row[column] = rows->values[column * rows->count + i];
+        rc = sd_digest_add_row(&source->profiles.at[rows->profile], sd_names_count(&source->names),
+                               &table, row, err);
+    }
+    return rc;
 }
 
 static int take_chunk(struct reading *reading, struct sd_slice plain, struct sd_error *err)
@@ -78,7 +83,7 @@ static int take_chunk(struct reading *reading, struct sd_slice plain, struct sd_
     if (plain.len > SD_DIGEST_CHUNK_LIMIT)
         return sd_fail(err, "a chunk is larger than %d MiB", SD_DIGEST_CHUNK_LIMIT >> 20);
     Sd__Digest__Chunk *chunk =
-        sd__digest__chunk__unpack(NULL, plain.len, (const uint8_t *)plain.at);
+        sd__digest__chunk__unpack(sd_chunk_allocator(), plain.len, (const uint8_t *)plain.at);
     if (!chunk)
         return sd_fail(err, "a chunk cannot be decoded");
     int rc = take_head(reading->source, chunk->head, err);
@@ -89,7 +94,7 @@ static int take_chunk(struct reading *reading, struct sd_slice plain, struct sd_
     for (size_t i = 0; i < chunk->n_rows && rc == 0; i++)
         rc = take_rows(reading, chunk->rows[i], err);
     reading->is_finished = chunk->is_last;
-    sd__digest__chunk__free_unpacked(chunk, NULL);
+    sd__digest__chunk__free_unpacked(chunk, sd_chunk_allocator());
     return rc;
 }
 
@@ -109,7 +114,7 @@ static int take_chunks(struct sd_chunk_reader *chunks, struct sd_source *source,
         return sd_fail(err, "byte %" PRId64 ": the digest is %s; make it again from the trace",
                        chunks->offset, chunks->end == SD_CHUNKS_DAMAGED ? "damaged" : "cut");
     SD_EACH (profile, &source->profiles)
-        if (sd_digest_check_profile(profile, err) < 0)
+        if (sd_digest_finish_profile(profile, err) < 0)
             return sd_fail_within(err, "the digest is unusable");
     return 0;
 }

@@ -4,12 +4,13 @@
 
 /* The values that a column may hold. */
 enum domain {
-    ANY,
     AMOUNT,
+    ANY,
+    SMALL_AMOUNT,
     AMOUNT_OR_UNKNOWN,
     TIME_OR_UNKNOWN,
     FLAG,
-    SLOT,
+    STEP,
     SHAPE,
     NAME,
     NAME_OR_NONE,
@@ -19,222 +20,184 @@ enum domain {
     FIGURE,
 };
 
-struct column {
-    size_t offset, size;
-    enum domain domain;
+/* Digests store these numbers. Breakdowns have the others; 1 is that of kernels. */
+enum {
+    STEPS = 0,
+    BUCKETS = 2,
+    ACTIVITIES = 3,
+    SHAPES = 4,
+    CALLS = 5,
+    LIVE = 6,
+    FIXED_TABLES
 };
-
-#define COLUMN(type, field, domain)                                                                \
-    {                                                                                              \
-        offsetof(struct type, field), sizeof(((struct type *)0)->field), domain                    \
-    }
 
 /* The order of the columns is part of the format. */
-static const struct column slots[] = {
-    COLUMN(sd_slot, step, ANY),
-    COLUMN(sd_slot, duration_ns, AMOUNT),
-    COLUMN(sd_slot, first_start, TIME_OR_UNKNOWN),
-    COLUMN(sd_slot, last_end, TIME_OR_UNKNOWN),
-    COLUMN(sd_slot, copies, AMOUNT),
-    COLUMN(sd_slot, copy_ns, AMOUNT),
-    COLUMN(sd_slot, memsets, AMOUNT),
-    COLUMN(sd_slot, peak_bytes[SD_MEMORY_ALLOCATOR], AMOUNT_OR_UNKNOWN),
-    COLUMN(sd_slot, peak_bytes[SD_MEMORY_RESERVED], AMOUNT_OR_UNKNOWN),
-    COLUMN(sd_slot, peak_bytes[SD_MEMORY_DRIVER], AMOUNT_OR_UNKNOWN),
-    COLUMN(sd_slot, peak_bytes[SD_MEMORY_DEVICE], AMOUNT_OR_UNKNOWN),
-    COLUMN(sd_slot, incomplete, FLAG),
-};
-
-static const struct column kernels[] = {
-    COLUMN(sd_kernel_total, slot, SLOT),
-    COLUMN(sd_kernel_total, name, NAME),
-    COLUMN(sd_kernel_total, count, AMOUNT),
-    COLUMN(sd_kernel_total, ns, AMOUNT),
-};
-
-static const struct column stretches[] = {
-    COLUMN(sd_stretch, ns, AMOUNT),
-    COLUMN(sd_stretch, members, AMOUNT),
-};
-
-static const struct column activities[] = {
-    COLUMN(sd_activity, slot, SLOT),
-    COLUMN(sd_activity, part, PART),
-};
-
-static const struct column shapes[] = {
-    COLUMN(sd_call_shape, bytes, AMOUNT_OR_UNKNOWN),
-    COLUMN(sd_call_shape, ctas, AMOUNT_OR_UNKNOWN),
-    COLUMN(sd_call_shape, communicator, NAME_OR_NONE),
-    COLUMN(sd_call_shape, algorithm, NAME_OR_NONE),
-    COLUMN(sd_call_shape, protocol, NAME_OR_NONE),
-    COLUMN(sd_call_shape, group_size, AMOUNT),
-    COLUMN(sd_call_shape, channels, AMOUNT),
-    COLUMN(sd_call_shape, op, OP),
-    COLUMN(sd_call_shape, path, PATH),
-    COLUMN(sd_call_shape, rides, FLAG),
-};
-
-static const struct column calls[] = {
-    COLUMN(sd_timed_call, ns, AMOUNT),
-    COLUMN(sd_timed_call, slot, SLOT),
-    COLUMN(sd_timed_call, shape, SHAPE),
-};
-
-static const struct column live[] = {
-    COLUMN(sd_live_blocks, bytes_each, AMOUNT),
-    COLUMN(sd_live_blocks, count, AMOUNT),
-    COLUMN(sd_live_blocks, figure, FIGURE),
-};
-
-#define TABLE(name)                                                                                \
-    {                                                                                              \
-#name, name, SD_COUNT(name), offsetof(struct sd_profile, name),                            \
-            sizeof *((struct sd_profile *)0)->name.at                                              \
-    }
-
-static const struct table {
+struct sd_digest_layout {
     const char *name;
-    const struct column *columns;
-    size_t column_count;
-    size_t offset; /* of its vector in the profile */
-    size_t row_bytes;
-} tables[SD_DIGEST_TABLES] = {
-    TABLE(slots),  TABLE(kernels), TABLE(stretches), TABLE(activities),
-    TABLE(shapes), TABLE(calls),   TABLE(live),
+    size_t columns, row_bytes;
+    enum domain domains[SD_MOST_DIGEST_COLUMNS];
 };
 
-/* Any of the profile's vectors, copied in and out because their types differ. */
-typedef SD_VEC(char) untyped_vec;
-
-static untyped_vec vec_of(const struct sd_profile *profile, const struct table *table)
-{
-    untyped_vec vec;
-    memcpy(&vec, (const char *)profile + table->offset, sizeof vec);
-    return vec;
-}
-
-size_t sd_digest_columns(enum sd_digest_table table)
-{
-    return tables[table].column_count;
-}
-
-size_t sd_digest_row_bytes(enum sd_digest_table table)
-{
-    return tables[table].row_bytes;
-}
-
-size_t sd_digest_row_count(const struct sd_profile *profile, enum sd_digest_table table)
-{
-    return vec_of(profile, &tables[table]).len;
-}
-
-/* Fields narrower than 64 bits are all unsigned. */
-static int64_t load(const void *field, size_t size)
-{
-    switch (size) {
-    case sizeof(uint8_t):
-        return *(const uint8_t *)field;
-    case sizeof(uint16_t):
-        return *(const uint16_t *)field;
-    case sizeof(uint32_t):
-        return *(const uint32_t *)field;
-    default:
-        return *(const int64_t *)field;
-    }
-}
-
-static void store(void *field, size_t size, int64_t value)
-{
-    switch (size) {
-    case sizeof(uint8_t):
-        *(uint8_t *)field = (uint8_t)value;
-        break;
-    case sizeof(uint16_t):
-        *(uint16_t *)field = (uint16_t)value;
-        break;
-    case sizeof(uint32_t):
-        *(uint32_t *)field = (uint32_t)value;
-        break;
-    default:
-        *(int64_t *)field = value;
-    }
-}
-
-void sd_digest_get_rows(const struct sd_profile *profile, size_t first, struct sd_digest_rows rows)
-{
-    const struct table *table = &tables[rows.table];
-    const char *start = vec_of(profile, table).at + first * table->row_bytes;
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct column *column = &table->columns[i];
-        for (size_t row = 0; row < rows.count; row++)
-            *rows.values++ = load(start + row * table->row_bytes + column->offset, column->size);
-    }
-}
-
-struct range {
-    int64_t least, most;
-    int64_t exception; /* one more value that is allowed, if `has_exception` */
-    bool has_exception;
+static const struct sd_digest_layout layouts[FIXED_TABLES] = {
+    [STEPS] = {"steps",
+               12,
+               96,
+               {ANY, AMOUNT, TIME_OR_UNKNOWN, TIME_OR_UNKNOWN, AMOUNT, AMOUNT, AMOUNT,
+                AMOUNT_OR_UNKNOWN, AMOUNT_OR_UNKNOWN, AMOUNT_OR_UNKNOWN, AMOUNT_OR_UNKNOWN, FLAG}},
+    [BUCKETS] = {"overlap buckets", 2, 16, {AMOUNT, SMALL_AMOUNT}},
+    [ACTIVITIES] = {"activities", 2, 8, {STEP, PART}},
+    [SHAPES] = {"shapes",
+                10,
+                40,
+                {AMOUNT_OR_UNKNOWN, AMOUNT_OR_UNKNOWN, NAME_OR_NONE, NAME_OR_NONE, NAME_OR_NONE,
+                 SMALL_AMOUNT, SMALL_AMOUNT, OP, PATH, FLAG}},
+    [CALLS] = {"calls", 3, 16, {AMOUNT, STEP, SHAPE}},
+    [LIVE] = {"live blocks", 3, 24, {AMOUNT, AMOUNT, FIGURE}},
 };
 
-static struct range range_of(const struct column *column, const struct sd_profile *profile,
-                             size_t names)
+static struct sd_digest_table fixed_table(uint32_t number)
 {
-    const struct range ranges[] = {
-        [ANY] = {INT64_MIN, INT64_MAX},
-        [AMOUNT] = {0, column->size == sizeof(int64_t) ? INT64_MAX : UINT32_MAX},
-        [AMOUNT_OR_UNKNOWN] = {0, INT64_MAX, SD_UNKNOWN, true},
-        [TIME_OR_UNKNOWN] = {0, SD_LATEST_TIME, SD_UNKNOWN, true},
-        [FLAG] = {0, 1},
-        [SLOT] = {0, (int64_t)profile->slots.len - 1},
-        [SHAPE] = {0, (int64_t)profile->shapes.len - 1},
-        [NAME] = {0, (int64_t)names - 1},
-        [NAME_OR_NONE] = {0, (int64_t)names - 1, SD_NO_NAME, true},
-        [PART] = {0, SD_PART_IDLE - 1},
-        [OP] = {0, SD_OPS - 1},
-        [PATH] = {0, SD_PATHS - 1},
-        [FIGURE] = {0, SD_MEMORY_FIGURES - 1},
-    };
-    return ranges[column->domain];
+    const struct sd_digest_layout *layout = &layouts[number];
+    return (struct sd_digest_table){number, layout->columns, layout->row_bytes, layout};
 }
 
-static bool is_within(struct range range, int64_t value)
+static struct sd_digest_table breakdown_table(const struct sd_breakdown *breakdown)
 {
-    return (value >= range.least && value <= range.most) ||
-           (range.has_exception && value == range.exception);
+    static const struct sd_digest_layout layout = {"breakdowns", .domains = {STEP, NAME}};
+    return (struct sd_digest_table){breakdown->digest_table,
+                                    SD_TABLE_MEASURES + breakdown->measure_count,
+                                    8 + 8 * breakdown->measure_count, &layout, breakdown};
 }
 
-/* Returns the first of `count` new, zeroed rows. */
-static char *grow(struct sd_profile *profile, const struct table *table, size_t count)
+bool sd_digest_find_table(uint32_t number, const struct sd_breakdown *const *breakdowns,
+                          struct sd_digest_table *table)
 {
-    untyped_vec vec = vec_of(profile, table);
-    if (vec.len + count > vec.cap)
-        vec.at = sd_vec_grown(vec.at, &vec.cap, vec.len + count, table->row_bytes);
-    char *start = memset(vec.at + vec.len * table->row_bytes, 0, count * table->row_bytes);
-    vec.len += count;
-    memcpy((char *)profile + table->offset, &vec, sizeof vec);
-    return start;
-}
-
-int sd_digest_add_rows(struct sd_profile *profile, size_t names, struct sd_digest_rows rows,
-                       struct sd_error *err)
-{
-    if (rows.count == 0)
-        return 0;
-    const struct table *table = &tables[rows.table];
-    char *start = grow(profile, table, rows.count);
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct column column = table->columns[i];
-        const struct range range = range_of(&column, profile, names);
-        for (size_t row = 0; row < rows.count; row++) {
-            int64_t value = *rows.values++;
-            if (!is_within(range, value))
-                return sd_fail(err, "column %zu of its %s cannot be %" PRId64, i + 1, table->name,
-                               value);
-            store(start + row * table->row_bytes + column.offset, column.size, value);
+    if (number < FIXED_TABLES && layouts[number].columns) {
+        *table = fixed_table(number);
+        return true;
+    }
+    for (; breakdowns && *breakdowns; breakdowns++) {
+        if ((*breakdowns)->digest_table == number) {
+            *table = breakdown_table(*breakdowns);
+            return true;
         }
     }
+    return false;
+}
+
+static void visit(struct sd_digest_visitor visitor, uint32_t number, const int64_t *row)
+{
+    struct sd_digest_table table = fixed_table(number);
+    visitor.row(visitor.context, &table, row);
+}
+
+static void visit_steps(const struct sd_profile *profile, struct sd_digest_visitor visitor)
+{
+    for (uint32_t i = 0, next = 0; i < profile->steps->len; i++) {
+        const struct sd_step *step = &profile->steps->at[i];
+        bool has_totals = next < profile->totals.len && profile->totals.at[next].step == i;
+        struct sd_step_totals own = has_totals ? profile->totals.at[next++] : sd_empty_totals(i);
+        visit(visitor, STEPS,
+              (int64_t[]){step->number, step->duration_ns, own.first_start, own.last_end,
+                          own.copies, own.copy_ns, own.memsets, own.peak_bytes[0],
+                          own.peak_bytes[1], own.peak_bytes[2], own.peak_bytes[3],
+                          step->incomplete});
+    }
+}
+
+void sd_digest_visit_rows(const struct sd_profile *profile, struct sd_digest_visitor visitor)
+{
+    visit_steps(profile, visitor);
+    SD_EACH (own, &profile->tables) {
+        struct sd_digest_table table = breakdown_table(own->breakdown);
+        SD_EACH_ROW (cursor, &own->rows)
+            visitor.row(visitor.context, &table, cursor.row);
+    }
+    SD_EACH (bucket, &profile->buckets)
+        visit(visitor, BUCKETS, (int64_t[]){bucket->ns, bucket->members});
+    SD_EACH (activity, &profile->activities)
+        visit(visitor, ACTIVITIES, (int64_t[]){activity->step, activity->part});
+    SD_EACH (shape, &profile->shapes)
+        visit(visitor, SHAPES,
+              (int64_t[]){shape->bytes, shape->ctas, shape->communicator, shape->algorithm,
+                          shape->protocol, shape->group_size, shape->channels, shape->op,
+                          shape->path, shape->is_fused});
+    SD_EACH_ROW (cursor, &profile->calls)
+        visit(visitor, CALLS, cursor.row);
+    SD_EACH (blocks, &profile->live)
+        visit(visitor, LIVE, (int64_t[]){blocks->bytes_each, blocks->count, blocks->figure});
+}
+
+static bool is_in(enum domain domain, int64_t value, const struct sd_profile *profile, size_t names)
+{
+    uint64_t index = (uint64_t)value;
+    switch (domain) {
+    case AMOUNT:
+        return value >= 0;
+    case SMALL_AMOUNT:
+        return index <= UINT32_MAX;
+    case AMOUNT_OR_UNKNOWN:
+        return value >= 0 || value == SD_UNKNOWN;
+    case TIME_OR_UNKNOWN:
+        return index <= SD_LATEST_TIME || value == SD_UNKNOWN;
+    case FLAG:
+        return index <= 1;
+    case STEP:
+        return index < profile->steps->len;
+    case SHAPE:
+        return index < profile->shapes.len;
+    case NAME:
+    case NAME_OR_NONE:
+        return index < names || (domain == NAME_OR_NONE && index == SD_NO_NAME);
+    case PART:
+        return index < SD_PART_IDLE;
+    case OP:
+        return index < SD_OPS;
+    case PATH:
+        return index < SD_PATHS;
+    case FIGURE:
+        return index < SD_MEMORY_FIGURES;
+    default:
+        return true;
+    }
+}
+
+static void add_step(struct sd_profile *profile, const int64_t *row)
+{
+    uint32_t index = (uint32_t)profile->steps->len;
+    sd_push(profile->steps, (struct sd_step){row[0], row[1], row[11]});
+    sd_push(&profile->totals,
+            (struct sd_step_totals){
+                index, row[2], row[3], row[4], row[5], row[6], {row[7], row[8], row[9], row[10]}});
+}
+
+static void add(struct sd_profile *profile, const struct sd_digest_table *table, const int64_t *row)
+{
+    if (table->breakdown)
+        sd_rows_add(sd_profile_table(profile, table->breakdown), row);
+    else if (table->number == STEPS)
+        add_step(profile, row);
+    else if (table->number == BUCKETS)
+        sd_push(&profile->buckets, (struct sd_overlap_bucket){row[0], row[1]});
+    else if (table->number == ACTIVITIES)
+        sd_push(&profile->activities, (struct sd_activity){row[0], row[1]});
+    else if (table->number == SHAPES)
+        sd_push(&profile->shapes, (struct sd_call_shape){row[0], row[1], row[2], row[3], row[4],
+                                                         row[5], row[6], row[7], row[8], row[9]});
+    else if (table->number == CALLS)
+        sd_rows_add(&profile->calls, row);
+    else
+        sd_push(&profile->live, (struct sd_live_blocks){row[0], row[1], row[2]});
+}
+
+int sd_digest_add_row(struct sd_profile *profile, size_t names, const struct sd_digest_table *table,
+                      const int64_t *row, struct sd_error *err)
+{
+    for (size_t i = 0; i < table->columns; i++)
+        if (!is_in(table->layout->domains[i], row[i], profile, names))
+            return sd_fail(err, "column %zu of its %s cannot be %" PRId64, i + 1,
+                           table->breakdown ? table->breakdown->key : table->layout->name, row[i]);
+    add(profile, table, row);
     return 0;
 }
 
@@ -243,15 +206,16 @@ static bool is_period(int64_t start, int64_t end)
     return start == SD_UNKNOWN ? end == SD_UNKNOWN : start >= 0 && start <= end;
 }
 
-int sd_digest_check_profile(const struct sd_profile *profile, struct sd_error *err)
+int sd_digest_finish_profile(struct sd_profile *profile, struct sd_error *err)
 {
-    bool fits = profile->slots.len > 0 && is_period(profile->began, profile->ended);
-    SD_EACH (slot, &profile->slots)
-        fits &= is_period(slot->first_start, slot->last_end);
+    bool fits = profile->steps->len > 0 && is_period(profile->began, profile->ended);
+    SD_EACH (totals, &profile->totals)
+        fits &= is_period(totals->first_start, totals->last_end);
     uint64_t members = 0;
-    SD_EACH (stretch, &profile->stretches)
-        members += stretch->members;
+    SD_EACH (bucket, &profile->buckets)
+        members += bucket->members;
     if (!fits || members != profile->activities.len)
         return sd_fail(err, "its tables do not fit together");
+    sd_profile_flush(profile);
     return 0;
 }

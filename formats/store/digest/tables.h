@@ -5,36 +5,35 @@
 #include "formats/base/error.h"
 #include "formats/model/profile.h"
 
-/* Digests store these numbers: add to the end only. */
-enum sd_digest_table {
-    SD_TABLE_SLOTS,
-    SD_TABLE_KERNELS,
-    SD_TABLE_STRETCHES,
-    SD_TABLE_ACTIVITIES,
-    SD_TABLE_SHAPES,
-    SD_TABLE_CALLS,
-    SD_TABLE_LIVE,
-    SD_DIGEST_TABLES
+enum {
+    SD_MOST_DIGEST_COLUMNS = 12
 };
 
-/* Consecutive rows of one table, as values column after column. */
-struct sd_digest_rows {
-    enum sd_digest_table table;
-    size_t count;
-    int64_t *values;
+struct sd_digest_layout;
+
+struct sd_digest_table {
+    uint32_t number;
+    size_t columns;
+    size_t row_bytes; /* what a row counts towards the limit on memory */
+    const struct sd_digest_layout *layout;
+    const struct sd_breakdown *breakdown; /* if it holds one */
 };
 
-size_t sd_digest_columns(enum sd_digest_table table);
-/* Of one row in memory. */
-size_t sd_digest_row_bytes(enum sd_digest_table table);
-size_t sd_digest_row_count(const struct sd_profile *profile, enum sd_digest_table table);
+/* Finds a table by its number, among the fixed ones and `breakdowns`, which may be NULL. */
+bool sd_digest_find_table(uint32_t number, const struct sd_breakdown *const *breakdowns,
+                          struct sd_digest_table *table);
 
-/* Fills the values from row `first` on. */
-void sd_digest_get_rows(const struct sd_profile *profile, size_t first, struct sd_digest_rows rows);
-/* Appends rows. They may refer only to the first `names` names, and to rows that came earlier. */
-int sd_digest_add_rows(struct sd_profile *profile, size_t names, struct sd_digest_rows rows,
-                       struct sd_error *err);
+struct sd_digest_visitor {
+    void (*row)(void *context, const struct sd_digest_table *table, const int64_t *row);
+    void *context;
+};
+
+/* Visits all rows, table after table. A row refers only to rows that came before it. */
+void sd_digest_visit_rows(const struct sd_profile *profile, struct sd_digest_visitor visitor);
+/* Appends a row, unless it is impossible. It may refer only to the first `names` names. */
+int sd_digest_add_row(struct sd_profile *profile, size_t names, const struct sd_digest_table *table,
+                      const int64_t *row, struct sd_error *err);
 /* Checks what no single value can show, once all rows are there. */
-int sd_digest_check_profile(const struct sd_profile *profile, struct sd_error *err);
+int sd_digest_finish_profile(struct sd_profile *profile, struct sd_error *err);
 
 #endif

@@ -14,6 +14,10 @@ struct writer {
     SD_VEC(uint8_t) plain, packed;
     size_t memory; /* that a reader will need */
     bool too_large;
+    /* The rows that wait to be written, row after row. */
+    uint32_t profile;
+    struct sd_digest_table table;
+    SD_VEC(int64_t) values;
 };
 
 static void end_chunk(struct writer *writer)
@@ -80,25 +84,37 @@ static void add_name(struct writer *writer, const char *name)
     writer->memory += sd_digest_name_bytes(name);
 }
 
-static void add_table(struct writer *writer, const struct sd_profile *profile, uint32_t number,
-                      enum sd_digest_table table)
+static void add_waiting_rows(struct writer *writer)
 {
-    size_t count = sd_digest_row_count(profile, table), columns = sd_digest_columns(table);
+    if (!writer->values.len)
+        return;
+    size_t columns = writer->table.columns;
     Sd__Digest__Rows rows = SD__DIGEST__ROWS__INIT;
-    rows.profile = number;
-    rows.table = table;
-    rows.values = sd_alloc(SD_MIN(count, ROWS_AT_ONCE) * columns, sizeof *rows.values);
+    rows.profile = writer->profile;
+    rows.table = writer->table.number;
+    rows.count = (uint32_t)(writer->values.len / columns);
+    rows.n_values = writer->values.len;
+    rows.values = sd_alloc(rows.n_values, sizeof *rows.values);
+    for (size_t i = 0; i < rows.n_values; i++)
+        rows.values[i % columns * rows.count + i / columns] = writer->values.at[i];
     Sd__Digest__Chunk piece = SD__DIGEST__CHUNK__INIT;
     piece.n_rows = 1;
     piece.rows = (Sd__Digest__Rows *[]){&rows};
-    for (size_t first = 0; first < count; first += ROWS_AT_ONCE) {
-        rows.count = (uint32_t)SD_MIN(count - first, ROWS_AT_ONCE);
-        rows.n_values = rows.count * columns;
-        sd_digest_get_rows(profile, first, (struct sd_digest_rows){table, rows.count, rows.values});
-        add_piece(writer, &piece);
-    }
+    add_piece(writer, &piece);
     free(rows.values);
-    writer->memory += count * sd_digest_row_bytes(table);
+    writer->values.len = 0;
+}
+
+static void add_row(void *context, const struct sd_digest_table *table, const int64_t *row)
+{
+    struct writer *writer = context;
+    if (table->number != writer->table.number ||
+        writer->values.len == ROWS_AT_ONCE * table->columns)
+        add_waiting_rows(writer);
+    writer->table = *table;
+    for (size_t i = 0; i < table->columns; i++)
+        sd_push(&writer->values, row[i]);
+    writer->memory += table->row_bytes;
 }
 
 static void add_profile(struct writer *writer, const struct sd_profile *profile, uint32_t number)
@@ -116,8 +132,9 @@ static void add_profile(struct writer *writer, const struct sd_profile *profile,
     piece.profiles = (Sd__Digest__Profile *[]){&stored};
     add_piece(writer, &piece);
     writer->memory += sd_digest_profile_bytes(stored.process ? stored.process : "");
-    for (int table = 0; table < SD_DIGEST_TABLES; table++)
-        add_table(writer, profile, number, table);
+    writer->profile = number;
+    sd_digest_visit_rows(profile, (struct sd_digest_visitor){add_row, writer});
+    add_waiting_rows(writer);
 }
 
 int sd_digest_encode(const struct sd_source *source, struct sd_text *bytes, struct sd_error *err)
@@ -135,6 +152,7 @@ int sd_digest_encode(const struct sd_source *source, struct sd_text *bytes, stru
     Sd__Digest__Chunk last = SD__DIGEST__CHUNK__INIT;
     last.is_last = true;
     add_piece(&writer, &last);
+    sd_vec_free(&writer.values);
     sd_vec_free(&writer.plain);
     sd_vec_free(&writer.packed);
     if (writer.too_large || writer.memory > SD_DIGEST_MEMORY_LIMIT)

@@ -75,7 +75,7 @@ def test_missing_work_never_reads_as_a_speed_up(tmp_path):
     lacking = step_of()
     lacking.events = [event for event in lacking.events if event["name"] != "tail"]
     done = stepdiff("diff", step_of().save(tmp_path / "a"), lacking.save(tmp_path / "b"))
-    assert "no speed-up" in " ".join(done.stdout.split())
+    assert "not a speed-up" in " ".join(done.stdout.split())
     assert "lacks the GPU work of 1" in done.stderr
 
 

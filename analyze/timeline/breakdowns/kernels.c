@@ -1,6 +1,7 @@
+/* GPU time by kernel. */
 #include <ctype.h>
 
-#include "analyze/run/summary/sections.h"
+#include "analyze/timeline/breakdowns.h"
 
 enum {
     LONGEST_SHORT_NAME = 96
@@ -102,34 +103,19 @@ static char *shorten(const char *name)
                      argument.at);
 }
 
-static int longest_first(const void *left, const void *right)
+static uint32_t measure(const struct sd_work *work, int64_t *measures)
 {
-    const struct sd_kernel *a = left, *b = right;
-    return a->ns != b->ns ? SD_ORDER(b->ns, a->ns) : strcmp(a->name, b->name);
+    measures[SD_MEASURE_COUNT] = 1;
+    measures[SD_MEASURE_TIME] = work->end - work->start;
+    return work->kind == SD_WORK_KERNEL ? work->name : SD_NO_NAME;
 }
 
-void sd_sum_kernels(const struct sd_coverage *coverage, struct sd_summary *summary)
-{
-    const struct sd_run *run = coverage->run;
-    struct sd_kernel *by_name = sd_alloc(sd_names_count(&run->names), sizeof *by_name);
-    SD_EACH (profile, &run->profiles) {
-        SD_EACH (total, &profile->kernels) {
-            if (sd_covers(coverage, profile, total->slot)) {
-                sd_add(&by_name[total->name].count, total->count);
-                sd_add(&by_name[total->name].ns, total->ns);
-            }
-        }
-    }
-    for (uint32_t name = 0; name < sd_names_count(&run->names); name++) {
-        struct sd_kernel kernel = by_name[name];
-        if (!kernel.count)
-            continue;
-        kernel.name = sd_strdup(sd_name(&run->names, name));
-        kernel.short_name = shorten(kernel.name);
-        sd_add(&summary->gpu.kernels, kernel.count);
-        sd_add(&summary->gpu.kernel_ns, kernel.ns);
-        sd_push(&summary->kernels, kernel);
-    }
-    free(by_name);
-    sd_sort(&summary->kernels, longest_first);
-}
+const struct sd_breakdown sd_kernels_breakdown = {
+    .key = "kernels",
+    .noun = "kernel",
+    .digest_table = 1,
+    .measure_count = 2,
+    .measures = {{"count", "launches"}, {"time_ns", "time"}},
+    .measure = measure,
+    .shorten = shorten,
+};

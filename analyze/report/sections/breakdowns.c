@@ -1,0 +1,154 @@
+/* Every breakdown, in the same form. */
+#include <math.h>
+
+#include "analyze/report/sections.h"
+
+static cJSON *add_named(cJSON *list, const char *name, const char *short_name)
+{
+    cJSON *item = sd_json_add_object(list, NULL);
+    sd_json_add_text(item, "name", name);
+    sd_json_add_text(item, "short_name", short_name);
+    return item;
+}
+
+static void add_summary(cJSON *json, const struct sd_summary *summary)
+{
+    SD_EACH (totals, &summary->breakdowns) {
+        const struct sd_breakdown *breakdown = totals->breakdown;
+        cJSON *list = sd_json_add_list(json, breakdown->key);
+        SD_EACH (total, &totals->rows) {
+            cJSON *item = add_named(list, total->name, total->short_name);
+            for (size_t i = 0; i < breakdown->measure_count; i++)
+                sd_json_add_integer(item, breakdown->measures[i].key, total->measures[i]);
+        }
+    }
+}
+
+static bool is_time(const struct sd_measure *measure)
+{
+    return sd_ends_with(measure->key, "_ns");
+}
+
+static struct sd_grid *add_grid(struct sd_document *document, const char *adjective,
+                                const struct sd_breakdown *breakdown)
+{
+    struct sd_grid *grid = sd_add_grid(document, "");
+    sd_grid_column(grid, SD_COLUMN_CODE, sd_figure("%s%s", adjective, breakdown->noun).text);
+    for (size_t i = 0; i < breakdown->measure_count; i++)
+        sd_grid_column(grid, SD_COLUMN_NUMBER, breakdown->measures[i].title);
+    return grid;
+}
+
+static void put_measure(struct sd_grid *grid, const struct sd_measure *measure, double value,
+                        double largest_ns)
+{
+    sd_put(grid, is_time(measure) ? sd_scaled(value, sd_time_scale(largest_ns)).text
+                                  : sd_count(value).text);
+}
+
+static void show_totals(struct sd_document *document, const struct sd_summary *summary,
+                        const struct sd_totals *totals)
+{
+    const struct sd_breakdown *breakdown = totals->breakdown;
+    sd_say(document, SD_BLOCK_HEADING, "Longest %s %s", breakdown->key, sd_basis_of(summary));
+    double longest = sd_per_rank_step(summary, totals->rows.at->measures[SD_MEASURE_TIME]);
+    struct sd_grid *grid = add_grid(document, "", breakdown);
+    for (size_t row = 0; row < SD_MIN(totals->rows.len, SD_MOST_SHOWN_ROWS); row++) {
+        const struct sd_total *total = &totals->rows.at[row];
+        sd_put(grid, total->short_name);
+        for (size_t i = 0; i < breakdown->measure_count; i++)
+            put_measure(grid, &breakdown->measures[i],
+                        sd_per_rank_step(summary, total->measures[i]), longest);
+    }
+}
+
+static void show_summary(struct sd_document *document, const struct sd_summary *summary)
+{
+    SD_EACH (totals, &summary->breakdowns)
+        if (totals->rows.len)
+            show_totals(document, summary, totals);
+}
+
+static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_sides *sides)
+{
+    SD_EACH (change, &diff->breakdowns) {
+        const struct sd_breakdown *breakdown = change->breakdown;
+        cJSON *list = sd_json_add_list(json, breakdown->key);
+        for (size_t place = 0; place < SD_MIN(change->rows.len, sides->most_rows); place++) {
+            const struct sd_total_change *row = &change->rows.at[place];
+            cJSON *item = add_named(list, row->name, row->short_name);
+            sd_json_add_integer(item, "delta_ns", row->delta_ns);
+            for (size_t i = 0; i < breakdown->measure_count; i++)
+                sd_json_add_pair(item, breakdown->measures[i].key, row->measures[i]);
+        }
+    }
+}
+
+enum presence {
+    ON_BOTH_SIDES,
+    NEW,
+    VANISHED,
+    PRESENCES
+};
+
+static enum presence presence_of(const struct sd_total_change *row)
+{
+    struct sd_pair count = row->measures[SD_MEASURE_COUNT];
+    return count.base == 0 ? NEW : count.new == 0 ? VANISHED : ON_BOTH_SIDES;
+}
+
+static void put_change(struct sd_grid *grid, const struct sd_breakdown *breakdown,
+                       const struct sd_total_change *row)
+{
+    sd_put(grid, row->short_name);
+    for (size_t i = 0; i < breakdown->measure_count; i++) {
+        struct sd_pair pair = row->measures[i];
+        double larger = fmax(pair.base, pair.new);
+        struct sd_scale scale = sd_time_scale(larger);
+        if (presence_of(row) != ON_BOTH_SIDES)
+            put_measure(grid, &breakdown->measures[i], larger, larger);
+        else if (is_time(&breakdown->measures[i]))
+            sd_put_both(grid, sd_scaled(pair.base, scale).text, sd_scaled(pair.new, scale).text);
+        else
+            sd_put_counts(grid, pair);
+    }
+    double delta = (double)row->delta_ns;
+    if (presence_of(row) == ON_BOTH_SIDES)
+        sd_put(grid, sd_scaled_change(delta, sd_time_scale(delta)).text);
+}
+
+static void show_rows(struct sd_document *document, const struct sd_breakdown_change *change,
+                      size_t most_rows, enum presence presence)
+{
+    static const char *const adjectives[PRESENCES] = {"", "new ", "vanished "};
+    struct sd_grid *grid = NULL;
+    size_t count = 0;
+    SD_EACH (row, &change->rows) {
+        if (presence_of(row) != presence || (presence == ON_BOTH_SIDES && !row->delta_ns) ||
+            ++count > most_rows)
+            continue;
+        if (!grid) {
+            grid = add_grid(document, adjectives[presence], change->breakdown);
+            sd_grid_columns(grid, presence == ON_BOTH_SIDES ? ">change" : "");
+        }
+        put_change(grid, change->breakdown, row);
+    }
+    if (count > most_rows)
+        sd_say(document, SD_BLOCK_NOTE, "And %s more, each smaller.",
+               sd_count((double)(count - most_rows)).text);
+}
+
+static void show_change(struct sd_document *document, const struct sd_diff *diff,
+                        const struct sd_sides *sides)
+{
+    SD_EACH (change, &diff->breakdowns)
+        for (enum presence presence = 0; presence < PRESENCES; presence++)
+            show_rows(document, change, sides->most_rows, presence);
+}
+
+const struct sd_section sd_breakdowns_section = {
+    .summary_data = add_summary,
+    .summary_page = show_summary,
+    .change_data = add_change,
+    .change_page = show_change,
+};

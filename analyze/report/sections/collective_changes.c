@@ -1,0 +1,127 @@
+/* How the collective calls of two sides differ. */
+#include <math.h>
+
+#include "analyze/report/sections.h"
+
+static cJSON *add_calls(cJSON *list, const struct sd_collective_change *change)
+{
+    cJSON *json = sd_json_add_object(list, NULL);
+    sd_json_add_text(json, "op", sd_op_name(change->op));
+    sd_json_add_real(json, "time_change_pct", change->time_change_pct);
+    sd_json_add_bool(json, "path_changed", change->path_changed);
+    sd_json_add_pair(json, "calls", change->calls);
+    sd_json_add_pair(json, "copy_engine_calls", change->copy_engine_calls);
+    sd_json_add_pair(json, "ctas", change->ctas);
+    sd_json_add_pair(json, "time_ns", change->time_ns);
+    sd_json_add_pair(json, "wait_ns", change->wait_ns);
+    sd_json_add_pair(json, "cta_ns", change->cta_ns);
+    sd_json_add_pair(json, "bus_bandwidth", change->bus_bandwidth);
+    return json;
+}
+
+static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_sides *sides)
+{
+    (void)sides;
+    cJSON *collectives = sd_json_add_list(json, "collectives");
+    SD_EACH (change, &diff->collectives)
+        add_calls(collectives, change);
+    cJSON *groups = sd_json_add_list(json, "call_groups");
+    SD_EACH (change, &diff->call_groups) {
+        cJSON *item = add_calls(groups, change);
+        sd_json_add_integer(item, "call_bytes", change->call_bytes);
+        sd_json_add_integer(item, "group_size",
+                            change->group_size ? change->group_size : SD_UNKNOWN);
+        sd_json_add_text(item, "base_method", change->base_method);
+        sd_json_add_text(item, "new_method", change->new_method);
+    }
+}
+
+static void plot_paths(struct sd_chart *chart, enum sd_op op, const char *side, double calls,
+                       double copied)
+{
+    char *label = sd_format("%s, %s", sd_op_name(op), side);
+    struct sd_plotted *bar = sd_plot(chart, label);
+    sd_push(&bar->marks, (struct sd_mark){calls - copied});
+    sd_push(&bar->marks, (struct sd_mark){copied});
+    bar->remark =
+        sd_format("%s SM, %s copy engine", sd_count(calls - copied).text, sd_count(copied).text);
+    free(label);
+}
+
+static void chart_paths(struct sd_document *document, const struct sd_diff *diff,
+                        const struct sd_sides *sides)
+{
+    struct sd_chart *chart = sd_add_chart(document, SD_CHART_BARS, "Calls by path");
+    sd_push(&chart->legend, sd_strdup("SM"));
+    sd_push(&chart->legend, sd_strdup("copy engine"));
+    SD_EACH (op, &diff->collectives) {
+        plot_paths(chart, op->op, sides->base, op->calls.base, op->copy_engine_calls.base);
+        plot_paths(chart, op->op, sides->new, op->calls.new, op->copy_engine_calls.new);
+    }
+}
+
+static void show_ops(struct sd_document *document, const struct sd_diff *diff,
+                     const struct sd_sides *sides)
+{
+    struct sd_grid *grid =
+        sd_add_sides_grid(document, "collective", sides, ">change|>calls|>copy engine|>CTAs");
+    bool copied = false;
+    SD_EACH (op, &diff->collectives) {
+        sd_put(grid, sd_op_name(op->op));
+        struct sd_scale scale = sd_time_scale(fmax(op->time_ns.base, op->time_ns.new));
+        sd_put(grid, sd_scaled(op->time_ns.base, scale).text);
+        sd_put(grid, sd_scaled(op->time_ns.new, scale).text);
+        sd_put(grid, sd_percent_change(op->time_change_pct).text);
+        sd_put_counts(grid, op->calls);
+        sd_put_counts(grid, op->copy_engine_calls);
+        sd_put_counts(grid, op->ctas);
+        copied |= op->copy_engine_calls.base > 0 || op->copy_engine_calls.new > 0;
+    }
+    if (copied)
+        sd_say(document, SD_BLOCK_NOTE,
+               "The time of a copy-engine call is a lower bound: it begins at its first copy.");
+    chart_paths(document, diff, sides);
+}
+
+static void show_call_groups(struct sd_document *document, const struct sd_diff *diff,
+                             const struct sd_sides *sides)
+{
+    size_t rows = SD_MIN(diff->call_groups.len, sides->most_rows);
+    bool adds_something = false;
+    SD_EACH (group, &diff->call_groups)
+        adds_something |= group->call_bytes != SD_UNKNOWN || !isnan(group->wait_ns.new);
+    if (!adds_something)
+        return;
+    struct sd_grid *grid = sd_add_grid(
+        document, "by size|>size|>ranks|>change|>in waiting|>in SM time|>bus GB/s|method");
+    for (size_t i = 0; i < rows; i++) {
+        const struct sd_collective_change *group = &diff->call_groups.at[i];
+        sd_put(grid, sd_op_name(group->op));
+        sd_put(grid, sd_size(sd_real(group->call_bytes)).text);
+        sd_put(grid, group->group_size ? sd_count((double)group->group_size).text : NULL);
+        const struct sd_pair times[] = {group->time_ns, group->wait_ns, group->cta_ns};
+        for (size_t j = 0; j < SD_COUNT(times); j++) {
+            double delta = times[j].new - times[j].base;
+            sd_put(grid, sd_scaled_change(delta, sd_time_scale(delta)).text);
+        }
+        struct sd_pair bandwidth = group->bus_bandwidth;
+        struct sd_scale scale = {1e9, "", fmin(bandwidth.base, bandwidth.new) < 1e10 ? 2 : 1};
+        sd_put_both(grid, sd_scaled(bandwidth.base, scale).text,
+                    sd_scaled(bandwidth.new, scale).text);
+        sd_put_both(grid, group->base_method, group->new_method);
+    }
+}
+
+static void show_change(struct sd_document *document, const struct sd_diff *diff,
+                        const struct sd_sides *sides)
+{
+    if (!diff->collectives.len)
+        return;
+    show_ops(document, diff, sides);
+    show_call_groups(document, diff, sides);
+}
+
+const struct sd_section sd_collective_changes_section = {
+    .change_data = add_change,
+    .change_page = show_change,
+};

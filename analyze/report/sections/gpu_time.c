@@ -1,0 +1,156 @@
+/* How the GPU's time splits into compute, exposed communication, copies and idle. */
+#include <math.h>
+
+#include "analyze/report/sections.h"
+
+static void add_summary(cJSON *parent, const struct sd_summary *summary)
+{
+    const struct sd_gpu_totals *gpu = &summary->gpu;
+    if (!gpu->ranks) {
+        sd_json_add_null(parent, "gpu");
+        return;
+    }
+    cJSON *json = sd_json_add_object(parent, "gpu");
+    sd_json_add_integer(json, "ranks", gpu->ranks);
+    sd_json_add_integer(json, "steps", gpu->steps);
+    sd_json_add_integer(json, "first_step", gpu->steps ? gpu->first_step : SD_UNKNOWN);
+    sd_json_add_integer(json, "last_step", gpu->steps ? gpu->last_step : SD_UNKNOWN);
+    sd_json_add_bool(json, "incomplete", gpu->incomplete);
+    sd_json_add_integer(json, "kernels", gpu->kernels);
+    sd_json_add_integer(json, "kernel_ns", gpu->kernel_ns);
+    sd_json_add_integer(json, "copies", gpu->copies);
+    sd_json_add_integer(json, "copy_ns", gpu->copy_ns);
+    sd_json_add_integer(json, "memsets", gpu->memsets);
+    sd_json_add_integer(json, "span_ns", gpu->span_ns);
+    sd_json_add_integer(json, "busy_ns", gpu->busy_ns);
+    sd_json_add_integer(json, "compute_ns", gpu->part_ns[SD_PART_COMPUTE]);
+    sd_json_add_integer(json, "exposed_comm_ns", gpu->part_ns[SD_PART_EXPOSED_COMM]);
+    sd_json_add_integer(json, "exposed_copy_ns", gpu->part_ns[SD_PART_COPIES]);
+    sd_json_add_integer(json, "idle_ns", gpu->part_ns[SD_PART_IDLE]);
+}
+
+static void show_summary(struct sd_document *document, const struct sd_summary *summary)
+{
+    const struct sd_gpu_totals *gpu = &summary->gpu;
+    if (!gpu->ranks)
+        return;
+    sd_say(document, SD_BLOCK_HEADING, "GPU time %s", sd_basis_of(summary));
+    if (gpu->steps)
+        sd_say_more(document, "(%s)", sd_step_range(gpu->first_step, gpu->last_step).text);
+    struct sd_scale scale = sd_time_scale(sd_per_rank_step(summary, gpu->span_ns));
+    struct sd_grid *grid = sd_add_grid(document, "part|>time|>share");
+    for (enum sd_part part = 0; part < SD_PARTS; part++) {
+        sd_put(grid, sd_part_title(part));
+        sd_put(grid, sd_scaled(sd_per_rank_step(summary, gpu->part_ns[part]), scale).text);
+        sd_put(grid, sd_share((double)gpu->part_ns[part] / (double)gpu->span_ns).text);
+    }
+    sd_say(document, SD_BLOCK_SENTENCES, "In all: %s kernel%s, %s cop%s and %s memset%s.",
+           sd_count((double)gpu->kernels).text, sd_plural(gpu->kernels),
+           sd_count((double)gpu->copies).text, gpu->copies == 1 ? "y" : "ies",
+           sd_count((double)gpu->memsets).text, sd_plural(gpu->memsets));
+}
+
+static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_sides *sides)
+{
+    (void)sides;
+    sd_json_add_text(json, "per", !diff->has_gpu ? NULL : diff->per_step ? "step" : "run");
+    sd_json_add_bool(json, "incomplete", diff->incomplete);
+    sd_json_add_integer(json, "span_delta_ns", diff->has_gpu ? diff->span.delta_ns : SD_UNKNOWN);
+    cJSON *list = sd_json_add_list(json, "attribution");
+    for (enum sd_part part = 0; diff->has_gpu && part < SD_PARTS; part++) {
+        cJSON *item = sd_json_add_object(list, NULL);
+        sd_json_add_text(item, "part", sd_part_name(part));
+        sd_json_add_integer(item, "delta_ns", diff->parts[part].delta_ns);
+        sd_json_add_pair(item, "time_ns", diff->parts[part].ns);
+    }
+}
+
+void sd_say_split(struct sd_document *document, const struct sd_diff *diff)
+{
+    bool of_steps = diff->per_step && diff->step_delta_ns != SD_UNKNOWN;
+    double total = (double)(of_steps ? diff->step_delta_ns : diff->span.delta_ns);
+    double largest = fabs(total);
+    enum sd_part order[SD_PARTS] = {0};
+    for (enum sd_part part = 0; part < SD_PARTS; part++) {
+        size_t at = part;
+        for (; at && llabs(diff->parts[order[at - 1]].delta_ns) < llabs(diff->parts[part].delta_ns);
+             at--)
+            order[at] = order[at - 1];
+        order[at] = part;
+        largest = fmax(largest, fabs((double)diff->parts[part].delta_ns));
+    }
+    struct sd_scale scale = sd_time_scale(largest);
+    sd_say_more(document, "%s moved by %s:", of_steps ? "Step time" : "The GPU's span",
+                sd_scaled_change(total, scale).text);
+    for (size_t i = 0; i < SD_PARTS; i++) {
+        const struct sd_part_change *part = &diff->parts[order[i]];
+        if (i == 0 || part->ns.base > 0 || part->ns.new > 0)
+            sd_say_more(document, "%s%s %s", i ? ", " : "", sd_part_title(order[i]),
+                        sd_scaled_change((double)part->delta_ns, scale).text);
+    }
+    if (of_steps && fabs((double)diff->residual_ns) > 0.01 * largest)
+        sd_say_more(document, ", and %s unexplained",
+                    sd_scaled_change((double)diff->residual_ns, scale).text);
+    sd_say_more(document, ".");
+    if (diff->incomplete)
+        sd_say_more(
+            document,
+            "A trace is incomplete. Lower GPU time may be missing records, not a speed-up.");
+}
+
+static void put_part(struct sd_grid *grid, const char *title, const struct sd_part_change *part,
+                     const struct sd_confidence_interval *interval, struct sd_scale scale)
+{
+    sd_put(grid, title);
+    sd_put(grid, sd_scaled(part->ns.base, scale).text);
+    sd_put(grid, sd_scaled(part->ns.new, scale).text);
+    sd_put(grid, sd_scaled_change((double)part->delta_ns, scale).text);
+    if (interval && isfinite(interval->low))
+        sd_putf(grid, "%s to %s", sd_scaled_change(interval->low, scale).text,
+                sd_scaled_change(interval->high, scale).text);
+    sd_end_row(grid);
+}
+
+static void chart_split(struct sd_document *document, const struct sd_diff *diff,
+                        const struct sd_sides *sides)
+{
+    struct sd_chart *chart = sd_add_chart(document, SD_CHART_BARS, "The split of the change");
+    chart->x = (struct sd_axis){.unit = "s", .is_change = true};
+    for (enum sd_part part = 0; part < SD_PARTS; part++) {
+        double delta = (double)diff->parts[part].delta_ns;
+        struct sd_plotted *bar = sd_plot(chart, sd_part_title(part));
+        sd_push(&bar->marks, (struct sd_mark){delta / 1e9});
+        bar->remark = sd_strdup(sd_scaled_change(delta, sd_time_scale(delta)).text);
+        if (sides->part_intervals) {
+            bar->low = sides->part_intervals[part].low / 1e9;
+            bar->high = sides->part_intervals[part].high / 1e9;
+        }
+    }
+}
+
+static void show_change(struct sd_document *document, const struct sd_diff *diff,
+                        const struct sd_sides *sides)
+{
+    if (!diff->has_gpu)
+        return;
+    /* Fine enough for the changes, which may be a thousandth of the times. */
+    double largest = fmax(diff->span.ns.base, diff->span.ns.new) / 1000;
+    for (enum sd_part part = 0; part < SD_PARTS; part++)
+        largest = fmax(largest, fabs((double)diff->parts[part].delta_ns));
+    struct sd_scale scale = sd_time_scale(largest);
+    struct sd_grid *grid = sd_add_sides_grid(
+        document, diff->per_step ? "per rank and step" : "per rank", sides, ">change");
+    sd_grid_column(grid, SD_COLUMN_NUMBER, sides->interval_title ? sides->interval_title : "");
+    for (enum sd_part part = 0; part < SD_PARTS; part++)
+        put_part(grid, sd_part_title(part), &diff->parts[part],
+                 sides->part_intervals ? &sides->part_intervals[part] : NULL, scale);
+    put_part(grid, "in all", &diff->span, sides->span_interval, scale);
+    chart_split(document, diff, sides);
+}
+
+const struct sd_section sd_gpu_time_section = {
+    .summary_data = add_summary,
+    .summary_page = show_summary,
+    .change_data = add_change,
+    .change_page = show_change,
+};

@@ -1,0 +1,26 @@
+/* The list of breakdowns, and the tally that fills a breakdown's tables from joined work. */
+#ifndef SD_TIMELINE_BREAKDOWNS_H
+#define SD_TIMELINE_BREAKDOWNS_H
+
+#include "formats/model/profile.h"
+
+/* All of them, in the order of reports, and then NULL. */
+extern const struct sd_breakdown *const sd_breakdowns[];
+extern const struct sd_breakdown sd_kernels_breakdown;
+
+struct sd_tally_cell;
+
+/* Set the first two fields and zero the rest. */
+struct sd_tally {
+    const struct sd_breakdown *breakdown;
+    struct sd_profile *profiles; /* by track */
+    struct sd_names keys;        /* numbers the cells by track and name */
+    SD_VEC(struct sd_tally_cell) cells;
+    SD_VEC(uint32_t) recent; /* by name: the cell that it was last counted in, plus one */
+};
+
+void sd_tally_batch(struct sd_tally *tally, const struct sd_batch *batch);
+/* Completes the tables, and frees the tally. */
+void sd_tally_finish(struct sd_tally *tally);
+
+#endif

@@ -1,0 +1,182 @@
+#include "analyze/timeline/reducer.h"
+
+#include "analyze/timeline/marks.h"
+
+/* An earlier time than the year 2001 is no Unix time, but counts from a boot or a recording. */
+#define EARLIEST_UNIX_TIME INT64_C(1000000000000000000)
+
+struct sd_rank_reducer {
+    struct sd_overlap overlap;
+    struct sd_names steps;         /* numbers the profile's totals by their step */
+    struct sd_step_totals *recent; /* the totals that were last added to, or NULL */
+};
+
+static void begin(struct sd_reducer *reducer, struct sd_source *source)
+{
+    size_t count = reducer->track_count = source->tracks.len;
+    reducer->ranks = sd_alloc(count, sizeof *reducer->ranks);
+    reducer->calls = sd_alloc(count, sizeof *reducer->calls);
+    sd_reserve(&source->profiles, count);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t holder = source->tracks.at[i].steps_holder;
+        struct sd_steps *steps = holder < i ? source->profiles.at[holder].steps : NULL;
+        reducer->ranks[i].overlap.profile = sd_profiles_add(&source->profiles, steps);
+        reducer->calls[i].overlap = &reducer->ranks[i].overlap;
+    }
+    for (const struct sd_breakdown *const *breakdown = sd_breakdowns; *breakdown; breakdown++)
+        sd_push(&reducer->tallies, (struct sd_tally){*breakdown, source->profiles.at});
+}
+
+static struct sd_step_totals *totals_of(struct sd_rank_reducer *rank, uint32_t step)
+{
+    if (rank->recent && rank->recent->step == step)
+        return rank->recent;
+    struct sd_profile *profile = rank->overlap.profile;
+    uint32_t number = sd_names_add(&rank->steps, &step, sizeof step);
+    if (number == profile->totals.len)
+        sd_push(&profile->totals, sd_empty_totals(step));
+    return rank->recent = &profile->totals.at[number];
+}
+
+static void count_work(struct sd_rank_reducer *rank, const struct sd_work *work)
+{
+    struct sd_step_totals *totals = totals_of(rank, work->step);
+    if (totals->first_start == SD_UNKNOWN || work->start < totals->first_start)
+        totals->first_start = work->start;
+    totals->last_end = SD_MAX(totals->last_end, work->end);
+
+    enum sd_part part = work->is_collective ? SD_PART_EXPOSED_COMM : SD_PART_COMPUTE;
+    if (work->kind == SD_WORK_MEMSET) {
+        totals->memsets++;
+    } else if (work->kind == SD_WORK_COPY) {
+        part = SD_PART_COPIES;
+        totals->copies++;
+        sd_add(&totals->copy_ns, work->end - work->start);
+    }
+    sd_push(&rank->overlap.waiting,
+            (struct sd_busy_interval){work->start, work->end, {work->step, part}});
+}
+
+static int settle(struct sd_reducer *reducer, int64_t watermark, struct sd_error *err)
+{
+    for (size_t i = 0; i < reducer->track_count; i++) {
+        sd_rank_calls_flush(&reducer->calls[i], watermark);
+        if (sd_overlap_sweep(&reducer->ranks[i].overlap, watermark, err) < 0)
+            return -1;
+    }
+    return 0;
+}
+
+static int take(struct sd_sink *sink, struct sd_source *source, struct sd_batch *batch,
+                struct sd_error *err)
+{
+    struct sd_reducer *reducer = (struct sd_reducer *)sink;
+    if (!reducer->ranks)
+        begin(reducer, source);
+    SD_EACH (work, &batch->work)
+        count_work(&reducer->ranks[work->track], work);
+    SD_EACH (tally, &reducer->tallies)
+        sd_tally_batch(tally, batch);
+    sd_time_calls(batch, reducer->calls);
+    return settle(reducer, batch->watermark, err);
+}
+
+static int by_begin(const void *left, const void *right)
+{
+    const struct sd_interval *a = left, *b = right;
+    return SD_ORDER(a->begin, b->begin);
+}
+
+static void add_steps(struct sd_track *track, struct sd_steps *steps)
+{
+    sd_sort(&track->gaps, by_begin);
+    sd_push(steps, (struct sd_step){SD_UNKNOWN, 0, track->gaps.len > 0});
+    size_t gap = 0;
+    SD_EACH (mark, &track->steps) {
+        while (gap < track->gaps.len && track->gaps.at[gap].end <= mark->begin)
+            gap++;
+        bool incomplete = gap < track->gaps.len && track->gaps.at[gap].begin < mark->end;
+        sd_push(steps, (struct sd_step){mark->number, mark->end - mark->begin, incomplete});
+    }
+}
+
+static void add_memory(struct sd_rank_reducer *rank, const struct sd_track *track,
+                       const struct sd_track *holder)
+{
+    uint32_t step = SD_NO_STEP;
+    SD_EACH (sample, &track->memory) {
+        step = sd_step_at(holder, sample->at, step);
+        int64_t *peak = &totals_of(rank, step)->peak_bytes[sample->figure];
+        if (sample->bytes >= 0)
+            *peak = SD_MAX(*peak, sample->bytes);
+    }
+    SD_EACH (blocks, &track->live)
+        sd_push(&rank->overlap.profile->live, *blocks);
+}
+
+static void place_in_time(struct sd_profile *profile, int64_t clock_zero)
+{
+    int64_t began = INT64_MAX, ended = SD_UNKNOWN;
+    SD_EACH (totals, &profile->totals) {
+        if (totals->first_start != SD_UNKNOWN)
+            began = SD_MIN(began, totals->first_start);
+        ended = SD_MAX(ended, totals->last_end);
+    }
+    profile->began = profile->ended = SD_UNKNOWN;
+    if (ended == SD_UNKNOWN || clock_zero < 0)
+        return;
+    sd_add(&began, clock_zero);
+    sd_add(&ended, clock_zero);
+    if (began >= EARLIEST_UNIX_TIME) {
+        profile->began = began;
+        profile->ended = ended;
+    }
+}
+
+static int by_step(const void *left, const void *right)
+{
+    const struct sd_step_totals *a = left, *b = right;
+    return SD_ORDER(a->step, b->step);
+}
+
+static void finish_rank(struct sd_rank_reducer *rank, struct sd_source *source,
+                        struct sd_track *track)
+{
+    struct sd_profile *profile = rank->overlap.profile;
+    profile->identity = track->identity;
+    profile->identity.process = sd_strdup(track->identity.process);
+    profile->memory_limit = track->memory_limit;
+    profile->lost = track->lost;
+    if (!profile->steps->len)
+        add_steps(track, profile->steps);
+    add_memory(rank, track, &source->tracks.at[track->steps_holder]);
+    sd_sort(&profile->totals, by_step);
+    place_in_time(profile, source->clock_zero);
+    sd_profile_flush(profile);
+    sd_overlap_free(&rank->overlap);
+    sd_names_free(&rank->steps);
+}
+
+static int finish(struct sd_sink *sink, struct sd_source *source, struct sd_error *err)
+{
+    struct sd_reducer *reducer = (struct sd_reducer *)sink;
+    if (!reducer->ranks)
+        begin(reducer, source);
+    int rc = settle(reducer, INT64_MAX, err);
+    SD_EACH (tally, &reducer->tallies)
+        sd_tally_finish(tally);
+    for (size_t i = 0; i < reducer->track_count; i++) {
+        finish_rank(&reducer->ranks[i], source, &source->tracks.at[i]);
+        sd_rank_calls_free(&reducer->calls[i]);
+    }
+    free(reducer->ranks);
+    free(reducer->calls);
+    sd_vec_free(&reducer->tallies);
+    *reducer = sd_reducer_new();
+    return rc;
+}
+
+struct sd_reducer sd_reducer_new(void)
+{
+    return (struct sd_reducer){{take, finish, sd_breakdowns}};
+}

@@ -1,0 +1,22 @@
+/* The sink that reduces joined batches to profiles, one for each track of the source. */
+#ifndef SD_TIMELINE_REDUCER_H
+#define SD_TIMELINE_REDUCER_H
+
+#include "analyze/timeline/breakdowns.h"
+#include "analyze/timeline/calls.h"
+#include "formats/model/source.h"
+
+struct sd_rank_reducer;
+
+struct sd_reducer {
+    struct sd_sink sink;
+    size_t track_count; /* 0 until a file has begun */
+    struct sd_rank_reducer *ranks;
+    struct sd_rank_calls *calls;
+    SD_VEC(struct sd_tally) tallies;
+};
+
+/* Returns a reducer. It holds no memory between files, so it needs no freeing. */
+struct sd_reducer sd_reducer_new(void);
+
+#endif
