@@ -1,12 +1,10 @@
 #include "formats/store/score_table.h"
 
 #include <math.h>
-#include <strings.h>
 
 #include "formats/base/files.h"
 #include "formats/base/names.h"
 #include "formats/io/text/table.h"
-#include "formats/io/text/words.h"
 
 /* Labels that differ only in letter case are one, spelled as it first was. */
 struct labels {
@@ -48,46 +46,11 @@ static bool is_arm_column(struct sd_slice name)
     return sd_same_name(name, "arm");
 }
 
-/* Takes the last word off a column's name: "ms" of "median_ms" and of "Median (ms)". */
-static struct sd_slice take_last_word(struct sd_slice *name)
+/* Seconds or bytes in the unit that a column's name gives, or 0 if it is no such column. */
+static double scale_in_name(const char *column, enum sd_value_role role)
 {
-    static const char breaks[] = " _-./()[]";
-    while (name->len > 0 && strchr(breaks, name->at[name->len - 1]))
-        name->len--;
-    const char *end = sd_slice_end(*name);
-    while (name->len > 0 && !strchr(breaks, name->at[name->len - 1]))
-        name->len--;
-    return sd_slice_between(sd_slice_end(*name), end);
-}
-
-static bool names_rate(const char *column)
-{
-    struct sd_slice name = sd_slice_of(column);
-    if (sd_seconds_in(take_last_word(&name)) == 0 || name.len == 0)
-        return false;
-    if (name.at[name.len - 1] == '/')
-        return true;
-    static const char *const counted[] = {"per",    "tok", "tokens", "samples",
-                                          "images", "img", "it",     "gb"};
-    struct sd_slice before = take_last_word(&name);
-    for (size_t i = 0; i < SD_COUNT(counted); i++)
-        if (sd_same_name(before, counted[i]))
-            return true;
-    return false;
-}
-
-/* Seconds in the unit that ends a name, or 0. A last word of "min" is rather a minimum. */
-static double seconds_in_name(const char *column)
-{
-    struct sd_slice name = sd_slice_of(column);
-    double seconds = sd_seconds_in(take_last_word(&name));
-    return seconds <= 1 && !names_rate(column) ? seconds : 0;
-}
-
-static double bytes_in_name(const char *column)
-{
-    struct sd_slice name = sd_slice_of(column);
-    return strncasecmp(column, "peak", 4) == 0 ? sd_bytes_in(take_last_word(&name)) : 0;
+    struct sd_meaning meaning = sd_meaning_of(sd_slice_of(column));
+    return meaning.role == role && *meaning.unit ? meaning.scale : 0;
 }
 
 static int fail_listing_columns(const struct sd_table *table, const char *problem,
@@ -118,7 +81,7 @@ static int find_durations(struct reading *reading, struct sd_error *err)
 {
     const sd_strings *names = &reading->table.names;
     for (size_t i = 0; i < names->len; i++) {
-        if (seconds_in_name(names->at[i]) == 0)
+        if (scale_in_name(names->at[i], SD_VALUE_TIME) == 0)
             continue;
         if (reading->score >= 0)
             return sd_fail(err, "both %s and %s could be the score; choose with --metric",
@@ -139,13 +102,10 @@ static int find_scores(struct reading *reading, const char *metric, struct sd_er
         return -1;
     const char *name = reading->table.names.at[reading->score];
     struct sd_experiment *experiment = reading->experiment;
-    reading->score_seconds = seconds_in_name(name);
+    reading->score_seconds = scale_in_name(name, SD_VALUE_TIME);
     experiment->metric = sd_strdup(name);
     experiment->unit = reading->score_seconds > 0 ? "s" : "";
-    if (reading->score_seconds > 0)
-        experiment->direction = SD_LOWER_IS_BETTER;
-    else if (names_rate(name))
-        experiment->direction = SD_HIGHER_IS_BETTER;
+    experiment->direction = sd_meaning_of(sd_slice_of(name)).direction;
     return 0;
 }
 
@@ -167,7 +127,7 @@ static int find_columns(struct reading *reading, const char *metric, struct sd_e
     reading->path = sd_table_column(table, "path");
     reading->score = reading->peak = -1;
     for (size_t i = table->names.len; i-- > 0;)
-        if (bytes_in_name(table->names.at[i]) > 0)
+        if (scale_in_name(table->names.at[i], SD_VALUE_MEMORY) > 0)
             reading->peak = (int)i;
     if (metric && sd_table_column(table, metric) >= 0)
         reading->path = -1;
@@ -260,7 +220,7 @@ static int read_peak(const struct reading *reading, struct sd_entry *entry, stru
     if (found <= 0)
         return found;
     double scale =
-        unit.len ? sd_bytes_in(unit) : bytes_in_name(reading->table.names.at[reading->peak]);
+        unit.len ? sd_bytes_in(unit) : scale_in_name(reading->table.names.at[reading->peak], SD_VALUE_MEMORY);
     if (scale == 0 || number.value < 0 || number.value * scale > 1e18)
         return refuse_cell(reading, reading->peak, "is no amount of memory", err);
     entry->peak_bytes = llround(number.value * scale);
