@@ -7,7 +7,7 @@
 #include "analyze/experiment/listing.h"
 #include "analyze/report/report.h"
 #include "formats/base/files.h"
-#include "formats/io/text/words.h"
+#include "formats/base/words.h"
 
 static const double LEAST_ALPHA = 1e-9;
 
@@ -51,6 +51,13 @@ static int take_rule(void *field, const char *value, struct sd_error *err)
     return 0;
 }
 
+static int take_guard(void *field, const char *value, struct sd_error *err)
+{
+    struct sd_slice metric;
+    struct sd_guard guard;
+    return sd_parse_guard(value, &metric, &guard, err) < 0 ? -1 : sd_take_list(field, value, err);
+}
+
 const struct sd_option sd_criteria_options[] = {
     {"alpha", 0, "P", "the chance of any false better or worse in the report (0.05)", take_alpha,
      offsetof(struct sd_criteria, policy.alpha)},
@@ -58,6 +65,11 @@ const struct sd_option sd_criteria_options[] = {
      offsetof(struct sd_criteria, policy.margin_pct)},
     {"rule", 0, "RULE", "what decides better and worse: interval (default) or spread", take_rule,
      offsetof(struct sd_criteria, policy.rule)},
+    {"guard", 0, "METRIC=LIMIT",
+     "an arm is invalid if METRIC is worse by more than 1% or 2GiB, say", take_guard,
+     offsetof(struct sd_criteria, guards)},
+    {"gate", 0, NULL, "exit with status 1 unless every arm is shown no worse than the margin",
+     sd_take_flag, offsetof(struct sd_criteria, policy.gate)},
     {0},
 };
 
@@ -99,12 +111,21 @@ const struct sd_option sd_gate_options[] = {
     {0},
 };
 
+int sd_verdict_status(const struct sd_verdict *verdict, unsigned fail_on)
+{
+    for (size_t arm = SD_CONTROL_ARM + 1; verdict->gate && arm < verdict->arms.len; arm++)
+        if (!verdict->arms.at[arm].passes_gate)
+            return 1;
+    return sd_verdict_has_result(verdict, fail_on);
+}
+
 struct request {
     const char *arm; /* that takes the next paths */
     bool arm_has_run;
     struct sd_experiment experiment;
     struct sd_criteria criteria;
-    unsigned gate;
+    bool sequential;
+    unsigned fail_on;
     struct sd_destination to;
 };
 
@@ -154,6 +175,8 @@ static const struct sd_option arm_options[] = {
     {"arm", 0, "NAME", "the runs that follow are this arm's; may repeat", take_arm, 0},
     {"control", 0, "NAME", "the unchanged arm (control or baseline, else the first --arm)",
      sd_take_string, offsetof(struct request, criteria.control)},
+    {"sequential", 0, NULL, "allow for judging again after every wave, as a sweep does",
+     sd_take_flag, offsetof(struct request, sequential)},
     {0},
 };
 
@@ -169,6 +192,18 @@ static int list_runs(struct request *request, struct sd_error *err)
     return sd_experiment_read_table(&request->experiment, path, &request->criteria, err);
 }
 
+static int protect_inputs(const struct request *request, struct sd_error *err)
+{
+    const char *source = request->experiment.source;
+    if (source && (!sd_is_directory(source) || sd_is_sweep_directory(source)) &&
+        sd_output_check(request->to.path, source, err) < 0)
+        return -1;
+    SD_EACH (entry, &request->experiment.entries)
+        if (sd_output_check(request->to.path, entry->path, err) < 0)
+            return -1;
+    return 0;
+}
+
 static int judge(const struct request *request, struct sd_error *err)
 {
     struct sd_evaluation evaluation;
@@ -179,7 +214,7 @@ static int judge(const struct request *request, struct sd_error *err)
         rc = sd_report_verdict(verdict, &request->to, err);
     }
     if (rc == 0)
-        rc = sd_verdict_has_result(verdict, request->gate);
+        rc = sd_verdict_status(verdict, request->fail_on);
     sd_evaluation_free(&evaluation);
     return rc;
 }
@@ -190,7 +225,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
     const struct sd_option_group groups[] = {
         {arm_options, &request},
         {sd_criteria_options, &request.criteria},
-        {sd_gate_options, &request.gate},
+        {sd_gate_options, &request.fail_on},
         {sd_expect_options, &request.criteria.policy.expectations},
         {sd_scoring_options, &request.criteria.scoring},
         {sd_reading_options, &request.criteria.reading},
@@ -205,6 +240,9 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
         rc = sd_destination_check(&request.to, err);
     if (rc == 0)
         rc = list_runs(&request, err);
+    if (rc == 0)
+        rc = protect_inputs(&request, err);
+    request.experiment.design.sequential |= request.sequential;
     if (rc == 0)
         rc = judge(&request, err);
     sd_experiment_free(&request.experiment);

@@ -3,8 +3,12 @@
 #define SD_CLI_VERDICT_H
 
 #include "analyze/cli/options.h"
+#include "analyze/compare/verdict/verdict.h"
 
 extern const struct sd_option sd_criteria_options[]; /* struct sd_criteria */
-extern const struct sd_option sd_gate_options[];     /* unsigned, for sd_verdict_has_result */
+extern const struct sd_option sd_gate_options[];     /* unsigned, for sd_verdict_status */
+
+/* The exit status: 1 if the gate fails, or a result is among those of --fail-on; else 0. */
+int sd_verdict_status(const struct sd_verdict *verdict, unsigned fail_on);
 
 #endif

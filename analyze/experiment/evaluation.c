@@ -7,16 +7,19 @@
 void sd_criteria_free(struct sd_criteria *criteria)
 {
     sd_expectations_free(&criteria->policy.expectations);
+    sd_strings_free(&criteria->guards);
     sd_strings_free(&criteria->reading.counted);
 }
 
 int sd_experiment_read_table(struct sd_experiment *experiment, const char *path,
                              const struct sd_criteria *criteria, struct sd_error *err)
 {
-    int rc = sd_read_score_table(experiment, path, criteria->reading.metric, err);
-    if (experiment->metric && (criteria->scoring.has_range || criteria->scoring.has_skip))
+    const struct sd_scoring *scoring = &criteria->scoring;
+    int rc = sd_read_score_table(experiment, path, criteria->reading.metric,
+                                 criteria->guards.len > 0, err);
+    if (experiment->metric && (scoring->has_range || scoring->has_skip || scoring->statistic))
         sd_warn(&experiment->warnings, "option-unused",
-                "--steps and --skip do nothing for a table of scores");
+                "--steps, --skip and --score do nothing for a table of scores");
     return rc;
 }
 
@@ -113,7 +116,8 @@ int sd_evaluate(const struct sd_experiment *experiment, const struct sd_criteria
         return fail_in_source(experiment, err);
     if (sd_load_runs(experiment, &criteria->reading, scoring, criteria->cache, all, err) < 0)
         return -1;
-    if (sd_measure_runs(experiment, scoring, all, err) < 0)
+    if (sd_measure_runs(experiment, scoring, all, err) < 0 ||
+        sd_measure_guards(&criteria->guards, all, err) < 0)
         return fail_in_source(experiment, err);
     sd_judge(all, &experiment->design, &criteria->policy, &evaluation->verdict);
     sd_warn_of_runs(all, &evaluation->verdict.warnings);

@@ -9,6 +9,7 @@
 struct sd_criteria {
     const char *control; /* else the arm named control or baseline, else `default_control` */
     struct sd_policy policy;
+    sd_strings guards; /* as typed: "loss=0.5%" */
     struct sd_read_options reading;
     struct sd_scoring scoring;
     /* Optional. It must outlive the verdict, and always see the same `reading` and `scoring`. */

@@ -94,6 +94,21 @@ static void add_rates(cJSON *json, const struct sd_arm *arm)
     }
 }
 
+static void add_guards(cJSON *json, const struct sd_arm *arm)
+{
+    cJSON *list = sd_json_add_list(json, "guards");
+    SD_EACH (check, &arm->guards) {
+        cJSON *item = sd_json_add_object(list, NULL);
+        sd_json_add_text(item, "metric", check->metric->name);
+        sd_json_add_text(item, "cell", check->metric->cell);
+        sd_json_add_real(item, "value", check->value);
+        sd_json_add_real(item, "control_value", check->control_value);
+        sd_json_add_real(item, "change_pct", check->change_pct);
+        sd_json_add_real(item, "threshold_pct", check->threshold_pct);
+        sd_json_add_bool(item, "tripped", check->tripped);
+    }
+}
+
 static void add_changes(cJSON *parent, const struct sd_arm *arm)
 {
     if (!arm->diff) {
@@ -121,6 +136,8 @@ static void add_arm(cJSON *list, const struct sd_arm *arm)
     sd_json_add_integer(json, "runs", arm->runs);
     sd_json_add_integer(json, "failed_runs", arm->failed_runs);
     sd_json_add_real(json, "mean_gain_pct", arm->mean_gain_pct);
+    sd_json_add_bool(json, "passes_gate", arm->passes_gate);
+    add_guards(json, arm);
     add_rates(json, arm);
     add_changes(json, arm);
 }
@@ -154,9 +171,9 @@ static void add_method(cJSON *json, const struct sd_verdict *verdict)
     sd_json_add_integer(json, "first_step", verdict->measured->first_step);
     sd_json_add_integer(json, "last_step", verdict->measured->last_step);
     sd_json_add_text(json, "scored_by",
-                     verdict->measured->first_step == SD_UNKNOWN ? NULL
-                     : verdict->measured->scored_by_mean         ? "mean"
-                                                                 : "median");
+                     verdict->measured->first_step == SD_UNKNOWN
+                         ? NULL
+                         : sd_statistic_name(verdict->measured->scored_by));
     sd_json_add_text(json, "memory_figure",
                      has_figure ? sd_memory_figure_name(verdict->measured->memory_figure) : NULL);
 }

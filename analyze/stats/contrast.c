@@ -14,8 +14,6 @@ enum {
     SPARE_DF_FOR_ORDER = 2,
     /* With this many degrees of freedom within waves, the drift between them is left out. */
     AMPLE_DF = 4,
-    /* Controls in this many waves show how much waves differ. */
-    WAVES_THAT_SHOW_DRIFT = 3,
 };
 
 /* The runs of one side in one wave. */
@@ -61,14 +59,14 @@ static struct layout lay_out(const sd_observations *observations)
 
 /*
  * Unless both sides repeat within waves, residuals mix their noise, and only the differences of
- * the waves' means have a variance that can be trusted. Sides that never meet are apart by their
- * waves' luck too, and only waves' means can show that.
+ * the waves' means have a variance that can be trusted. Sides that never share a wave are
+ * confounded with the waves, whose drift only the waves' means can show.
  */
 static bool waves_are_the_units(const struct layout *layout)
 {
     size_t waves = layout->shared_waves;
     if (waves == 0)
-        return layout->waves[SD_CONTROL] >= WAVES_THAT_SHOW_DRIFT;
+        return true;
     size_t fewest = SD_MIN(layout->shared_runs[SD_CONTROL], layout->shared_runs[SD_TREATED]);
     return waves > 1 && fewest < 2 * waves - 1;
 }
@@ -209,6 +207,8 @@ struct sd_contrast sd_contrast_of(const sd_observations *observations)
         .df = NAN,
         .pair_sd = NAN,
         .shared_waves = layout.shared_waves,
+        .look = layout.shared_waves ? layout.shared_waves
+                                    : SD_MIN(layout.waves[SD_CONTROL], layout.waves[SD_TREATED]),
         .order_effect = fit.order_effect,
     };
     memcpy(contrast.runs, layout.shared_waves ? layout.shared_runs : layout.runs,

@@ -31,6 +31,7 @@ struct sd_contrast {
     double pair_sd;    /* the noise of one run less one control run, likewise */
     size_t runs[SD_ROLES]; /* that the difference rests on */
     size_t shared_waves;   /* that hold both sides; with none, waves could not be used */
+    size_t look;           /* how many waves a sequential experiment has seen of both sides */
     double order_effect;   /* of running one place later; NAN unless it was fitted */
     bool limited_by_steps; /* a lone run's own steps are noisier than the runs around it */
 };

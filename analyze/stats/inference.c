@@ -5,10 +5,13 @@
 
 static const double POWER = 0.8;
 /*
- * The look after wave k gets 0.6 / k of alpha. Up to the twelfth wave these shares add up to less
- * than 1. Later looks see nearly the same runs as the one before, and add little.
+ * The look after wave k gets 0.6 / k of alpha, which adds up to 0.96 by the twelfth wave. From
+ * there the shares fall with the cube of k. They add up to 0.28 more, but a late look sees nearly
+ * the same runs as the one before and spends far less than its share; `make calibrate` checks the
+ * total.
  */
-static const double LOOK_SHARE = 0.6;
+static const double LOOK_SHARE = 0.6, LAST_FULL_LOOK = 12;
+static const double CLEARING_SHARE = 0.25, LAST_FULL_CLEARING = 20;
 
 enum {
     RUNS_THAT_SHOW_NOISE = 3,
@@ -20,10 +23,16 @@ double sd_df_cap(double fewest_runs)
     return fmax(1, 2 * fewest_runs - 3.5);
 }
 
+static double fading(double wave, double last_full)
+{
+    return wave > last_full ? pow(last_full / wave, 3) : 1;
+}
+
 /* The part of alpha that one test may spend (Bonferroni). */
 static double share_of(struct sd_risk risk, double wave)
 {
-    return (risk.sequential ? LOOK_SHARE / wave : 1) / (double)risk.tests;
+    double look = LOOK_SHARE / fmin(wave, LAST_FULL_LOOK) * fading(wave, LAST_FULL_LOOK);
+    return (risk.sequential ? look : 1) / (double)risk.tests;
 }
 
 static double critical_t(struct sd_risk risk, double wave, double df)
@@ -50,15 +59,29 @@ double sd_adjusted_p(double p_value, struct sd_risk risk, size_t wave)
 
 struct sd_inference sd_infer(const struct sd_contrast *contrast, struct sd_risk risk)
 {
-    double wave = (double)contrast->shared_waves, df = contrast->df;
-    if (isnan(contrast->error) || is_too_early(risk, contrast->shared_waves))
+    double wave = (double)contrast->look, df = contrast->df;
+    if (isnan(contrast->error) || is_too_early(risk, contrast->look))
         return (struct sd_inference){NAN, NAN, NAN};
     double tail = gsl_cdf_tdist_Q(fabs(contrast->difference) / contrast->error, df);
     return (struct sd_inference){
         .half_width = critical_t(risk, wave, df) * contrast->error,
-        .p_value = sd_adjusted_p(2 * tail, risk, contrast->shared_waves),
+        .p_value = sd_adjusted_p(2 * tail, risk, contrast->look),
         .detectable = detectable_t(risk, wave, df) * contrast->error,
     };
+}
+
+double sd_one_sided_width(const struct sd_contrast *contrast, struct sd_risk risk)
+{
+    risk.alpha *= 2;
+    return sd_infer(contrast, risk).half_width;
+}
+
+double sd_clearing_width(const struct sd_contrast *contrast, double alpha)
+{
+    double share = CLEARING_SHARE * fading((double)contrast->look, LAST_FULL_CLEARING);
+    return contrast->look < SD_FIRST_LOOK
+               ? NAN
+               : sd_one_sided_width(contrast, (struct sd_risk){alpha * share, 1});
 }
 
 static bool would_settle(const struct sd_contrast *contrast, struct sd_risk risk, double margin,

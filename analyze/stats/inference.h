@@ -30,6 +30,15 @@ double sd_adjusted_p(double p_value, struct sd_risk risk, size_t wave);
 /* All NAN if the contrast has no error, or it is too early to look. */
 struct sd_inference sd_infer(const struct sd_contrast *contrast, struct sd_risk risk);
 
+/* The half-width of a one-sided bound, at level `risk.alpha`. NAN as for sd_infer. */
+double sd_one_sided_width(const struct sd_contrast *contrast, struct sd_risk risk);
+
+/*
+ * The half-width of the one-sided bound that clears a cell of a regression in a sequential
+ * experiment. Every cell must clear, so alpha is not divided among them. NAN as for sd_infer.
+ */
+double sd_clearing_width(const struct sd_contrast *contrast, double alpha);
+
 /*
  * The runs a side, in all and more than there are, after which the interval would probably either
  * exclude zero or lie within the margin, if the difference and the noise are what they seem.

@@ -1,7 +1,7 @@
 /*
  * Suspects are taken out one by one, worst first, and each is measured against the runs that
- * remain. The last one that proves wild takes the earlier ones with it, so that two stalled runs
- * cannot shield each other (as in Rosner's generalised test for outliers).
+ * remain. The last one that proves an outlier takes the earlier ones with it, so that two stalled
+ * runs cannot shield each other (as in Rosner's generalised test for outliers).
  */
 #include "analyze/stats/stalls.h"
 
@@ -12,7 +12,7 @@
 /* The less is known of the noise, the further out a run must lie. */
 static const struct threshold {
     double excess, deviations, df;
-    size_t fellows; /* the other runs of its side */
+    size_t others; /* the other runs of its side */
 } thresholds[] = {
     {0.01, 20, 4, 3},
     {0.05, 8, 3, 2},
@@ -27,7 +27,7 @@ static const unsigned models[] = {SD_FIT_FLAT, SD_FIT_WAVES};
 
 struct suspect {
     size_t index;
-    double excess; /* over what the other runs predict, by the model that is kindest to it */
+    double excess; /* over what the other runs predict, by the model that makes it least */
     struct sd_fitted rows[SD_COUNT(models)];
 };
 
@@ -37,10 +37,8 @@ static double excess_in(const struct sd_fitted *row)
 }
 
 static struct suspect find_suspect(const sd_observations *observations,
-                                   const size_t quotas[SD_ROLES], struct sd_fit *fits)
+                                   const size_t quotas[SD_ROLES], const struct sd_fit *fits)
 {
-    for (size_t m = 0; m < SD_COUNT(models); m++)
-        sd_fit(observations, models[m], &fits[m]);
     struct suspect worst = {0};
     for (size_t i = 0; i < observations->len; i++) {
         struct suspect suspect = {.index = i, .excess = NAN};
@@ -56,8 +54,8 @@ static struct suspect find_suspect(const sd_observations *observations,
 }
 
 /* `rest` is the fit without the suspect, and `row` the suspect's in the fit with it. */
-static bool is_wild(const sd_observations *observations, const struct suspect *suspect,
-                    const struct sd_fitted *row, const struct sd_fit *rest)
+static bool is_outlier(const sd_observations *observations, const struct suspect *suspect,
+                       const struct sd_fitted *row, const struct sd_fit *rest)
 {
     const struct sd_observation *run = &observations->at[suspect->index];
     struct sd_scatter own = sd_scatter_of(observations, rest, run->role, false);
@@ -68,7 +66,7 @@ static bool is_wild(const sd_observations *observations, const struct suspect *s
     for (size_t i = 0; i < SD_COUNT(thresholds); i++) {
         const struct threshold *least = &thresholds[i];
         if (suspect->excess >= least->excess && deviations >= least->deviations &&
-            rest->df >= least->df && own.runs >= least->fellows)
+            rest->df >= least->df && own.runs >= least->others)
             return true;
     }
     return false;
@@ -83,7 +81,9 @@ void sd_set_aside_stalls(sd_observations *observations)
         quotas[role] = runs[role] == 2 ? 1 : runs[role] / 3;
 
     struct sd_fit fits[SD_COUNT(models)] = {0};
-    size_t suspects[MOST_SUSPECTS], suspected = 0, convicted = 0;
+    size_t suspects[MOST_SUSPECTS], suspected = 0, confirmed = 0;
+    for (size_t m = 0; m < SD_COUNT(models); m++)
+        sd_fit(observations, models[m], &fits[m]);
     while (suspected < MOST_SUSPECTS) {
         struct suspect suspect = find_suspect(observations, quotas, fits);
         if (suspect.excess < thresholds[0].excess)
@@ -93,11 +93,30 @@ void sd_set_aside_stalls(sd_observations *observations)
         quotas[observations->at[suspect.index].role]--;
         for (size_t m = 0; m < SD_COUNT(models); m++)
             if (sd_fit(observations, models[m], &fits[m]) &&
-                is_wild(observations, &suspect, &suspect.rows[m], &fits[m]))
-                convicted = suspected;
+                is_outlier(observations, &suspect, &suspect.rows[m], &fits[m]))
+                confirmed = suspected;
     }
-    while (suspected > convicted)
+    while (suspected > confirmed)
         observations->at[suspects[--suspected]].set_aside = false;
     for (size_t m = 0; m < SD_COUNT(models); m++)
         sd_vec_free(&fits[m].rows);
+}
+
+bool sd_only_treated_stall(const sd_observations *observations)
+{
+    size_t stalled[SD_ROLES] = {0};
+    SD_EACH (run, observations)
+        stalled[run->role] += run->set_aside;
+    if (stalled[SD_CONTROL] > 0 || stalled[SD_TREATED] != 1)
+        return stalled[SD_CONTROL] == 0 && stalled[SD_TREATED] > 1;
+    /* A small side may lose only one run, so a second stall has not been looked for yet. */
+    sd_observations rest = {0};
+    SD_EACH (run, observations)
+        if (!run->set_aside)
+            sd_push(&rest, *run);
+    sd_set_aside_stalls(&rest);
+    SD_EACH (run, &rest)
+        stalled[run->role] += run->set_aside;
+    sd_vec_free(&rest);
+    return stalled[SD_CONTROL] == 0 && stalled[SD_TREATED] > 1;
 }

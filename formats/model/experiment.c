@@ -15,6 +15,9 @@ void sd_experiment_free(struct sd_experiment *experiment)
         free(entry->node);
         free(entry->failure);
         free(entry->path);
+        if (entry->columns)
+            sd_step_stats_free(entry->columns);
+        free(entry->columns);
     }
     sd_vec_free(&experiment->entries);
     free(experiment->default_control);

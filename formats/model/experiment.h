@@ -2,7 +2,7 @@
 #ifndef SD_MODEL_EXPERIMENT_H
 #define SD_MODEL_EXPERIMENT_H
 
-#include "formats/model/series.h"
+#include "formats/model/step_stats.h"
 
 /* How a path came to be listed, which decides what becomes of one that holds no run. */
 enum sd_path_origin {
@@ -24,6 +24,9 @@ struct sd_entry {
     double score;       /* from a table, in the experiment's unit */
     double resolution;  /* the rounding of that score */
     int64_t peak_bytes; /* from a table */
+    /* A row's other numbers, for guards: only `series`, `loss` and the batch are set. May be NULL.
+     */
+    struct sd_step_stats *columns;
 };
 
 /* How the number of runs was chosen. A zeroed one means that it was fixed beforehand. */

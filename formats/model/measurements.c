@@ -2,8 +2,14 @@
 
 static char *key_of(struct sd_metric like)
 {
-    return sd_format("%d%d\n%s\n%s\n%s", like.use, like.is_count, like.cell ? like.cell : "",
-                     like.name, like.unit);
+    char *key = sd_format("%d%d\n%s\n%s\n%s", like.use, like.is_count, like.cell ? like.cell : "",
+                          like.name, like.unit);
+    if (like.use != SD_USE_GUARD)
+        return key;
+    char *longer =
+        sd_format("%s\n%d %g %zu", key, like.guard.rule, like.guard.limit, like.guard.only_arm);
+    free(key);
+    return longer;
 }
 
 struct sd_metric *sd_find_metric(const struct sd_measurements *all, struct sd_metric like)
@@ -22,7 +28,9 @@ struct sd_metric *sd_add_metric(struct sd_measurements *all, struct sd_metric li
     if (number == all->metrics.len) {
         like.name = sd_strdup(like.name);
         like.cell = sd_strdup(like.cell);
-        like.cell_number = like.cell ? sd_intern(&all->cells, like.cell) : SD_NO_NAME;
+        like.guard.fair_metric = sd_strdup(like.guard.fair_metric);
+        like.cell_number =
+            like.cell && like.use != SD_USE_GUARD ? sd_intern(&all->cells, like.cell) : SD_NO_NAME;
         sd_push(&all->metrics, like);
     }
     return &all->metrics.at[number];
@@ -85,6 +93,7 @@ void sd_measurements_free(struct sd_measurements *all)
     SD_EACH (metric, &all->metrics) {
         free((char *)metric->name);
         free((char *)metric->cell);
+        free((char *)metric->guard.fair_metric);
         sd_vec_free(&metric->measurements);
     }
     sd_vec_free(&all->arms);

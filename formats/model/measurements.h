@@ -28,9 +28,10 @@ struct sd_measured_run {
     char *failure; /* why it gave no score; NULL if it is usable */
     double hours;  /* the exposure of its counts; 0 if unknown */
     int64_t peak_bytes;
-    struct sd_summary *summary; /* explains a change, and is never scored; may be NULL */
-    bool cached;                /* the summary belongs to a cache */
-    size_t entry;               /* in the experiment */
+    struct sd_summary *summary;          /* explains a change, and is never scored; may be NULL */
+    bool cached;                         /* the summary belongs to a cache */
+    size_t entry;                        /* in the experiment */
+    const struct sd_step_stats *columns; /* the entry's, borrowed while the run is measured */
 };
 
 struct sd_measurement {
@@ -44,6 +45,23 @@ struct sd_measurement {
 enum sd_use {
     SD_USE_TESTED,
     SD_USE_SHOWN, /* no further evidence: MFU, bus bandwidth, harmless log lines */
+    SD_USE_GUARD, /* what must hold for a gain to count */
+};
+
+/* Under every rule, an arm is invalid if it has a value of NAN and the control has none. */
+enum sd_guard_rule {
+    SD_GUARD_LIMIT, /* the user's: invalid if worse by more than the limit and than noise */
+    SD_GUARD_WORK,  /* the work that is timed: invalid if less, likewise */
+    SD_GUARD_LOSS,  /* in doubt if it differs either way, likewise */
+    SD_GUARD_MEAN,  /* the mean of the steps whose median is the main score, for the same runs */
+};
+
+struct sd_guard {
+    enum sd_guard_rule rule;
+    double limit;            /* in percent; INFINITY if the metric is only described */
+    bool is_absolute;        /* the limit is in the metric's unit instead */
+    size_t only_arm;         /* the one arm that it was measured for; 0 for all */
+    const char *fair_metric; /* a score that allows for less work, or NULL */
 };
 
 struct sd_metric {
@@ -53,6 +71,7 @@ struct sd_metric {
     enum sd_direction better;
     enum sd_use use;
     bool is_count; /* a run without a measurement counted none; other tested values are above 0 */
+    struct sd_guard guard;
     uint32_t cell_number;                       /* equal for equal cells */
     SD_VEC(struct sd_measurement) measurements; /* by arm, then by run */
 };
@@ -65,7 +84,8 @@ struct sd_measurements {
     size_t blocks;                    /* 0 if the runs have no waves */
     /* The scored steps: the least first and the greatest last of any run, or SD_UNKNOWN. */
     int64_t first_step, last_step;
-    bool scored_by_mean;
+    enum sd_statistic scored_by;
+    bool is_coarse; /* the mean is scored because a log rounds too much for a median */
     /* Which peak every `peak_bytes` is; SD_MEMORY_FIGURES if a table gave them, or none did. */
     enum sd_memory_figure memory_figure;
     sd_warnings warnings;

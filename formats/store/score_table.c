@@ -12,6 +12,11 @@ struct labels {
     sd_strings spellings;
 };
 
+struct other_column {
+    int number;
+    struct sd_meaning meaning;
+};
+
 struct reading {
     struct sd_table table;
     struct sd_experiment *experiment;
@@ -20,7 +25,8 @@ struct reading {
     double score_seconds;                          /* in one unit; 0 unless it is a duration */
     char *score_suffix;                            /* what follows scores that are no durations */
     struct labels arms, waves;
-    bool orders_from_zero;
+    bool orders_from_zero, keeps_all;
+    SD_VEC(struct other_column) others; /* the least preferred first */
 };
 
 static const char *spell(struct labels *labels, struct sd_slice label)
@@ -117,6 +123,24 @@ static int refuse_twins(const struct sd_table *table, int column, struct sd_erro
     return 0;
 }
 
+static int by_preference(const void *left, const void *right)
+{
+    const struct other_column *a = left, *b = right;
+    int order = SD_ORDER(a->meaning.preference, b->meaning.preference);
+    return order ? order : SD_ORDER(b->number, a->number);
+}
+
+static void find_other_columns(struct reading *reading)
+{
+    for (int i = 0; reading->path < 0 && i < (int)reading->table.names.len; i++) {
+        struct sd_meaning meaning = sd_meaning_of(sd_slice_of(reading->table.names.at[i]));
+        bool is_guarded = meaning.role == SD_VALUE_LOSS || meaning.role == SD_VALUE_BATCH;
+        if (reading->keeps_all || (i != reading->score && (is_guarded || meaning.shown_as)))
+            sd_push(&reading->others, (struct other_column){i, meaning});
+    }
+    sd_sort(&reading->others, by_preference);
+}
+
 static int find_columns(struct reading *reading, const char *metric, struct sd_error *err)
 {
     const struct sd_table *table = &reading->table;
@@ -133,6 +157,7 @@ static int find_columns(struct reading *reading, const char *metric, struct sd_e
         reading->path = -1;
     if (reading->path < 0 && find_scores(reading, metric, err) < 0)
         return -1;
+    find_other_columns(reading);
     const int used[] = {reading->arm, reading->wave, reading->order, reading->path, reading->score};
     for (size_t i = 0; i < SD_COUNT(used); i++)
         if (refuse_twins(table, used[i], err) < 0)
@@ -219,12 +244,44 @@ static int read_peak(const struct reading *reading, struct sd_entry *entry, stru
     int found = sd_table_number(&reading->table, (size_t)reading->peak, &number, &unit, err);
     if (found <= 0)
         return found;
-    double scale =
-        unit.len ? sd_bytes_in(unit) : scale_in_name(reading->table.names.at[reading->peak], SD_VALUE_MEMORY);
+    double scale = unit.len
+                       ? sd_bytes_in(unit)
+                       : scale_in_name(reading->table.names.at[reading->peak], SD_VALUE_MEMORY);
     if (scale == 0 || number.value < 0 || number.value * scale > 1e18)
         return refuse_cell(reading, reading->peak, "is no amount of memory", err);
     entry->peak_bytes = llround(number.value * scale);
     return 0;
+}
+
+/* A cell that is no plain number is passed over, and a guard then says that it lacks it. */
+static void read_other(const struct reading *reading, const struct other_column *column,
+                       struct sd_entry *entry)
+{
+    const struct sd_meaning *meaning = &column->meaning;
+    struct sd_slice cell = cell_at(reading, column->number);
+    struct sd_number number;
+    struct sd_error ignored;
+    bool is_finite = !sd_take_not_finite(&cell, &number) || cell.len > 0;
+    if (is_finite &&
+        sd_table_number(&reading->table, (size_t)column->number, &number, NULL, &ignored) <= 0)
+        return;
+    if (!entry->columns)
+        entry->columns = sd_alloc(1, sizeof *entry->columns);
+    struct sd_step_stats *figures = entry->columns;
+    const char *name = reading->table.names.at[column->number];
+    double value = is_finite ? number.value * meaning->scale : NAN;
+    sd_push(&figures->series,
+            (struct sd_series_score){sd_strdup(name), meaning->unit, meaning->role,
+                                     meaning->direction, value, value, 0, !is_finite});
+    if (meaning->role == SD_VALUE_BATCH)
+        *(sd_same(meaning->unit, "tokens") ? &figures->batch_tokens : &figures->batch_size) = value;
+    if (meaning->role != SD_VALUE_LOSS)
+        return;
+    free(figures->loss.name);
+    figures->loss.name = sd_strdup(name);
+    figures->loss.not_finite = !is_finite;
+    figures->loss.points.len = 0;
+    sd_push(&figures->loss.points, (struct sd_point){0, value});
 }
 
 static int read_row(struct reading *reading, struct sd_error *err)
@@ -252,6 +309,8 @@ static int read_row(struct reading *reading, struct sd_error *err)
         entry->failure = sd_strdup("its row has no score");
         return 0;
     }
+    SD_EACH (column, &reading->others)
+        read_other(reading, column, entry);
     return reading->path >= 0 ? read_path(reading, entry, err) : read_score(reading, entry, err);
 }
 
@@ -293,17 +352,19 @@ static int read_rows(struct reading *reading, struct sd_input *input, const char
 }
 
 int sd_read_score_table(struct sd_experiment *experiment, const char *path, const char *metric,
-                        struct sd_error *err)
+                        bool keeps_all, struct sd_error *err)
 {
     struct sd_input *input = sd_input_open(path, err);
     if (!input)
         return sd_fail_within(err, "%s", path);
-    struct reading reading = {.experiment = experiment, .directory = sd_path_parent(path)};
+    struct reading reading = {
+        .experiment = experiment, .directory = sd_path_parent(path), .keeps_all = keeps_all};
     int rc = read_rows(&reading, input, metric, err);
     sd_table_close(&reading.table);
     sd_input_close(input);
     labels_free(&reading.arms);
     labels_free(&reading.waves);
+    sd_vec_free(&reading.others);
     free(reading.score_suffix);
     free(reading.directory);
     return rc < 0 ? sd_fail_within(err, "%s", path) : 0;

@@ -4,8 +4,11 @@
 
 #include "formats/model/experiment.h"
 
-/* `metric` names the column of scores, and may be NULL. */
+/*
+ * `metric` names the column of scores, and may be NULL. Of the other columns of numbers, a loss and
+ * a batch size are kept, or all of them if `keeps_all`.
+ */
 int sd_read_score_table(struct sd_experiment *experiment, const char *path, const char *metric,
-                        struct sd_error *err);
+                        bool keeps_all, struct sd_error *err);
 
 #endif

@@ -1,4 +1,5 @@
 /* Makes up runs and hands them to sd_judge, as the verdict command does with real ones. */
+#include <ctype.h>
 #include <gsl/gsl_randist.h>
 #include <math.h>
 
@@ -7,16 +8,24 @@
 
 static const double USUAL_NOISE = 0.7;
 static const double SOAK_HOURS = 24;
+static const double SCREENING_T = 3;
 
 struct trial {
     const struct design *design;
     gsl_rng *random;
+    struct sd_policy policy;
     struct sd_measurements all;
     bool decided[27]; /* by arm */
-    bool claimed, missed;
+    bool happened, missed;
 };
 
-static double draw_score(const struct trial *trial, bool is_arm, double shift)
+static double effect_in(const struct design *design, size_t cell)
+{
+    return design->effect +
+           (cell < SD_COUNT(design->cell_effects) ? design->cell_effects[cell] : 0);
+}
+
+static double draw_score(const struct trial *trial, bool is_arm, size_t cell, double shift)
 {
     const struct design *design = trial->design;
     double noise = (design->noise > 0 ? design->noise : USUAL_NOISE) / 100;
@@ -24,7 +33,7 @@ static double draw_score(const struct trial *trial, bool is_arm, double shift)
         noise *= design->arm_noise_factor;
     double luck = design->shape == SKEWED ? gsl_ran_exponential(trial->random, 1) - 1
                                           : gsl_ran_ugaussian(trial->random);
-    double score = exp(shift + noise * luck) * (is_arm ? 1 + design->effect / 100 : 1);
+    double score = exp(shift + noise * luck) * (is_arm ? 1 + effect_in(design, cell) / 100 : 1);
     if (gsl_rng_uniform(trial->random) < design->stall_chance)
         score *= 1 + 0.1 * pow(20, gsl_rng_uniform(trial->random));
     double unit = design->rounding / 100;
@@ -42,6 +51,16 @@ static void draw_errors(struct trial *trial, struct sd_measurement count)
     sd_add_measurement(sd_add_metric(&trial->all, errors), count);
 }
 
+static double draw_guarded(const struct trial *trial, bool is_arm, double score)
+{
+    const struct guarded *guarded = &trial->design->guarded;
+    double value = exp(gsl_ran_gaussian(trial->random, guarded->noise / 100));
+    if (gsl_rng_uniform(trial->random) < guarded->stall_chance)
+        value *= 1 + 0.2 * gsl_rng_uniform(trial->random);
+    return value * (is_arm ? 1 + guarded->effect / 100 : 1) *
+           (guarded->rule == SD_GUARD_MEAN ? score : 1);
+}
+
 static void add_metrics(struct trial *trial)
 {
     const struct design *design = trial->design;
@@ -50,27 +69,39 @@ static void add_metrics(struct trial *trial)
         sd_add_metric(&trial->all, (struct sd_metric){"time", cell, "s", SD_LOWER_IS_BETTER});
         free(cell);
     }
+    struct sd_guard guard = {design->guarded.rule, design->guarded.limit};
+    if (design->guarded.noise > 0)
+        sd_add_metric(&trial->all, (struct sd_metric){"guarded", NULL, "", SD_LOWER_IS_BETTER,
+                                                      SD_USE_GUARD, .guard = guard});
 }
 
-static void add_run(struct trial *trial, struct sd_measured_run run, double shift)
+static struct sd_measurement add_run(struct trial *trial, struct sd_measured_run run)
 {
-    const struct design *design = trial->design;
     struct sd_measurements *all = &trial->all;
-    struct sd_measurement measurement = {run.arm, all->runs.len,
-                                         .rounding = design->rounding / 100};
     while (all->arms.len <= run.arm)
         sd_append(&all->arms)->name = sd_strdup("arm");
     run.label = sd_strdup("run");
     run.hours = SOAK_HOURS;
     run.peak_bytes = SD_UNKNOWN;
-    sd_push(&all->arms.at[run.arm].usable, measurement.run);
+    sd_push(&all->arms.at[run.arm].usable, all->runs.len);
     sd_push(&all->runs, run);
-    if (design->bursts > 0)
+    return (struct sd_measurement){run.arm, all->runs.len - 1,
+                                   .rounding = trial->design->rounding / 100};
+}
+
+static void draw_run(struct trial *trial, struct sd_measured_run run, double shift)
+{
+    struct sd_measurement measurement = add_run(trial, run);
+    bool is_arm = run.arm != SD_CONTROL_ARM;
+    if (trial->design->bursts > 0) {
         draw_errors(trial, measurement);
-    SD_EACH (metric, &all->metrics) {
-        if (metric->is_count)
-            continue;
-        measurement.value = draw_score(trial, run.arm != SD_CONTROL_ARM, shift);
+        return;
+    }
+    for (size_t i = 0; i < trial->all.metrics.len; i++) {
+        struct sd_metric *metric = &trial->all.metrics.at[i];
+        measurement.value = metric->use == SD_USE_GUARD
+                                ? draw_guarded(trial, is_arm, measurement.value)
+                                : draw_score(trial, is_arm, i, shift);
         sd_add_measurement(metric, measurement);
     }
 }
@@ -82,11 +113,13 @@ static void run_wave(struct trial *trial, struct sd_slice letters, bool is_wave)
     size_t block = is_wave ? trial->all.blocks++ : 0;
     int64_t order = 0;
     for (size_t i = 0; i < letters.len; i++) {
-        size_t arm = letters.at[i] == '.' ? SD_CONTROL_ARM : (size_t)(letters.at[i] - 'a' + 1);
+        size_t arm =
+            letters.at[i] == '.' ? SD_CONTROL_ARM : (size_t)(tolower(letters.at[i]) - 'a' + 1);
         if (trial->decided[arm])
             continue;
         double shift = level + (double)order++ * design->order_effect / 100;
-        add_run(trial, (struct sd_measured_run){arm, block, design->ordered ? order : 0}, shift);
+        shift += isupper(letters.at[i]) ? log(1.5) : 0;
+        draw_run(trial, (struct sd_measured_run){arm, block, design->ordered ? order : 0}, shift);
     }
 }
 
@@ -96,32 +129,72 @@ static bool is_claim(const struct design *design, enum sd_result result)
            (result == SD_RESULT_WORSE && design->effect >= 0);
 }
 
-/* Returns whether some arm is still undecided. */
+static void count_event(struct trial *trial, const struct sd_verdict *verdict)
+{
+    const struct design *design = trial->design;
+    const struct sd_arm *arm = &verdict->arms.at[SD_CONTROL_ARM + 1];
+    SD_EACH (comparison, &verdict->comparisons)
+        trial->happened |= design->counted == CLAIM && is_claim(design, comparison->result);
+    SD_EACH (check, &arm->guards)
+        trial->happened |= design->counted == TRIPPED && check->tripped;
+    trial->happened |= design->counted == PASS && arm->passes_gate;
+    if (design->counted == BETTER)
+        trial->happened = arm->result == SD_RESULT_BETTER;
+}
+
+/* Returns whether some arm is still to run. */
 static bool look(struct trial *trial)
 {
     const struct design *design = trial->design;
     struct sd_verdict verdict;
-    sd_judge(&trial->all, &(struct sd_design){design->sequential}, &(struct sd_policy){0},
-             &verdict);
-    SD_EACH (comparison, &verdict.comparisons) {
-        trial->claimed |= is_claim(design, comparison->result);
+    sd_judge(&trial->all, &(struct sd_design){design->sequential}, &trial->policy, &verdict);
+    count_event(trial, &verdict);
+    SD_EACH (comparison, &verdict.comparisons)
         trial->missed |= design->effect < comparison->interval_pct.low ||
                          design->effect > comparison->interval_pct.high;
-    }
-    bool undecided = false;
-    for (size_t i = 1; i < verdict.arms.len; i++) {
-        const struct sd_arm *arm = &verdict.arms.at[i];
-        trial->decided[i] = arm->result != SD_RESULT_INCONCLUSIVE;
-        undecided |= arm->result == SD_RESULT_INCONCLUSIVE;
+    bool goes_on = false;
+    for (size_t i = SD_CONTROL_ARM + 1; i < verdict.arms.len; i++) {
+        trial->decided[i] = verdict.arms.at[i].settled;
+        goes_on |= !trial->decided[i];
     }
     sd_verdict_free(&verdict);
-    return undecided;
+    return goes_on;
+}
+
+/*
+ * A thousand looks at a thousand waves would take hours. A look can claim something only if the
+ * paired t is large, so the judge is called only then. No look's critical value is below 3.8.
+ */
+static int run_endless_trial(struct trial *trial)
+{
+    const int waves = trial->design->endless_waves;
+    double(*scores)[SD_ROLES] = sd_alloc((size_t)waves, sizeof *scores), sum = 0, squares = 0;
+    int count = 0;
+    for (bool goes_on = true; goes_on && count < waves;) {
+        for (int role = 0; role < SD_ROLES; role++)
+            scores[count][role] = draw_score(trial, role == SD_TREATED, 0, 0);
+        double difference = log(scores[count][SD_TREATED] / scores[count][SD_CONTROL]);
+        double n = ++count;
+        sum += difference;
+        squares += difference * difference;
+        if (!(fabs(sum) > SCREENING_T * sqrt(n * (squares - sum * sum / n) / (n - 1))))
+            continue;
+        for (size_t *wave = &trial->all.blocks; *wave < (size_t)count; ++*wave) {
+            for (size_t role = 0; role < SD_ROLES; role++) {
+                struct sd_measurement run = add_run(trial, (struct sd_measured_run){role, *wave});
+                run.value = scores[*wave][role];
+                sd_add_measurement(trial->all.metrics.at, run);
+            }
+        }
+        goes_on = look(trial);
+    }
+    free(scores);
+    return SD_ROLES * count;
 }
 
 static void run_trial(struct trial *trial)
 {
     const struct design *design = trial->design;
-    add_metrics(trial);
     for (int repeat = 0; repeat < SD_MAX(design->repeats, 1); repeat++) {
         for (const char *rest = design->layout; *rest;) {
             bool is_wave = *rest == '|';
@@ -136,7 +209,7 @@ static void run_trial(struct trial *trial)
         look(trial);
 }
 
-struct outcome simulate(const struct design *design, int experiments)
+struct outcome simulate(const struct design *design, int experiments, double alpha)
 {
     struct outcome outcome = {experiments};
     gsl_rng *random = gsl_rng_alloc(gsl_rng_mt19937);
@@ -145,11 +218,19 @@ struct outcome simulate(const struct design *design, int experiments)
         seed = seed * 31 + (unsigned char)*letter;
     gsl_rng_set(random, seed);
     for (int i = 0; i < experiments; i++) {
-        struct trial trial = {design, random};
-        run_trial(&trial);
-        outcome.claims += trial.claimed;
+        struct trial trial = {
+            design,
+            random,
+            {alpha, design->endless_waves ? 1e-9 : 0, .gate = design->counted == PASS}};
+        add_metrics(&trial);
+        if (design->endless_waves) {
+            outcome.runs += run_endless_trial(&trial);
+        } else {
+            run_trial(&trial);
+            outcome.runs += (int)trial.all.runs.len;
+        }
+        outcome.events += trial.happened;
         outcome.covered += !trial.missed;
-        outcome.runs += (int)trial.all.runs.len;
         sd_measurements_free(&trial.all);
     }
     gsl_rng_free(random);

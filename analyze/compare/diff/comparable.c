@@ -107,9 +107,9 @@ static void compare_settings(struct sd_side base, struct sd_side new,
 
 void sd_check_comparable(struct sd_side base, struct sd_side new, struct sd_comparability *result)
 {
-    static const char *const facts[] = {SD_FACT_GPU,    SD_FACT_WORLD_SIZE, SD_FACT_DRIVER,
-                                        SD_FACT_CUDA,   SD_FACT_NCCL,       SD_FACT_PROFILER,
-                                        SD_FACT_COMMAND};
+    static const char *const facts[] = {SD_FACT_GPU,     SD_FACT_WORLD_SIZE, SD_FACT_DRIVER,
+                                        SD_FACT_CUDA,    SD_FACT_NCCL,       SD_FACT_PROFILER,
+                                        SD_FACT_COMMAND, SD_FACT_MODEL};
     *result = (struct sd_comparability){find_obstacle(base, new)};
     for (size_t i = 0; i < SD_COUNT(facts); i++)
         compare_fact(base, new, facts[i], false, result);

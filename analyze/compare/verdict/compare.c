@@ -56,8 +56,8 @@ static void gather_scores(const struct sd_measurements *all, struct sd_arm_measu
 }
 
 /* An arm that a sequential sweep has dropped keeps the result that it had then. */
-static void gather_sides(const struct sd_verdict *verdict, const struct sd_metric *metric,
-                         size_t arm, sd_run_scores sides[SD_ROLES])
+void sd_gather_sides(const struct sd_verdict *verdict, const struct sd_metric *metric, size_t arm,
+                     sd_run_scores sides[SD_ROLES])
 {
     gather_scores(verdict->measured, sd_measurements_of(metric, arm), SIZE_MAX, &sides[SD_TREATED]);
     size_t last_block = verdict->design.sequential ? 0 : SIZE_MAX;
@@ -144,17 +144,45 @@ static void score_side(const sd_run_scores *scores, double *median, double *spre
     *spread_pct = 100 * range / *median;
 }
 
+struct sd_contrast sd_contrast_in(const struct sd_verdict *verdict,
+                                  const sd_observations *observations)
+{
+    struct sd_contrast contrast = sd_contrast_of(observations);
+    if (verdict->measured->blocks == 0)
+        contrast.look = SD_MIN(contrast.runs[SD_CONTROL], contrast.runs[SD_TREATED]);
+    return contrast;
+}
+
+/*
+ * Stalls that strike one arm again and again are probably its own doing. They then count, unless
+ * the arm is clearly worse even without them, which their scatter would only hide.
+ */
+static void fit_without_stalls(const struct sd_verdict *verdict, sd_observations *observations,
+                               struct sd_comparison *comparison)
+{
+    struct sd_contrast *contrast = &comparison->contrast;
+    sd_set_aside_stalls(observations);
+    *contrast = sd_contrast_in(verdict, observations);
+    comparison->stalls_alone = sd_only_treated_stall(observations);
+    bool stalls_count = comparison->stalls_alone && !(contrast->difference > 2 * contrast->error);
+    struct sd_observation *observation = observations->at;
+    for (int role = 0; role < SD_ROLES; role++) {
+        SD_EACH (score, &comparison->scores[role]) {
+            score->stalled = observation->set_aside;
+            score->set_aside = observation->set_aside = score->stalled && !stalls_count;
+            observation++;
+        }
+    }
+    if (stalls_count)
+        *contrast = sd_contrast_in(verdict, observations);
+}
+
 static void estimate(const struct sd_verdict *verdict, struct sd_comparison *comparison)
 {
+    struct sd_contrast *contrast = &comparison->contrast;
     sd_observations observations = {0};
     observe(comparison, &observations);
-    sd_set_aside_stalls(&observations);
-    const struct sd_observation *observation = observations.at;
-    for (int role = 0; role < SD_ROLES; role++)
-        SD_EACH (score, &comparison->scores[role])
-            score->set_aside = observation++->set_aside;
-    struct sd_contrast *contrast = &comparison->contrast;
-    *contrast = sd_contrast_of(&observations);
+    fit_without_stalls(verdict, &observations, comparison);
     score_side(&comparison->scores[SD_TREATED], &comparison->score, &comparison->spread_pct);
     score_side(&comparison->scores[SD_CONTROL], &comparison->control_score,
                &comparison->control_spread_pct);
@@ -168,6 +196,7 @@ static void estimate(const struct sd_verdict *verdict, struct sd_comparison *com
     comparison->change_pct = 100 * expm1(contrast->difference) + 0.0;
     comparison->order_effect_pct = 100 * expm1(sign_of(comparison) * contrast->order_effect);
     comparison->within_waves = verdict->measured->blocks > 1 && contrast->shared_waves > 0;
+    comparison->confounded = contrast->shared_waves == 0;
     comparison->has_beats_spread = !isnan(comparison->control_spread_pct);
     comparison->beats_spread =
         -sign_of(comparison) * comparison->change_pct > comparison->control_spread_pct;
@@ -203,7 +232,7 @@ static bool compare(struct sd_verdict *verdict, const struct sd_arm *arm,
                     const struct sd_metric *metric)
 {
     struct sd_comparison comparison = blank_comparison(verdict, arm, metric);
-    gather_sides(verdict, metric, arm->number, comparison.scores);
+    sd_gather_sides(verdict, metric, arm->number, comparison.scores);
     if (comparison.scores[SD_TREATED].len == 0 || comparison.scores[SD_CONTROL].len == 0) {
         for (int role = 0; role < SD_ROLES; role++)
             sd_vec_free(&comparison.scores[role]);
@@ -224,9 +253,13 @@ static void compare_arm(struct sd_verdict *verdict, struct sd_arm *arm)
     const char *first_missing = NULL;
     size_t missing = 0;
     arm->first_comparison = verdict->comparisons.len;
-    SD_EACH (metric, &all->metrics)
-        if (sd_is_tested_score(metric) && !compare(verdict, arm, metric) && missing++ == 0)
+    SD_EACH (metric, &all->metrics) {
+        if (!sd_is_tested_score(metric) || compare(verdict, arm, metric))
+            continue;
+        arm->missing_cells += sd_measurements_of(metric, SD_CONTROL_ARM).len > 0;
+        if (missing++ == 0)
             first_missing = metric->cell ? metric->cell : "the steps";
+    }
     if (verdict->comparisons.len == arm->first_comparison) {
         /* Every arm has an entry in a report, even if nothing could be compared. */
         sd_push(&verdict->comparisons,
@@ -271,24 +304,4 @@ void sd_compare_arms(struct sd_verdict *verdict)
         compare_arm(verdict, &verdict->arms.at[arm]);
     if (!verdict->has_cells && sd_has_scores(verdict->measured))
         score_control(verdict);
-}
-
-void sd_warn_of_stalls(struct sd_verdict *verdict)
-{
-    bool *named = sd_alloc(verdict->measured->runs.len, sizeof *named);
-    SD_EACH (comparison, &verdict->comparisons) {
-        for (int role = 0; role < SD_ROLES; role++) {
-            double usual = role == SD_CONTROL ? comparison->control_score : comparison->score;
-            SD_EACH (score, &comparison->scores[role]) {
-                if (!score->set_aside || named[score->measurement->run])
-                    continue;
-                named[score->measurement->run] = true;
-                sd_warn(&verdict->warnings, "stalled-run",
-                        "%s stalled, and is set aside: it is %+.1f%% from its arm's other runs%s%s",
-                        score->run->label, 100 * (score->measurement->value / usual - 1),
-                        comparison->cell ? " at " : "", comparison->cell ? comparison->cell : "");
-            }
-        }
-    }
-    free(named);
 }

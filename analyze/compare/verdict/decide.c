@@ -5,6 +5,10 @@
 
 static const double LARGEST_LOGARITHM = 700;
 
+enum {
+    CELLS_NAMED = 4
+};
+
 static const char *const result_names[SD_RESULTS] = {
     "failed", "invalid", "not_engaged", "better", "worse", "same", "inconclusive",
 };
@@ -24,6 +28,8 @@ bool sd_verdict_has_result(const struct sd_verdict *verdict, unsigned results)
     unsigned found = 0;
     SD_EACH (comparison, &verdict->comparisons)
         found |= 1U << comparison->result;
+    for (size_t arm = SD_CONTROL_ARM + 1; arm < verdict->arms.len; arm++)
+        found |= 1U << verdict->arms.at[arm].result;
     SD_EACH (arm, &verdict->arms)
         SD_EACH (rate, &arm->rates)
             found |= is_claim(rate->result) ? 1U << rate->result : 0;
@@ -60,6 +66,11 @@ static enum sd_result result_for_change(bool grew, bool higher_is_better)
     return grew == higher_is_better ? SD_RESULT_BETTER : SD_RESULT_WORSE;
 }
 
+static bool is_one_wave_a_side(const struct sd_comparison *comparison)
+{
+    return comparison->confounded && isnan(comparison->contrast.error);
+}
+
 static enum sd_result result_of(const struct sd_verdict *verdict,
                                 const struct sd_comparison *comparison)
 {
@@ -67,7 +78,7 @@ static enum sd_result result_of(const struct sd_verdict *verdict,
     bool stands_out = verdict->rule == SD_RULE_SPREAD
                           ? fabs(comparison->change_pct) > comparison->control_spread_pct
                           : interval->low > 0 || interval->high < 0;
-    if (stands_out)
+    if (stands_out && !is_one_wave_a_side(comparison))
         return result_for_change(comparison->change_pct > 0, comparison->higher_is_better);
     if (interval->low >= -verdict->margin_pct && interval->high <= verdict->margin_pct)
         return SD_RESULT_SAME;
@@ -78,6 +89,19 @@ static enum sd_result result_of(const struct sd_verdict *verdict,
 static double pct_of(double logarithm)
 {
     return 100 * expm1(logarithm > LARGEST_LOGARITHM ? LARGEST_LOGARITHM : logarithm);
+}
+
+/* Whether the change is no worse than the margin even at the bad end of this interval. */
+static bool is_within_margin(const struct sd_verdict *verdict,
+                             const struct sd_comparison *comparison, double half_width)
+{
+    double sign = comparison->higher_is_better ? -1 : 1;
+    bool omits_own_stalls = false;
+    SD_EACH (score, &comparison->scores[SD_TREATED])
+        omits_own_stalls |= comparison->stalls_alone && score->set_aside;
+    return !omits_own_stalls &&
+           sign * pct_of(comparison->contrast.difference + sign * half_width) <=
+               verdict->margin_pct;
 }
 
 static void decide_comparison(const struct sd_verdict *verdict, struct sd_risk risk,
@@ -91,7 +115,8 @@ static void decide_comparison(const struct sd_verdict *verdict, struct sd_risk r
     comparison->detectable_pct = pct_of(inference.detectable);
     const struct sd_arm *arm = &verdict->arms.at[comparison->arm];
     comparison->result = sd_is_ruled_out(arm) ? arm->result : result_of(verdict, comparison);
-    if (comparison->result == SD_RESULT_INCONCLUSIVE)
+    comparison->no_worse = is_within_margin(verdict, comparison, inference.half_width);
+    if (comparison->result == SD_RESULT_INCONCLUSIVE && !is_one_wave_a_side(comparison))
         comparison->runs_needed = sd_runs_needed(contrast, risk, log1p(verdict->margin_pct / 100));
 }
 
@@ -122,13 +147,19 @@ static enum sd_result overall_result(const struct sd_arm *arm)
     return SD_RESULT_SAME;
 }
 
-static char *doubt_of(const struct sd_verdict *verdict, const struct sd_comparison *comparison)
+static char *why_inconclusive(const struct sd_verdict *verdict,
+                              const struct sd_comparison *comparison)
 {
     const struct sd_contrast *contrast = &comparison->contrast;
     if (isnan(comparison->change_pct))
         return NULL;
-    if (verdict->design.sequential && contrast->shared_waves < SD_FIRST_LOOK)
+    if (verdict->design.sequential && contrast->look < SD_FIRST_LOOK)
         return sd_strdup("a sweep that looks after every wave decides nothing before the third");
+    if (is_one_wave_a_side(comparison))
+        return sd_strdup("it ran in one wave and the control in another, so its effect cannot be "
+                         "told from drift between the waves");
+    if (comparison->stalls_alone)
+        return sd_strdup("two or more of its runs stalled and no control did");
     if (isnan(contrast->error))
         return sd_strdup("one run against one says nothing of the noise between runs");
     if (contrast->limited_by_steps)
@@ -149,17 +180,46 @@ static void sum_up_errors(const struct sd_arm *arm, struct sd_comparison *compar
         comparison->p_value = fmin(comparison->p_value, rate->p_value);
     }
     comparison->result = arm->result;
+    comparison->no_worse = arm->result == SD_RESULT_BETTER;
 }
 
-static void decide_arm(const struct sd_verdict *verdict, struct sd_risk risk, struct sd_arm *arm)
+/* A sweep that stopped at the first win would hide a smaller loss in another cell. */
+static void hold_until_cleared(const struct sd_verdict *verdict, struct sd_arm *arm)
+{
+    struct sd_text open = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < arm->comparison_count; i++) {
+        const struct sd_comparison *cell = &verdict->comparisons.at[arm->first_comparison + i];
+        double width = sd_clearing_width(&cell->contrast, verdict->alpha);
+        if (cell->result == SD_RESULT_BETTER || cell->no_worse ||
+            is_within_margin(verdict, cell, width) || count++ >= CELLS_NAMED)
+            continue;
+        sd_text_printf(&open, "%s%s%s%s", open.len ? ", " : "", cell->metric,
+                       cell->cell ? " at " : "", cell->cell ? cell->cell : "");
+    }
+    if (count > CELLS_NAMED)
+        sd_text_printf(&open, " and %zu more", count - CELLS_NAMED);
+    if (count == 0 && arm->missing_cells > 0)
+        sd_text_puts(&open, "the cells that it lacks");
+    if (open.len > 0) {
+        arm->result = SD_RESULT_INCONCLUSIVE;
+        sd_add_reason(arm, sd_format("a loss of more than %g%% is not ruled out in %s",
+                                     verdict->margin_pct, open.at));
+    }
+    free(open.at);
+}
+
+static void decide_arm(struct sd_verdict *verdict, struct sd_risk risk, struct sd_arm *arm)
 {
     struct sd_comparison *comparisons = &verdict->comparisons.at[arm->first_comparison];
     double gain = 0;
     for (size_t i = 0; i < arm->comparison_count; i++) {
         decide_comparison(verdict, risk, &comparisons[i]);
-        arm->results[comparisons[i].result]++;
         gain += comparisons[i].contrast.difference * (comparisons[i].higher_is_better ? 1 : -1);
     }
+    sd_check_mean(verdict, arm);
+    for (size_t i = 0; i < arm->comparison_count; i++)
+        arm->results[comparisons[i].result]++;
     decide_rates(verdict, risk, arm);
     arm->change_pct = arm->comparison_count == 1 ? comparisons->change_pct : NAN;
     arm->mean_gain_pct = 100 * expm1(gain / (double)arm->comparison_count);
@@ -167,12 +227,14 @@ static void decide_arm(const struct sd_verdict *verdict, struct sd_risk risk, st
         return;
     arm->result = overall_result(arm);
     if (arm->result == SD_RESULT_INCONCLUSIVE)
-        arm->reason = doubt_of(verdict, comparisons);
+        sd_add_reason(arm, why_inconclusive(verdict, comparisons));
     if (!sd_has_scores(verdict->measured)) {
         arm->results[comparisons->result] = 0;
         arm->results[arm->result] = 1;
         comparisons->runs_needed = SD_UNKNOWN;
         sum_up_errors(arm, comparisons);
+    } else if (arm->result == SD_RESULT_BETTER && verdict->design.sequential) {
+        hold_until_cleared(verdict, arm);
     }
 }
 

@@ -124,10 +124,10 @@ static bool divides_sides(const struct sd_comparison *comparison,
     return controls && arms && !sd_same(controls, arms);
 }
 
-static enum flaw flaw_of_timing(const struct sd_comparison *comparison, size_t waves,
+static enum flaw flaw_of_timing(const struct sd_comparison *comparison,
                                 const struct sequence *sequence)
 {
-    if (waves > 1 && comparison->contrast.shared_waves == 0)
+    if (comparison->confounded)
         return NO_SHARED_WAVE;
     size_t led = SD_MAX(sequence->led_by[SD_CONTROL], sequence->led_by[SD_TREATED]);
     bool repeats = sequence->most_runs[SD_CONTROL] > 1 && sequence->most_runs[SD_TREATED] > 1;
@@ -162,7 +162,7 @@ static void inspect_arm(const struct sd_verdict *verdict, const struct sd_arm *a
     if (comparison->scores[SD_TREATED].len == 0)
         return;
     struct sequence sequence = follow_order(comparison, verdict->measured->blocks);
-    enum flaw flaw = flaw_of_timing(comparison, verdict->measured->blocks, &sequence);
+    enum flaw flaw = flaw_of_timing(comparison, &sequence);
     if (flaw < FLAWS)
         add_flawed_arm(&flawed[flaw], arm->name, &sequence);
     if (comparison->scores[SD_CONTROL].len > 1 && divides_sides(comparison, node_of))
@@ -190,8 +190,8 @@ static void warn_of_flaw(sd_warnings *warnings, enum flaw flaw, const struct fla
     const char *arms = flawed->names.at;
     if (flaw == NO_SHARED_WAVE)
         sd_warn(warnings, "no-shared-wave",
-                "%s: no wave holds the control too, so drift between waves may pass for an "
-                "effect; run the control in every wave",
+                "%s: no wave holds the control too, so each wave counts as one run, and "
+                "drift between waves as noise; run the control in every wave",
                 arms);
     else if (flaw == IN_BLOCKS)
         sd_warn(warnings, "run-in-blocks",
@@ -234,4 +234,27 @@ void sd_warn_of_design(struct sd_verdict *verdict)
             warn_of_flaw(&verdict->warnings, (enum flaw)flaw, &flawed[flaw]);
         free(flawed[flaw].names.at);
     }
+}
+
+void sd_warn_of_stalls(struct sd_verdict *verdict)
+{
+    bool *named = sd_alloc(verdict->measured->runs.len, sizeof *named);
+    SD_EACH (comparison, &verdict->comparisons) {
+        for (int role = 0; role < SD_ROLES; role++) {
+            double usual = role == SD_CONTROL ? comparison->control_score : comparison->score;
+            SD_EACH (score, &comparison->scores[role]) {
+                if (!score->stalled || named[score->measurement->run])
+                    continue;
+                named[score->measurement->run] = true;
+                sd_warn(&verdict->warnings, "stalled-run",
+                        "%s stalled, and %s: it is %+.1f%% from its arm's other runs%s%s",
+                        score->run->label,
+                        score->set_aside ? "is set aside"
+                                         : "counts, since only its arm keeps stalling",
+                        100 * (score->measurement->value / usual - 1),
+                        comparison->cell ? " at " : "", comparison->cell ? comparison->cell : "");
+            }
+        }
+    }
+    free(named);
 }

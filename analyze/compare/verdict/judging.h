@@ -10,6 +10,16 @@ void sd_gather_shown(const struct sd_measurements *all, size_t arm, uint32_t cel
                      sd_shown_figures *figures);
 /* compare.c: adds the comparisons, complete but for what depends on alpha. */
 void sd_compare_arms(struct sd_verdict *verdict);
+/* compare.c: lists the runs of an arm and of the control that measured a metric. */
+void sd_gather_sides(const struct sd_verdict *verdict, const struct sd_metric *metric, size_t arm,
+                     sd_run_scores sides[SD_ROLES]);
+/* compare.c: as sd_contrast_of, but counts looks by runs where there are no waves. */
+struct sd_contrast sd_contrast_in(const struct sd_verdict *verdict,
+                                  const sd_observations *observations);
+/* guards.c: checks every guard but that of the mean. */
+void sd_check_guards(struct sd_verdict *verdict, struct sd_arm *arm);
+/* guards.c: checks that one, once the arm's first comparison has a result, which it may change. */
+void sd_check_mean(struct sd_verdict *verdict, struct sd_arm *arm);
 /* explain.c: checks that an arm is comparable and engaged, and splits its change. */
 void sd_explain_arm(struct sd_verdict *verdict, const sd_expectations *expectations,
                     struct sd_arm *arm);
@@ -17,12 +27,18 @@ void sd_explain_arm(struct sd_verdict *verdict, const sd_expectations *expectati
 void sd_compare_rates(const struct sd_verdict *verdict, struct sd_arm *arm);
 /* decide.c: shares out alpha, and gives every interval and result. */
 void sd_decide(struct sd_verdict *verdict);
-/* design_warnings.c, compare.c: warn of what spoils a comparison. */
+/* gate.c: says what may be done with an arm that has its result. */
+void sd_apply_gate(struct sd_verdict *verdict, struct sd_arm *arm);
+/* design_warnings.c: warn of what spoils a comparison. */
 void sd_warn_of_design(struct sd_verdict *verdict);
 void sd_warn_of_stalls(struct sd_verdict *verdict);
 
 /* Marks the arm failed, invalid or not engaged; the first mark stays. Frees or keeps `reason`. */
 void sd_rule_out(struct sd_arm *arm, enum sd_result result, char *reason);
+
+/* Adds a clause to the reason of an arm that is not ruled out. Frees `clause`, which may be NULL.
+ */
+void sd_add_reason(struct sd_arm *arm, char *clause);
 
 static inline bool sd_is_ruled_out(const struct sd_arm *arm)
 {

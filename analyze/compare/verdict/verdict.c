@@ -13,8 +13,24 @@ void sd_rule_out(struct sd_arm *arm, enum sd_result result, char *reason)
         free(reason);
         return;
     }
+    free(arm->reason);
     arm->result = result;
     arm->reason = reason;
+}
+
+void sd_add_reason(struct sd_arm *arm, char *clause)
+{
+    if (clause && !sd_is_ruled_out(arm)) {
+        char *before = arm->reason;
+        arm->reason = sd_format("%s%s%s", before ? before : "", before ? "; " : "", clause);
+        free(before);
+    }
+    free(clause);
+}
+
+static bool lost_half(const struct sd_arm *arm)
+{
+    return arm->failed_runs >= arm->runs;
 }
 
 static void add_arm(struct sd_verdict *verdict, size_t number)
@@ -42,10 +58,14 @@ static void add_arm(struct sd_verdict *verdict, size_t number)
     arm->peak_change_bytes = has_peaks ? arm->peak_bytes - control_peak : SD_UNKNOWN;
     sd_gather_shown(all, number, SD_NO_NAME, &arm->shown);
 
+    const char *failure =
+        arm->failed_runs ? all->runs.at[measured->failed.at[0]].failure : "it has no run";
     if (arm->runs == 0)
+        sd_rule_out(arm, SD_RESULT_FAILED, sd_strdup(failure));
+    else if (lost_half(arm) && !lost_half(&verdict->arms.at[SD_CONTROL_ARM]))
         sd_rule_out(arm, SD_RESULT_FAILED,
-                    sd_strdup(arm->failed_runs ? all->runs.at[measured->failed.at[0]].failure
-                                               : "it has no run"));
+                    sd_format("it lost %zu of its %zu runs: %s", measured->failed.len,
+                              measured->failed.len + measured->usable.len, failure));
     if (measured->defect)
         sd_rule_out(arm, SD_RESULT_INVALID, sd_strdup(measured->defect));
 }
@@ -59,6 +79,7 @@ void sd_judge(const struct sd_measurements *measured, const struct sd_design *de
         .alpha = policy->alpha > 0 ? policy->alpha : DEFAULT_ALPHA,
         .margin_pct = policy->margin_pct > 0 ? policy->margin_pct : DEFAULT_MARGIN_PCT,
         .rule = policy->rule,
+        .gate = policy->gate,
         .has_cells = sd_names_count(&measured->cells) > 0,
         .control_score = NAN,
         .control_spread_pct = NAN,
@@ -68,12 +89,15 @@ void sd_judge(const struct sd_measurements *measured, const struct sd_design *de
         add_arm(verdict, arm);
     sd_compare_arms(verdict);
     for (size_t arm = SD_CONTROL_ARM + 1; arm < verdict->arms.len; arm++) {
+        sd_check_guards(verdict, &verdict->arms.at[arm]);
         sd_explain_arm(verdict, &policy->expectations, &verdict->arms.at[arm]);
         sd_compare_rates(verdict, &verdict->arms.at[arm]);
     }
     sd_decide(verdict);
     sd_warn_of_design(verdict);
     sd_warn_of_stalls(verdict);
+    for (size_t arm = SD_CONTROL_ARM + 1; arm < verdict->arms.len; arm++)
+        sd_apply_gate(verdict, &verdict->arms.at[arm]);
 }
 
 void sd_verdict_free(struct sd_verdict *verdict)
@@ -90,6 +114,7 @@ void sd_verdict_free(struct sd_verdict *verdict)
         free(arm->reason);
         sd_vec_free(&arm->shown);
         sd_vec_free(&arm->rates);
+        sd_vec_free(&arm->guards);
     }
     sd_vec_free(&verdict->comparisons);
     sd_vec_free(&verdict->arms);

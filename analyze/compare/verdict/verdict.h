@@ -21,6 +21,7 @@ struct sd_policy {
     double margin_pct; /* 0 for 1 */
     enum sd_rule rule;
     sd_expectations expectations;
+    bool gate; /* warn of the arms that fail the gate, and settle none before the gate is decided */
 };
 
 /* The first that applies. */
@@ -48,6 +49,7 @@ struct sd_run_score {
     const struct sd_measurement *measurement;
     /* On the axis of the interval: an arm's against its own wave's controls, if it has some. */
     double change_pct;
+    bool stalled;
     bool set_aside; /* it stalled, and the estimate does without it */
 };
 
@@ -78,6 +80,9 @@ struct sd_comparison {
     double detectable_pct; /* the smallest change that such runs find 4 times in 5 */
     int64_t runs_needed;   /* per arm, in all; only when inconclusive */
     bool has_beats_spread, beats_spread;
+    bool stalls_alone;       /* two or more of the arm's runs stalled, and no control did */
+    bool confounded;         /* no wave holds both sides */
+    bool no_worse;           /* the interval shows that it is not worse by more than the margin */
     bool within_waves;       /* compared wave by wave */
     double order_effect_pct; /* of running one place later in a wave, where that was fitted */
     sd_run_scores scores[SD_ROLES];
@@ -99,21 +104,36 @@ struct sd_rate {
     double missed_rate; /* the upper confidence bound on the rate, if no line was seen */
 };
 
+/* One guard of an arm. */
+struct sd_guard_check {
+    const struct sd_metric *metric;
+    double value, control_value; /* means over the runs */
+    double change_pct;
+    double threshold_pct; /* how large a change had to be to trip it */
+    bool tripped;
+};
+
 struct sd_arm {
     size_t number; /* in `sd_verdict.arms` and in the measurements */
     const char *name;
     int64_t runs, failed_runs; /* usable ones, and the others */
     /*
      * Over all its comparisons and error rates, and meaningless for the control: worse if any is,
-     * else better if any is, same if all are. A sequential sweep runs it on while inconclusive.
+     * else better if any is, same if all are. In a sequential design it is better only once
+     * every cell is cleared of a regression.
      */
-    union {
-        enum sd_result result, word;
-    };
+    enum sd_result result;
+    size_t missing_cells;        /* that the control has and the arm has not */
     int64_t results[SD_RESULTS]; /* how many of its comparisons have each */
     /* Of its one comparison; over cells, the geometric mean of the gains, positive when better. */
     double change_pct, mean_gain_pct;
-    char *reason; /* a clause: why it failed or is invalid, or what keeps it inconclusive */
+    char *reason; /* a clause: why it failed, is invalid, is inconclusive or is doubted */
+    SD_VEC(struct sd_guard_check) guards;
+    bool doubted;     /* by a guard, which left its result alone */
+    bool guard_open;  /* a guard is beyond its limit but not beyond noise, so more runs may tell */
+    bool passes_gate; /* it is no worse than the margin in any cell, and nothing doubts it */
+    bool stackable;   /* it is better, and nothing doubts it */
+    bool settled;     /* a sequential sweep need not run it again */
     size_t first_comparison, comparison_count; /* in `sd_verdict.comparisons` */
     int64_t peak_bytes, peak_change_bytes;     /* its highest run's, and that less the control's */
     sd_shown_figures shown;                    /* of its steps */
@@ -129,6 +149,7 @@ struct sd_verdict {
     struct sd_design design;
     double alpha, margin_pct;
     enum sd_rule rule;
+    bool gate;
     int64_t tests; /* that share alpha */
 
     SD_VEC(struct sd_arm) arms; /* the control first, then the others as they were given */
@@ -144,13 +165,9 @@ void sd_judge(const struct sd_measurements *measured, const struct sd_design *de
               const struct sd_policy *policy, struct sd_verdict *verdict);
 void sd_verdict_free(struct sd_verdict *verdict);
 
-/* Whether any comparison or error rate has a result of the set, which has bit 1 << result. */
+/* Whether any arm, comparison or error rate has a result of the set, which has bit 1 << result. */
 bool sd_verdict_has_result(const struct sd_verdict *verdict, unsigned results);
 
-#define SD_WORD_FAILED SD_RESULT_FAILED
-#define SD_WORD_BETTER SD_RESULT_BETTER
-#define SD_WORD_INCONCLUSIVE SD_RESULT_INCONCLUSIVE
-#define sd_word_name sd_result_name
 #define sd_word sd_result
 #define sd_verdict_has_word sd_verdict_has_result
 

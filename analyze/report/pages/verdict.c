@@ -186,6 +186,37 @@ static void show_rates(struct sd_document *document, const struct sd_verdict *ve
     }
 }
 
+/* Passing a guard shows nothing smaller than its threshold, so that is always given. */
+static void show_guards(struct sd_document *document, const struct sd_verdict *verdict)
+{
+    struct sd_grid *grid = NULL;
+    SD_EACH (arm, &verdict->arms) {
+        SD_EACH (check, &arm->guards) {
+            const struct sd_metric *metric = check->metric;
+            enum sd_guard_rule rule = metric->guard.rule;
+            if (!check->tripped && rule != SD_GUARD_LIMIT && rule != SD_GUARD_LOSS)
+                continue;
+            if (!grid)
+                grid =
+                    sd_add_grid(document, "arm|guard|cell|>control|>arm|>change|>trips at|result");
+            struct sd_scale scale = sd_same(metric->unit, "B")
+                                        ? sd_byte_scale(check->control_value)
+                                        : sd_score_scale(check->control_value, metric->unit);
+            sd_put(grid, arm->name);
+            sd_put(grid, metric->name);
+            sd_put(grid, metric->cell);
+            sd_put(grid, sd_scaled(check->control_value, scale).text);
+            sd_put(grid, sd_scaled(check->value, scale).text);
+            sd_put(grid, sd_percent_change(check->change_pct).text);
+            sd_put(grid, sd_percent(check->threshold_pct).text);
+            sd_put_toned(grid, check->tripped ? SD_TONE_BAD : SD_TONE_PLAIN,
+                         check->tripped                ? "tripped"
+                         : isnan(check->threshold_pct) ? "not tested"
+                                                       : "not tripped");
+        }
+    }
+}
+
 static void explain_arm(struct sd_document *document, const struct sd_verdict *verdict,
                         const struct sd_arm *arm)
 {
@@ -219,6 +250,7 @@ void sd_verdict_document(struct sd_document *document, const struct sd_verdict *
     else if (verdict->comparisons.len)
         show_arms(document, verdict);
     show_side_figures(document, verdict);
+    show_guards(document, verdict);
     show_rates(document, verdict);
     sd_chart_verdict(document, verdict);
     for (const struct sd_arm *arm = first; arm < end; arm++)

@@ -38,9 +38,11 @@ static void say_comparison(struct sd_document *document, const struct sd_verdict
     if (isnan(comparison->change_pct))
         return;
     const struct sd_confidence_interval *interval = &comparison->interval_pct;
-    sd_say_more(document, "%s %s",
-                sd_same(comparison->unit, "s") && !comparison->cell ? "Step time"
-                                                                    : comparison->metric,
+    bool spans_zero =
+        comparison->result == SD_RESULT_INCONCLUSIVE && interval->low <= 0 && interval->high >= 0;
+    bool is_step_time = sd_same(comparison->unit, "s") && !comparison->cell &&
+                        sd_names_step_time(comparison->metric);
+    sd_say_more(document, "%s %s", is_step_time ? "Step time" : comparison->metric,
                 sd_percent_change(comparison->change_pct).text);
     if (comparison->result == SD_RESULT_NOT_ENGAGED)
         sd_say_more(document, ", for some other reason");
@@ -50,11 +52,8 @@ static void say_comparison(struct sd_document *document, const struct sd_verdict
         sd_say_more(document, ", against a spread of %s among the controls",
                     sd_percent(comparison->control_spread_pct).text);
     else if (isfinite(interval->low))
-        sd_say_more(document, "%s%s%s",
-                    comparison->result == SD_RESULT_INCONCLUSIVE ? ", but it may be anything from "
-                                                                 : "(",
-                    sd_percent_interval(interval->low, interval->high).text,
-                    comparison->result == SD_RESULT_INCONCLUSIVE ? "" : ")");
+        sd_say_more(document, "%s%s%s", spans_zero ? ", but it may be anything from " : "(",
+                    sd_percent_interval(interval->low, interval->high).text, spans_zero ? "" : ")");
     sd_say_more(document, ".");
 }
 
@@ -103,13 +102,28 @@ static void say_errors(struct sd_document *document, const struct sd_arm *arm)
                         sd_count(rate->control_rate).text);
 }
 
+/* What must stand beside an arm's result, for a reader who reads nothing else. */
+static const char *caveat_of(const struct sd_arm *arm)
+{
+    if (arm->result < SD_RESULT_BETTER)
+        return "";
+    SD_EACH (check, &arm->guards)
+        if (check->tripped && check->metric->guard.rule == SD_GUARD_LOSS)
+            return ", but its loss differs";
+    bool in_doubt = arm->doubted || arm->guard_open;
+    return in_doubt && arm->result != SD_RESULT_INCONCLUSIVE ? ", but a guard doubts it" : "";
+}
+
 void sd_say_arm(struct sd_document *document, const struct sd_verdict *verdict,
                 const struct sd_arm *arm)
 {
-    struct sd_figure result = sd_figure("%s", sd_result_title(arm->result));
+    bool is_mixed = arm->results[SD_RESULT_BETTER] > 0 && arm->results[SD_RESULT_WORSE] > 0;
+    struct sd_figure result = sd_figure("%s", is_mixed ? "mixed" : sd_result_title(arm->result));
     for (char *letter = result.text; *letter; letter++)
         *letter = (char)toupper((unsigned char)*letter);
-    sd_answer(document, sd_result_tone(arm->result), "%s: %s.", arm->name, result.text);
+    const char *caveat = caveat_of(arm);
+    sd_answer(document, is_mixed || *caveat ? SD_TONE_CAUTION : sd_result_tone(arm->result),
+              "%s: %s%s.", arm->name, result.text, caveat);
     const struct sd_engagement *engagement = arm->diff ? &arm->diff->engagement : NULL;
     const char *finding =
         engagement && arm->result > SD_RESULT_INVALID ? engagement->finding : NULL;
@@ -163,13 +177,11 @@ void sd_say_method(struct sd_document *document, const struct sd_verdict *verdic
 {
     sd_say(document, SD_BLOCK_NOTE, "%s", "");
     if (verdict->measured->first_step != SD_UNKNOWN)
-        sd_say_more(document, "A run's score is its %s %s over %s%s.",
-                    verdict->measured->scored_by_mean ? "mean" : "median",
-                    verdict->measured->metrics.at[0].name,
-                    sd_step_range(verdict->measured->first_step, verdict->measured->last_step).text,
-                    verdict->measured->scored_by_mean
-                        ? ", since a log rounds too coarsely for a median"
-                        : "");
+        sd_say_more(
+            document, "A run's score is its %s %s over %s%s.",
+            sd_statistic_name(verdict->measured->scored_by), verdict->measured->metrics.at[0].name,
+            sd_step_range(verdict->measured->first_step, verdict->measured->last_step).text,
+            verdict->measured->is_coarse ? ", since a log rounds too coarsely for a median" : "");
     if (verdict->arms.at[0].runs > 2)
         sd_say_more(document, "An arm shows its median run; changes are those of geometric means.");
     bool within_waves = false;

@@ -30,11 +30,26 @@ int sd_load_runs(const struct sd_experiment *experiment, const struct sd_read_op
 int sd_measure_runs(const struct sd_experiment *experiment, const struct sd_scoring *scoring,
                     struct sd_measurements *all, struct sd_error *err);
 
-/* Parts of those two. */
+/* Parses METRIC=LIMIT. The metric's name is borrowed from the text. */
+int sd_parse_guard(const char *text, struct sd_slice *metric, struct sd_guard *guard,
+                   struct sd_error *err);
+/* Adds the default guards and the user's. Fails if the control lacks a metric that is guarded. */
+int sd_measure_guards(const sd_strings *asked, struct sd_measurements *all, struct sd_error *err);
+
+/* Parts of those. */
 typedef SD_VEC(struct sd_run *) sd_fragments;
 /* Joins files that are of one run. A fragment that joins another is zeroed and leaves the list. */
 int sd_join_fragments(sd_fragments *fragments, struct sd_error *err);
 void sd_drop_duplicates(const struct sd_experiment *experiment, struct sd_measurements *all);
 void sd_measure_counts(struct sd_measurements *all);
+/* `asked` is the user's guard, or NULL for the default test. */
+void sd_measure_loss(struct sd_measurements *all, const struct sd_guard *asked);
+
+/* What a run logged beside its score, or what its row of a table holds. Never NULL. */
+static inline const struct sd_step_stats *sd_figures_of(const struct sd_measured_run *run)
+{
+    static const struct sd_step_stats none;
+    return run->summary ? &run->summary->steps : run->columns ? run->columns : &none;
+}
 
 #endif

@@ -192,6 +192,7 @@ static void hand_over(struct load *load, size_t entry, struct sd_measurements *a
     sd_push(&all->runs,
             (struct sd_measured_run){
                 .entry = entry,
+                .columns = load->entry->columns,
                 .label = sd_strdup(load->entry->path),
                 .wave = sd_strdup(load->entry->wave),
                 .node = sd_strdup(load->entry->node),

@@ -157,15 +157,18 @@ static void mark_defective(struct sd_measured_arm *arm, char *defect)
         arm->defect = defect;
 }
 
-static struct sd_measurement score_steps(const struct sd_step_stats *steps, bool by_mean)
+static struct sd_measurement score_steps(const struct sd_measurements *all,
+                                         const struct sd_step_stats *steps)
 {
+    /* The standard errors of these statistics for normal noise, in those of the mean. */
+    static const double errors[] = {
+        [SD_MEAN] = 1, [SD_MEDIAN] = 1.2533, [SD_P90] = 1.7094, [SD_P99] = 3.7332};
     double root = sqrt((double)steps->count);
-    if (by_mean)
-        return (struct sd_measurement){.value = steps->mean,
-                                       .own_error = steps->stdev / root,
-                                       .rounding = steps->resolution / root};
     return (struct sd_measurement){
-        .value = steps->median, .own_error = steps->median_se, .rounding = steps->resolution};
+        .value = all->is_coarse ? steps->mean : steps->score,
+        .own_error = errors[all->scored_by] * steps->stdev / root,
+        .rounding = steps->resolution / (all->scored_by == SD_MEAN ? root : 1),
+    };
 }
 
 /* Returns 1 if a run logged the same kind of metric as the first control, 0 if not, or -1. */
@@ -197,14 +200,21 @@ static int measure_steps(const struct measuring *measuring, struct sd_error *err
     SD_EACH (run, &measuring->usable) {
         const struct sd_step_stats *steps = &all->runs.at[*run].summary->steps;
         first = first || !steps->count ? first : &all->runs.at[*run];
-        all->scored_by_mean |= steps->count && steps->coarse;
+        all->is_coarse |= steps->count && steps->coarse && !measuring->scoring->statistic;
     }
     if (!first || first->arm != SD_CONTROL_ARM)
         return 0;
     const struct sd_step_stats *wanted = &first->summary->steps;
     if (!add_score(measuring, wanted->metric, wanted->unit, wanted->direction, err))
         return -1;
+    all->scored_by = all->is_coarse ? SD_MEAN : wanted->scored_by;
     all->first_step = wanted->first;
+    struct sd_metric mean = {"mean",
+                             NULL,
+                             all->metrics.at->unit,
+                             all->metrics.at->better,
+                             SD_USE_GUARD,
+                             .guard.rule = SD_GUARD_MEAN};
     SD_EACH (run, &measuring->usable) {
         const struct sd_step_stats *steps = &all->runs.at[*run].summary->steps;
         int fits = steps->count ? check_metric(all, first, &all->runs.at[*run], err) : 0;
@@ -217,7 +227,11 @@ static int measure_steps(const struct measuring *measuring, struct sd_error *err
         }
         if (!fits)
             continue;
-        measure(all, all->metrics.at, *run, score_steps(steps, all->scored_by_mean));
+        measure(all, all->metrics.at, *run, score_steps(all, steps));
+        if (all->scored_by == SD_MEDIAN)
+            measure(
+                all, sd_add_metric(all, mean), *run,
+                (struct sd_measurement){.value = steps->pace > 0 ? steps->pace : steps->median});
         all->first_step = SD_MIN(all->first_step, steps->first);
         all->last_step = SD_MAX(all->last_step, steps->last);
     }

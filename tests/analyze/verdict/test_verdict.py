@@ -221,3 +221,9 @@ def test_false_verdicts_are_rare_and_true_ones_found():
         [BUILD / "tests/calibrate/calibrate", experiments], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_the_calibration_notices_eight_percent_false_verdicts():
+    for alpha, status in (("0.05", 0), ("0.08", 1)):
+        command = [BUILD / "tests/calibrate/calibrate", "3000", alpha]
+        assert subprocess.run(command, capture_output=True).returncode == status
