@@ -1,91 +1,71 @@
 """Sweeps and digests under a real slurmctld and slurmd. `make check-slurm` runs it."""
 
 import collections
+import contextlib
 import getpass
 import json
 import os
 import shutil
-import socket
+import signal
 import subprocess
-import tempfile
-from pathlib import Path
 
 import pytest
 from made import generate_run, words_of, write
+from slurm_site import running_site, slurm
 from support import PROGRAM, refusal, report, stepdiff
 from sweep_job import calls_in, job, wait_for
 
-CONFIGURATION = """
-ClusterName=test
-SlurmctldHost={host}(127.0.0.1)
-SlurmctldPort={ports[0]}
-SlurmdPort={ports[1]}
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-SlurmUser={user}
-SlurmdUser={user}
-AuthInfo=socket={folder}/munge.socket
-StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
-SlurmctldPidFile={folder}/slurmctld.pid
-SlurmdPidFile={folder}/slurmd.pid
-ProctrackType=proctrack/pgid
-TaskPlugin=task/none
-JobAcctGatherType=jobacct_gather/none
-MpiDefault=none
-MailProg=/bin/true
-SlurmdParameters=config_overrides
-SelectType=select/cons_tres
-SelectTypeParameters=CR_CPU
-SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
-PreemptType=preempt/partition_prio
-PreemptMode=CANCEL
-ReturnToService=2
-NodeName=rack1 NodeHostname={host} NodeAddr=127.0.0.1 CPUs=4
-PartitionName=usual Nodes=rack1 Default=YES PriorityTier=1
-PartitionName=urgent Nodes=rack1 PriorityTier=2 PreemptMode=OFF
-"""
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def slurm(*command):
-    return subprocess.run(command, capture_output=True, text=True).stdout.strip()
-
 
 @pytest.fixture(scope="module", autouse=True)
-def cluster():
-    folder = Path(tempfile.mkdtemp(prefix="slurm-"))
-    folder.chmod(0o755)
-    ports = free_port(), free_port()
-    text = CONFIGURATION.format(
-        host="localhost", ports=ports, user=getpass.getuser(), folder=folder
-    )
-    write(folder / "munge.key", os.urandom(128)).chmod(0o600)
-    munge = [f"--{name}-file={folder}/munge.{name}" for name in ("key", "pid", "log", "seed")]
-    commands = [
-        ["/usr/sbin/munged", "--foreground", "--force", f"--socket={folder}/munge.socket", *munge],
-        ["/usr/sbin/slurmctld", "-D"],
-        ["/usr/sbin/slurmd", "-D", "-N", "rack1"],
-    ]
-    daemons = []
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SLURM_CONF", str(write(folder / "slurm.conf", text)))
-        try:
-            for command in commands:
-                daemons.append(subprocess.Popen(command, cwd=folder))
-                wait_for((folder / "munge.socket").exists)
-            wait_for(lambda: slurm("sinfo", "-h", "-p", "usual", "-o", "%T") == "idle")
-            yield
-            slurm("scancel", "--me")
-        finally:
-            for daemon in reversed(daemons):
-                daemon.terminate()
-                daemon.wait(30)
-            shutil.rmtree(folder)
+def controller():
+    with pytest.MonkeyPatch.context() as patch, running_site(patch) as process:
+        yield process
+
+
+@pytest.fixture
+def wrap(tmp_path, monkeypatch):
+    """Puts a script before one of Slurm's commands, as sites do. $REAL is the command itself."""
+    (tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+
+    def put(name, script):
+        text = f"#!/bin/sh\nREAL={shutil.which(name)}\nHERE={tmp_path}\n{script}\n"
+        write(tmp_path / "bin" / name, text).chmod(0o755)
+
+    return put
+
+
+@contextlib.contextmanager
+def submit_limit(count):
+    def set_limit(value):
+        slurm(
+            "sacctmgr", "-i", "modify", "user", getpass.getuser(), "set", f"MaxSubmitJobs={value}"
+        )
+        shown = f"MaxSubmitJobs={count}("
+        wait_for(lambda: (shown in slurm("scontrol", "show", "assoc_mgr")) == (value == count))
+
+    set_limit(count)
+    try:
+        yield
+    finally:
+        set_limit(-1)
+
+
+def states_of_jobs(folder, cluster="near"):
+    """Every job that the sweep has ever submitted, by the end of its name."""
+    prefix = "stepdiff-" + json.loads((folder / "sweep/sweep.json").read_text())["id"] + "-"
+    found = collections.defaultdict(list)
+    listing = slurm("squeue", "-M", cluster, "-h", "-t", "all", "-S", "i", "-o", "%j %T")
+    for name, state in map(str.split, listing.splitlines()):
+        if name.startswith(prefix):
+            found[name.removeprefix(prefix)].append(state)
+    return dict(found)
+
+
+def assert_one_job_for_each_run(folder, verdict, cluster="near"):
+    assert [run["failure"] for run in verdict["runs"]] == [None] * len(verdict["runs"])
+    counts = {name: len(states) for name, states in states_of_jobs(folder, cluster).items()}
+    assert counts == {f"{run['wave']}-{run['arm']}": 1 for run in verdict["runs"]}
 
 
 def command(folder, mode, *options):
@@ -93,8 +73,8 @@ def command(folder, mode, *options):
     return [*opening, *options, "--", *job(folder)]
 
 
-def start(arguments):
-    return subprocess.Popen([PROGRAM, *arguments], stdout=subprocess.PIPE, text=True)
+def start(arguments, **options):
+    return subprocess.Popen([PROGRAM, *arguments], stdout=subprocess.PIPE, text=True, **options)
 
 
 def verdict_of(process):
@@ -153,6 +133,93 @@ def test_a_cancelled_job_fails_its_run_only(tmp_path):
 
 def test_a_refused_submission_is_one_line(tmp_path):
     assert "partition" in refusal(*command(tmp_path, "jobs", "--arm", "a", "--sbatch", "-p none"))
+
+
+def test_a_banner_and_the_users_filters_hide_no_job(tmp_path, wrap, monkeypatch):
+    wrap("sbatch", 'printf "2 notices\\n---\\n"; $REAL "$@"; echo "4000 hours left"')
+    defaults = dict(
+        SQUEUE_PARTITION="urgent", SQUEUE_ACCOUNT="other", SQUEUE_NAMES="x", SBATCH_WAIT="1"
+    )
+    arguments = command(tmp_path, "jobs", "--env", "PAUSE=2", "--arm", "a", "--waves=1")
+    done = stepdiff(*arguments, env=os.environ | defaults)
+    assert "(a) is RUNNING" in done.stderr
+    assert_one_job_for_each_run(tmp_path, json.loads(done.stdout))
+
+
+def test_jobs_are_followed_on_another_cluster(tmp_path):
+    write(tmp_path / "hold-1-a", "")
+    arguments = command(tmp_path, "jobs", "--arm", "a", "--arm", "b", "--waves=1")
+    with start(arguments, env=os.environ | {"SBATCH_CLUSTERS": "far"}) as first:
+        wait_for(lambda: len(calls_in(tmp_path)) == 3)
+        first.kill()
+    with start(arguments, stderr=subprocess.PIPE) as again:
+        next(line for line in again.stderr if ";far (a) is RUNNING" in line)
+        (tmp_path / "hold-1-a").unlink()
+        verdict = verdict_of(again)
+    assert {run["node"] for run in verdict["runs"]} == {"rack2"}
+    assert_one_job_for_each_run(tmp_path, verdict, "far")
+
+
+def test_a_stalled_controller_causes_no_second_job(tmp_path, wrap, controller):
+    """The first sbatch times out, and the controller takes its job all the same once it wakes."""
+    wrap("sbatch", f'mkdir $HERE/once 2>&- && kill -STOP {controller.pid}; exec $REAL "$@"')
+    arguments = command(tmp_path, "jobs", "--arm", "a", "--waves=1")
+    with start(arguments, stderr=subprocess.PIPE) as sweep:
+        try:
+            assert "sbatch failed" in sweep.stderr.readline()
+            assert "squeue failed" in sweep.stderr.readline()
+        finally:
+            controller.send_signal(signal.SIGCONT)
+        assert_one_job_for_each_run(tmp_path, verdict_of(sweep))
+
+
+def test_a_wave_that_is_larger_than_the_submit_limit(tmp_path):
+    arms = ["--arm", "a", "--arm", "b", "--arm", "c"]
+    with submit_limit(2):
+        done = stepdiff(*command(tmp_path, "jobs", "--env", "PAUSE=1", *arms, "--waves=1"))
+    assert done.stderr.count("AssocMaxSubmitJobLimit") == 1
+    assert_one_job_for_each_run(tmp_path, json.loads(done.stdout))
+
+
+def test_a_failed_sweep_leaves_nothing_queued_and_resumes(tmp_path, wrap):
+    wrap("sbatch", 'mkdir $HERE/1 2>&- || mkdir $HERE/2 2>&- || set -- -p none; exec $REAL -H "$@"')
+    arguments = command(tmp_path, "jobs", "--arm", "a", "--arm", "b", "--waves=1")
+    line = refusal(*arguments, env=os.environ | {"SCANCEL_PARTITION": "urgent"})
+    assert "partition" in line and "cancelled its 2 unfinished jobs" in line
+    assert list(states_of_jobs(tmp_path).values()) == [["CANCELLED"]] * 2
+    (tmp_path / "bin/sbatch").unlink()
+    assert [run["failure"] for run in json.loads(stepdiff(*arguments).stdout)["runs"]] == [None] * 3
+
+
+def test_jobs_cancelled_while_the_sweep_was_stopped_are_run_again(tmp_path):
+    hold = write(tmp_path / "hold-1-a", "")
+    arguments = command(tmp_path, "jobs", "--arm", "a", "--waves=1")
+    with start(arguments) as first:
+        wait_for(lambda: len(calls_in(tmp_path)) == 2)
+        first.kill()
+    slurm("scancel", job_of(1, "a"))
+    wait_for((tmp_path / "ended-1-a").exists)
+    hold.unlink()
+    assert [run["failure"] for run in json.loads(stepdiff(*arguments).stdout)["runs"]] == [None] * 2
+
+
+def test_the_accounting_tells_of_a_job_that_the_queue_has_forgotten(tmp_path, wrap):
+    wrap("squeue", '$REAL "$@" | grep -E "PENDING|RUNNING"; exit 0')
+    hold = write(tmp_path / "hold-1-a", "")
+    with start(command(tmp_path, "jobs", "--arm", "a", "--waves=1")) as sweep:
+        wait_for(lambda: (1, "a") in calls_in(tmp_path) and (tmp_path / "sweep/runs").exists())
+        slurm("sbatch", "-p", "urgent", "-n", "4", "-o", "/dev/null", "--wrap", "true")
+        wait_for((tmp_path / "ended-1-a").exists)
+        hold.unlink()
+        assert [run["failure"] for run in verdict_of(sweep)["runs"]] == [None] * 2
+    assert calls_in(tmp_path).count((1, "a")) == 2
+
+
+@pytest.mark.parametrize("name", ["10%slower", "back\\slash%j"])
+def test_slurm_writes_its_logs_into_the_sweeps_directory(tmp_path, name):
+    options = ["--slurm=allocation", "--sbatch=--chdir /", "--arm", "a", "--waves=1"]
+    stepdiff("sweep", "-o", name, "--no-trace", *options, "--", *job(tmp_path), cwd=tmp_path)
+    assert len(list((tmp_path / name).glob("unfinished/*/slurm-*.out"))) == 1
 
 
 def test_tasks_share_a_recording_and_shard_a_digest(tmp_path):
