@@ -11,7 +11,7 @@ OBJECTS := $(SOURCES:%.c=$(BUILD)/obj/%.o) $(PROTOS:%.proto=$(BUILD)/obj/gen/%.p
 HAVE_ISAL ?= $(shell $(CC) $(CPPFLAGS) -E -include isa-l/igzip_lib.h - </dev/null >/dev/null 2>&1 && echo 1)
 HAVE_ISAL := $(HAVE_ISAL)
 SD_CPPFLAGS += $(if $(HAVE_ISAL),-DSD_HAVE_ISAL)
-LIBRARIES = -lgsl -lgslcblas -lcjson -lsqlite3 -lprotobuf-c -liberty \
+LIBRARIES = -lgsl -lgslcblas -lcjson -lsqlite3 -lprotobuf-c -lutf8proc -liberty \
 	$(if $(HAVE_ISAL),-lisal) -lz -lm
 
 all: $(PROGRAM)

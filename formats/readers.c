@@ -1,5 +1,7 @@
 #include "formats/reader.h"
 
+#include "formats/io/text/lines.h"
+
 /* Of equal bids, the earlier row wins. */
 /* clang-format off */
 #define READERS(ROW) \
@@ -37,8 +39,10 @@ int sd_read_input(struct sd_input *input, const struct sd_read_options *options,
         return sd_fail(err, "the gzip stream is cut or damaged before its first byte");
     const struct sd_reader *reader = head.len ? highest_bidder(head) : NULL;
     if (!reader) {
-        sd_error_set(err, head.len ? "not a recording, trace or log that stepdiff reads"
-                                   : "the file is empty");
+        sd_error_set(err, "%s%s",
+                     head.len ? "not a recording, trace or log that stepdiff reads"
+                              : "the file is empty",
+                     sd_hint_for_nuls(head));
         return SD_FOREIGN;
     }
     source->format = reader->name;

@@ -1,19 +1,35 @@
 #include "formats/base/text.h"
 
-#include <ctype.h>
 #include <stdio.h>
+#include <utf8proc.h>
 
 #include "formats/base/vec.h"
 
+static bool is_space(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
 struct sd_slice sd_slice_trim(struct sd_slice slice)
 {
-    while (slice.len && isspace((unsigned char)slice.at[0])) {
-        slice.at++;
-        slice.len--;
-    }
-    while (slice.len && isspace((unsigned char)slice.at[slice.len - 1]))
+    while (slice.len && is_space(slice.at[0]))
+        slice = (struct sd_slice){slice.at + 1, slice.len - 1};
+    while (slice.len && is_space(slice.at[slice.len - 1]))
         slice.len--;
     return slice;
+}
+
+/* memmem first builds a table, which costs more than the whole search of one line. */
+const char *sd_slice_search(struct sd_slice slice, struct sd_slice text)
+{
+    if (slice.len > 512 || text.len < 2 || slice.len < text.len)
+        return slice.len ? memmem(slice.at, slice.len, text.at, text.len) : NULL;
+    /* The second byte is rarer than the first, which is often a blank. */
+    const char *end = slice.at + slice.len - text.len + 2;
+    for (const char *at = slice.at + 1; (at = memchr(at, text.at[1], (size_t)(end - at))); at++)
+        if (at[-1] == *text.at && memcmp(at - 1, text.at, text.len) == 0)
+            return at - 1;
+    return NULL;
 }
 
 char *sd_slice_dup(struct sd_slice slice)
@@ -101,21 +117,10 @@ const char *sd_plural(long long count)
 
 size_t sd_utf8_length(const char *text)
 {
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0x80)
-        return 1;
-    if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
-        return 0;
-    size_t len = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    unsigned point = bytes[0] & (0x7fU >> len);
-    for (size_t i = 1; i < len; i++) {
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-        point = point << 6 | (bytes[i] & 0x3fU);
-    }
-    static const unsigned least[] = {0, 0, 0x80, 0x800, 0x10000};
-    bool surrogate = point >= 0xd800 && point <= 0xdfff;
-    return point < least[len] || point > 0x10ffff || surrogate ? 0 : len;
+    utf8proc_int32_t character;
+    utf8proc_ssize_t len = utf8proc_iterate((const utf8proc_uint8_t *)text,
+                                            (utf8proc_ssize_t)strnlen(text, 4) + 1, &character);
+    return len < 0 ? 0 : (size_t)len;
 }
 
 static bool is_control(const unsigned char *character)

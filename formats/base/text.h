@@ -30,9 +30,10 @@ static inline bool sd_slice_is(struct sd_slice slice, const char *text)
 }
 
 /* Where `text` first occurs, or NULL. */
+const char *sd_slice_search(struct sd_slice slice, struct sd_slice text);
 static inline const char *sd_slice_find(struct sd_slice slice, const char *text)
 {
-    return slice.len ? memmem(slice.at, slice.len, text, strlen(text)) : NULL;
+    return sd_slice_search(slice, sd_slice_of(text));
 }
 
 struct sd_slice sd_slice_trim(struct sd_slice slice);

@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "formats/benchmarks/cells.h"
-#include "formats/io/text/documents.h"
+#include "formats/io/json/documents.h"
 #include "formats/reader.h"
 
-static const char *defect_of(struct sd_slice result)
+static const char *defect_of(struct sd_json_value result)
 {
     static const struct {
         const char *key, *value, *defect;
@@ -18,12 +18,12 @@ static const char *defect_of(struct sd_slice result)
     if (sd_member_number(result, "num_errors") > 0)
         return "some of its requests failed";
     for (size_t i = 0; i < SD_COUNT(flags); i++)
-        if (sd_slice_is(sd_member(result, flags[i].key), flags[i].value))
+        if (sd_slice_is(sd_member(result, flags[i].key).text, flags[i].value))
             return flags[i].defect;
     return NULL;
 }
 
-static void take_document(void *cells, struct sd_slice document)
+static void take_document(void *cells, struct sd_json_value document)
 {
     static const struct sd_cell decode = {NULL, "aggregate_tps", "tokens/s", SD_HIGHER_IS_BETTER,
                                           .tested = true};
@@ -33,7 +33,7 @@ static void take_document(void *cells, struct sd_slice document)
     for (struct sd_members all = sd_members_of(sd_member(document, "results"));
          sd_next_member(&all);) {
         /* A negative speed marks a cell that was skipped. */
-        if (!sd_value_number(sd_member(all.value, decode.metric), &value) || value.value < 0)
+        if (!sd_json_number(sd_member(all.value, decode.metric), false, &value) || value.value < 0)
             continue;
         char *name =
             sd_format("concurrency=%.10g,context=%.10g", sd_member_number(all.value, "concurrency"),
@@ -43,7 +43,7 @@ static void take_document(void *cells, struct sd_slice document)
     }
     for (struct sd_members all = sd_members_of(sd_member(document, "prefill"));
          sd_next_member(&all);) {
-        if (!sd_value_number(sd_member(all.value, prefill.metric), &value) || value.value < 0)
+        if (!sd_json_number(sd_member(all.value, prefill.metric), false, &value) || value.value < 0)
             continue;
         char *name = sd_format("prefill=%.*s", (int)SD_MIN(all.key.len, 32), all.key.at);
         sd_add_cell(cells, prefill, name, value, defect_of(all.value));

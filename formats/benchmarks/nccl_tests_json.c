@@ -2,25 +2,25 @@
 #include <math.h>
 
 #include "formats/benchmarks/collective_rows.h"
-#include "formats/io/text/documents.h"
+#include "formats/io/json/documents.h"
 #include "formats/reader.h"
 
-static void take_document(void *context, struct sd_slice document)
+static void take_document(void *context, struct sd_json_value document)
 {
     sd_collective_rows *rows = context;
     struct sd_members results = sd_members_of(sd_member(document, "results"));
     while (sd_next_member(&results)) {
-        struct sd_slice result = results.value, timing = sd_member(result, "out_of_place");
-        struct sd_slice time = sd_member(timing, "time");
+        struct sd_json_value result = results.value, timing = sd_member(result, "out_of_place");
+        struct sd_json_value time = sd_member(timing, "time");
         struct sd_collective_row row = {0};
         double size = sd_member_number(result, "size");
         if (!(size >= 0 && size < 1e18))
             continue;
         row.size = (int64_t)size;
-        sd_value_number(time.len ? time : sd_member(timing, "cpu_time"), &row.us);
-        sd_value_number(sd_member(timing, "bus_bw"), &row.bandwidth);
-        sd_copy_label(row.type, sd_value_text(sd_member(result, "type")));
-        sd_copy_label(row.redop, sd_value_text(sd_member(result, "redop")));
+        sd_json_number(time.kind ? time : sd_member(timing, "cpu_time"), false, &row.us);
+        sd_json_number(sd_member(timing, "bus_bw"), false, &row.bandwidth);
+        sd_copy_label(row.type, sd_member(result, "type").text);
+        sd_copy_label(row.redop, sd_member(result, "redop").text);
         row.is_wrong = sd_member_number(timing, "nwrong") > 0 ||
                        sd_member_number(sd_member(result, "in_place"), "nwrong") > 0;
         sd_push(rows, row);

@@ -4,10 +4,10 @@
 
 #include "formats/base/words.h"
 #include "formats/benchmarks/cells.h"
-#include "formats/io/text/documents.h"
+#include "formats/io/json/documents.h"
 #include "formats/reader.h"
 
-static char *name_of_load(struct sd_slice record)
+static char *name_of_load(struct sd_json_value record)
 {
     static const struct {
         const char *key, *word;
@@ -37,11 +37,11 @@ static void add_field(struct sd_log *log, const char *cell, struct sd_slice name
                 cell, sd_number_times(value, meaning.scale), NULL);
 }
 
-static void take_fields(struct sd_source *source, const char *cell, struct sd_slice record)
+static void take_fields(struct sd_source *source, const char *cell, struct sd_json_value record)
 {
     struct sd_number value;
     for (struct sd_members members = sd_members_of(record); sd_next_member(&members);)
-        if (sd_value_number(members.value, &value))
+        if (sd_json_number(members.value, false, &value))
             add_field(&source->log, cell, members.key, value);
     double completed = sd_member_number(record, SD_FIELD_COMPLETED);
     value = (struct sd_number){sd_member_number(record, "total_input_tokens") / completed};
@@ -50,12 +50,12 @@ static void take_fields(struct sd_source *source, const char *cell, struct sd_sl
     value.value = sd_member_number(record, "total_output_tokens") / completed;
     if (isfinite(value.value))
         add_field(&source->log, cell, sd_slice_of(SD_FIELD_ANSWER), value);
-    char *model = sd_slice_dup(sd_value_text(sd_member(record, "model_id")));
+    char *model = sd_slice_dup(sd_member(record, "model_id").text);
     sd_fact_add(&source->facts, SD_FACT_MODEL, model);
     free(model);
 }
 
-static void take_record(void *context, struct sd_slice record)
+static void take_record(void *context, struct sd_json_value record)
 {
     static const struct {
         struct sd_cell like;
@@ -68,9 +68,9 @@ static void take_record(void *context, struct sd_slice record)
         {{NULL, "median_ttft_ms", "s", SD_LOWER_IS_BETTER, .tested = true}, "median_ttft_ms", 1e-3},
         {{NULL, "median_tpot_ms", "s", SD_LOWER_IS_BETTER, .tested = true}, "median_tpot_ms", 1e-3},
     };
-    if (sd_peek(record) == '[') {
+    if (record.kind == SD_JSON_ARRAY) {
         for (struct sd_members items = sd_members_of(record); sd_next_member(&items);)
-            if (sd_peek(items.value) == '{')
+            if (items.value.kind == SD_JSON_OBJECT)
                 take_record(context, items.value);
         return;
     }
@@ -83,9 +83,9 @@ static void take_record(void *context, struct sd_slice record)
     take_fields(source, name, record);
     for (size_t i = 0; i < SD_COUNT(metrics); i++) {
         struct sd_number value;
-        struct sd_slice member = sd_member(record, metrics[i].key);
-        bool is_number = sd_value_number(member, &value);
-        if (!is_number && member.len)
+        struct sd_json_value member = sd_member(record, metrics[i].key);
+        bool is_number = sd_json_number(member, false, &value);
+        if (!is_number && member.kind)
             sd_warn(&source->warnings, "lines-left-out", "%s is no number for %s, and is left out",
                     metrics[i].key, name);
         /* An answer of one token has no time per token. */

@@ -143,6 +143,9 @@ int sd_logbook_close(struct sd_logbook *book, int status, struct sd_input *input
     SD_EACH (column, &book->columns)
         sd_series_free(&column->series);
     sd_vec_free(&book->columns);
+    sd_vec_free(&book->entries);
+    free(book->path.at);
+    free(book->scratch.at);
     sd_names_free(&book->names);
     sd_names_free(&book->writers);
     sd_names_free(&book->runs);

@@ -1,7 +1,7 @@
 /* The golden values of Megatron-LM, which are by metric, and of Megatron-Bridge, which are by step.
  */
 #include "formats/base/words.h"
-#include "formats/io/text/documents.h"
+#include "formats/io/json/documents.h"
 #include "formats/logs/record.h"
 
 static bool is_step(struct sd_slice key, int64_t *step)
@@ -9,7 +9,7 @@ static bool is_step(struct sd_slice key, int64_t *step)
     return sd_take_digits(&key, step) && !key.len;
 }
 
-static void take_metric(struct sd_logbook *book, struct sd_slice name, struct sd_slice metric)
+static void take_metric(struct sd_logbook *book, struct sd_slice name, struct sd_json_value metric)
 {
     struct sd_members values = sd_members_of(sd_member(metric, "values"));
     /* Older files have a list of values. */
@@ -19,14 +19,14 @@ static void take_metric(struct sd_logbook *book, struct sd_slice name, struct sd
         struct sd_number number;
         bool has_step = values.key.len ? is_step(values.key, &step) : sd_as_step(next, &step);
         next += values.key.len ? 0 : sd_member_number(metric, "step_interval");
-        if (!has_step || !sd_value_number(values.value, &number))
+        if (!has_step || !sd_json_number(values.value, true, &number))
             continue;
         sd_logbook_step(book, step);
         sd_logbook_value(book, name, number);
     }
 }
 
-static void take_document(void *context, struct sd_slice document)
+static void take_document(void *context, struct sd_json_value document)
 {
     struct sd_logbook *book = context;
     for (struct sd_members members = sd_members_of(document); sd_next_member(&members);) {

@@ -1,8 +1,8 @@
 /* A JSON array with one object for each step, as pandas and jq write it. */
-#include "formats/io/text/documents.h"
+#include "formats/io/json/documents.h"
 #include "formats/logs/record.h"
 
-static void take_array(void *book, struct sd_slice array)
+static void take_array(void *book, struct sd_json_value array)
 {
     for (struct sd_members items = sd_members_of(array); sd_next_member(&items);)
         sd_logbook_record(book, items.value);

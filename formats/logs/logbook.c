@@ -62,6 +62,8 @@ static void add_column(struct sd_logbook *book, struct sd_slice name)
 {
     struct sd_log_column *column = sd_append(&book->columns);
     column->meaning = sd_meaning_of(name);
+    column->key = sd_key_role_of(name);
+    column->step_priority = sd_step_key_priority(name);
     int priority = priority_of(book->options->metric, name, column->meaning.priority);
     size_t room = priority >= SD_PRIORITY_STEP_TIME ? 2 * MOST_WHOLE : MOST_WHOLE;
     column->is_whole =
@@ -70,13 +72,9 @@ static void add_column(struct sd_logbook *book, struct sd_slice name)
     book->whole_columns += column->is_whole;
 }
 
-struct sd_log_column *sd_logbook_column(struct sd_logbook *book, struct sd_slice name)
+struct sd_log_column *sd_logbook_look_up(struct sd_logbook *book, struct sd_slice name)
 {
-    /* Names mostly come in the same order at every step, which saves hashing them. */
-    uint32_t number = book->next_column < book->columns.len ? book->next_column : 0;
-    if (!book->columns.len || book->names.entries.at[number].len != name.len ||
-        memcmp(sd_name(&book->names, number), name.at, name.len) != 0)
-        number = number_of(&book->names, name);
+    uint32_t number = number_of(&book->names, name);
     if (number == book->columns.len)
         add_column(book, name);
     book->next_column = number + 1;
@@ -118,7 +116,9 @@ void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct
                    struct sd_slice unit)
 {
     struct sd_series *series = &column->series;
-    value = sd_number_times(value, unit.len ? scale_of(column, unit) : column->meaning.scale);
+    double scale = unit.len ? scale_of(column, unit) : column->meaning.scale;
+    if (scale != 1)
+        value = sd_number_times(value, scale);
     /* Squares of anything larger overflow. */
     if (!(fabs(value.value) < 1e100)) {
         count_not_finite(column, book->context.step);
@@ -130,7 +130,7 @@ void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct
         book->source->log.limit_bytes = (int64_t)value.value;
     if (book->step_hash & series->sample_mask)
         return;
-    sd_series_take(series, book->context, value);
+    sd_series_take(series, &book->context, value);
     if (!column->is_whole && (series->points.len > MOST_SAMPLED ||
                               series->points.len * book->columns.len > MOST_SAMPLED_IN_ALL))
         sd_series_thin(series);

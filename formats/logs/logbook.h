@@ -14,31 +14,17 @@
 
 struct sd_log_column {
     struct sd_meaning meaning;
+    enum sd_key_role key;
+    int step_priority;
     bool is_whole; /* never sampled */
     struct sd_series series;
     int64_t latest_not_finite; /* step */
 };
 
-enum sd_key_role {
-    SD_KEY_VALUE,
-    SD_KEY_STEP,
-    SD_KEY_RUN,
-    SD_KEY_RANK,
-    SD_KEY_TIME,
-    SD_KEY_PRIVATE,
-};
-
-enum {
-    SD_RECENT_KEYS = 32
-};
-
-/* What a key of a JSON record was found to mean. */
-struct sd_key {
-    enum sd_key_role role;
-    int step_priority;
-    uint32_t column; /* or SD_NO_NAME */
-    size_t len;      /* 0 if the name is not remembered */
-    char name[64];
+/* A value of the record that is being read. */
+struct sd_log_entry {
+    uint32_t column;
+    struct sd_slice text;
 };
 
 /* Set the first two members and zero the rest. */
@@ -55,7 +41,9 @@ struct sd_logbook {
     uint64_t step_hash;
     struct sd_names writers, runs;
     double first_time, latest_time, now; /* Unix times; 0 until one is seen */
-    struct sd_key recent_keys[SD_RECENT_KEYS];
+    SD_VEC(struct sd_log_entry) entries;
+    bool saw_string;              /* set by any JSON value that is no bare word */
+    struct sd_text path, scratch; /* for nested and escaped names */
 };
 
 /* The values that follow are of this step. */
@@ -66,8 +54,19 @@ void sd_logbook_writer(struct sd_logbook *book, struct sd_slice writer);
 bool sd_logbook_run(struct sd_logbook *book, struct sd_slice run);
 void sd_logbook_time(struct sd_logbook *book, double unix_time);
 
-/* Good until another is made. NULL past the limit on names. */
-struct sd_log_column *sd_logbook_column(struct sd_logbook *book, struct sd_slice name);
+struct sd_log_column *sd_logbook_look_up(struct sd_logbook *book, struct sd_slice name);
+/* The column of that name, good until another is made. NULL past the limit on names. */
+static inline struct sd_log_column *sd_logbook_column(struct sd_logbook *book, struct sd_slice name)
+{
+    /* Names mostly come in the same order at every step, which saves hashing them. */
+    uint32_t next = book->next_column < book->columns.len ? book->next_column : 0;
+    if (!book->columns.len || book->names.entries.at[next].len != name.len ||
+        memcmp(sd_name(&book->names, next), name.at, name.len) != 0)
+        return sd_logbook_look_up(book, name);
+    book->next_column = next + 1;
+    return &book->columns.at[next];
+}
+
 /* Whether the text of a value can be passed over: it is finite, and the sample leaves it out. */
 static inline bool sd_column_skips(const struct sd_logbook *book,
                                    const struct sd_log_column *column, struct sd_slice value)

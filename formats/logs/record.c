@@ -2,157 +2,117 @@
 
 #include <math.h>
 
-#include "formats/base/words.h"
-
 enum {
     DEEPEST = 4
 };
 
 bool sd_as_step(double number, int64_t *step)
 {
-    if (!(fabs(number) < 1e15) || number != floor(number))
+    if (!(fabs(number) < 1e15) || number != (double)(int64_t)number)
         return false;
     *step = (int64_t)number;
     return true;
 }
 
-static void add_value(struct sd_logbook *book, struct sd_log_column *column, struct sd_slice value)
+static inline bool read_number(struct sd_slice text, struct sd_number *number)
 {
-    struct sd_number number;
-    if (!column || sd_column_skips(book, column, value))
-        return;
-    value = sd_value_text(value);
-    if ((sd_take_number(&value, &number) || sd_take_not_finite(&value, &number)) && !value.len)
-        sd_column_add(book, column, number, (struct sd_slice){0});
+    return sd_is_short_number(text, number) ||
+           ((sd_take_number(&text, number) || sd_take_not_finite(&text, number)) && !text.len);
 }
 
-/* `path` holds the names of the objects around the member. */
-static void add_member(struct sd_logbook *book, struct sd_slice key, struct sd_slice value,
-                       struct sd_text *path, int depth)
+inline void sd_record_add(struct sd_logbook *book, struct sd_slice name, struct sd_slice text)
 {
-    bool is_object = sd_peek(value) == '{';
-    if (!is_object && !path->len && !memchr(key.at, '\\', key.len)) {
-        add_value(book, sd_logbook_column(book, key), value);
-        return;
+    struct sd_log_column *column = sd_logbook_column(book, name);
+    if (column)
+        sd_push(&book->entries, (struct sd_log_entry){(uint32_t)(column - book->columns.at), text});
+}
+
+void sd_record_end_in_step(struct sd_logbook *book)
+{
+    SD_EACH (entry, &book->entries) {
+        struct sd_log_column *column = &book->columns.at[entry->column];
+        struct sd_number number;
+        if (column->key == SD_KEY_VALUE && !sd_column_skips(book, column, entry->text) &&
+            read_number(entry->text, &number))
+            sd_column_add(book, column, number, (struct sd_slice){0});
     }
-    size_t outer = path->len;
-    sd_text_puts(path, outer ? "/" : "");
-    sd_add_unescaped(path, key);
-    if (!is_object)
-        add_value(book, sd_logbook_column(book, (struct sd_slice){path->at, path->len}), value);
-    struct sd_members members = sd_members_of(value);
-    while (is_object && depth < DEEPEST && sd_next_member(&members))
-        add_member(book, members.key, members.value, path, depth + 1);
-    path->len = outer;
+    book->entries.len = 0;
 }
 
-void sd_logbook_members(struct sd_logbook *book, struct sd_slice object)
+/* Takes the record's step, time and rank. Returns false if its values are not to be logged. */
+static bool take_heading(struct sd_logbook *book)
 {
-    struct sd_text path = {0};
-    for (struct sd_members members = sd_members_of(object); sd_next_member(&members);)
-        add_member(book, members.key, members.value, &path, 0);
-    free(path.at);
-}
-
-struct heading {
-    int step_priority;
-    bool has_step, is_other_run;
-    int64_t step;
-    struct sd_slice rank;
-};
-
-static enum sd_key_role role_of(struct sd_slice key)
-{
-    if (sd_step_key_priority(key))
-        return SD_KEY_STEP;
-    if (sd_is_run_key(key))
-        return SD_KEY_RUN;
-    if (sd_slice_is(key, "rank"))
-        return SD_KEY_RANK;
-    if (sd_slice_is(key, "_timestamp") || sd_slice_is(key, "timestamp"))
-        return SD_KEY_TIME;
-    return sd_peek(key) == '_' ? SD_KEY_PRIVATE : SD_KEY_VALUE;
-}
-
-/* Records mostly repeat their keys, so what a key means is remembered by its place. */
-static struct sd_key *look_up(struct sd_logbook *book, size_t place, struct sd_slice name)
-{
-    struct sd_key *key = &book->recent_keys[SD_MIN(place, SD_RECENT_KEYS - 1)];
-    if (key->len == name.len && key->len && memcmp(key->name, name.at, name.len) == 0)
-        return key;
-    *key = (struct sd_key){role_of(name), sd_step_key_priority(name), SD_NO_NAME};
-    if (name.len <= sizeof key->name && !memchr(name.at, '\\', name.len))
-        memcpy(key->name, name.at, key->len = name.len);
-    return key;
-}
-
-/* Returns whether the member is about the record, rather than one of its values. */
-static bool take_heading(struct sd_logbook *book, const struct sd_key *key, struct sd_slice value,
-                         struct heading *heading)
-{
-    struct sd_number number;
-    if (key->step_priority > heading->step_priority) {
-        heading->step_priority = key->step_priority;
-        heading->has_step =
-            sd_value_number(value, &number) && sd_as_step(number.value, &heading->step);
-    } else if (key->role == SD_KEY_RUN) {
-        heading->is_other_run |= !sd_logbook_run(book, sd_value_text(value));
-    } else if (key->role == SD_KEY_RANK) {
-        heading->rank = sd_value_text(value);
-    } else if (key->role == SD_KEY_TIME && sd_value_number(value, &number)) {
-        sd_logbook_time(book, number.value);
+    int step_priority = 0;
+    bool has_step = false, is_of_this_run = true;
+    int64_t step = book->records;
+    struct sd_slice rank = {0};
+    SD_EACH (entry, &book->entries) {
+        const struct sd_log_column *column = &book->columns.at[entry->column];
+        struct sd_number number;
+        if (column->step_priority > step_priority) {
+            step_priority = column->step_priority;
+            has_step = read_number(entry->text, &number) && sd_as_step(number.value, &step);
+        } else if (column->key == SD_KEY_RUN) {
+            is_of_this_run &= sd_logbook_run(book, entry->text);
+        } else if (column->key == SD_KEY_RANK) {
+            rank = entry->text;
+        } else if (column->key == SD_KEY_TIME && read_number(entry->text, &number)) {
+            sd_logbook_time(book, number.value);
+        }
     }
-    return key->role != SD_KEY_VALUE;
-}
-
-/* A value waits for the record's step, which may come last. */
-struct waiting {
-    struct sd_key *key;
-    struct sd_slice name, value;
-};
-
-static void add_waiting(struct sd_logbook *book, const struct waiting *member, struct sd_text *path)
-{
-    struct sd_key *key = member->key;
-    if (!key->len || sd_peek(member->value) == '{') {
-        add_member(book, member->name, member->value, path, 0);
-    } else if (key->column != SD_NO_NAME) {
-        add_value(book, &book->columns.at[key->column], member->value);
-    } else {
-        struct sd_log_column *column = sd_logbook_column(book, member->name);
-        key->column = column ? (uint32_t)(column - book->columns.at) : SD_NO_NAME;
-        add_value(book, column, member->value);
-    }
-}
-
-bool sd_logbook_record(struct sd_logbook *book, struct sd_slice object)
-{
-    /* Members beyond these are walked a second time. */
-    struct waiting waiting[SD_RECENT_KEYS - 1];
-    size_t count = 0;
-    struct heading heading = {0};
-    struct sd_members members = sd_members_of(object), rest = {0};
-    for (size_t place = 0; sd_next_member(&members); place++) {
-        struct sd_key *key = look_up(book, place, members.key);
-        if (!take_heading(book, key, members.value, &heading) && place < SD_COUNT(waiting))
-            waiting[count++] = (struct waiting){key, members.key, members.value};
-        if (place + 1 == SD_COUNT(waiting))
-            rest = members;
-    }
-    if (!members.whole || heading.is_other_run || (heading.step_priority && !heading.has_step))
-        return members.whole;
-    if (!heading.step_priority && book->is_numbered)
-        return true;
-    book->is_numbered |= heading.has_step;
-    if (heading.rank.len)
-        sd_logbook_writer(book, heading.rank);
-    sd_logbook_step(book, heading.has_step ? heading.step : book->records);
-    struct sd_text path = {0};
-    for (size_t i = 0; i < count; i++)
-        add_waiting(book, &waiting[i], &path);
-    while (sd_next_member(&rest))
-        if (role_of(rest.key) == SD_KEY_VALUE)
-            add_member(book, rest.key, rest.value, &path, 0);
-    free(path.at);
+    if (!is_of_this_run || (!has_step && (step_priority || book->is_numbered)))
+        return false;
+    book->is_numbered |= has_step;
+    if (rank.len)
+        sd_logbook_writer(book, rank);
+    sd_logbook_step(book, step);
     return true;
+}
+
+void sd_record_end(struct sd_logbook *book)
+{
+    if (!take_heading(book))
+        book->entries.len = 0;
+    sd_record_end_in_step(book);
+}
+
+/* The book's `path` holds the names of the objects around this one. False if it is not whole. */
+static bool add_members(struct sd_logbook *book, struct sd_json_value object, int depth)
+{
+    size_t outer = depth ? book->path.len : 0;
+    bool has_escapes = memchr(object.text.at, '\\', object.text.len);
+    struct sd_members members = sd_members_of(object);
+    while (sd_next_member(&members)) {
+        struct sd_slice name = members.key;
+        bool is_object = members.value.kind == SD_JSON_OBJECT;
+        book->saw_string |= members.value.kind != SD_JSON_WORD && !is_object;
+        if (depth || is_object || (has_escapes && memchr(name.at, '\\', name.len))) {
+            name = sd_json_text((struct sd_json_value){name, SD_JSON_ESCAPED}, &book->scratch);
+            book->path.len = outer;
+            sd_text_puts(&book->path, depth ? "/" : "");
+            sd_text_add(&book->path, name.at, name.len);
+            name = (struct sd_slice){book->path.at, book->path.len};
+        }
+        if (!is_object)
+            sd_record_add(book, name, members.value.text);
+        else if (depth < DEEPEST)
+            add_members(book, members.value, depth + 1);
+    }
+    if (members.json.state != SD_JSON_OK && !depth)
+        book->entries.len = 0;
+    return members.json.state == SD_JSON_OK;
+}
+
+void sd_logbook_members(struct sd_logbook *book, struct sd_json_value object)
+{
+    add_members(book, object, 0);
+    sd_record_end_in_step(book);
+}
+
+bool sd_logbook_record(struct sd_logbook *book, struct sd_json_value object)
+{
+    bool is_whole = add_members(book, object, 0);
+    if (is_whole)
+        sd_record_end(book);
+    return is_whole;
 }

@@ -1,15 +1,23 @@
-/* A JSON object as one step's values. */
+/* A record holds named values in any order, among them its own step, time, rank and run. */
 #ifndef SD_LOGS_RECORD_H
 #define SD_LOGS_RECORD_H
 
-#include "formats/io/text/json_slice.h"
+#include "formats/io/json/members.h"
 #include "formats/logs/logbook.h"
 
 /* A number as a step: whole, and far from overflowing. */
 bool sd_as_step(double number, int64_t *step);
-/* Logs the numbers in an object for the current step. Nested names are joined with '/'. */
-void sd_logbook_members(struct sd_logbook *book, struct sd_slice object);
-/* Likewise for an object that holds its own step, time and run. False if it is not whole. */
-bool sd_logbook_record(struct sd_logbook *book, struct sd_slice object);
+
+/* Adds a value to the record that is being read. Its text must last until the record ends. */
+void sd_record_add(struct sd_logbook *book, struct sd_slice name, struct sd_slice text);
+/* Logs the values for the current step. */
+void sd_record_end_in_step(struct sd_logbook *book);
+/* Logs the values for the record's own step or, in a log that numbers none, for the next one. */
+void sd_record_end(struct sd_logbook *book);
+
+/* Logs an object's numbers for the current step. Nested names are joined with '/'. */
+void sd_logbook_members(struct sd_logbook *book, struct sd_json_value object);
+/* Logs an object as a record. Returns false, and logs nothing, if it is not whole. */
+bool sd_logbook_record(struct sd_logbook *book, struct sd_json_value object);
 
 #endif

@@ -4,7 +4,6 @@
 
 #include "formats/io/text/lines.h"
 #include "formats/io/text/markers.h"
-#include "formats/logs/stamp.h"
 #include "formats/logs/step_number.h"
 
 /* JSON lines come first: they have no marker, but begin with a brace. */
@@ -105,25 +104,35 @@ static void count_asked(struct sd_scan *scan, struct sd_slice line)
     }
 }
 
+static void show_line(struct sd_scan *scan, uint64_t to_formats, struct sd_slice line)
+{
+    for (; to_formats; to_formats &= to_formats - 1) {
+        size_t i = scan->current = (size_t)__builtin_ctzll(to_formats);
+        if (!scan->states[i])
+            scan->states[i] = sd_alloc(1, formats[i]->state_size + 1);
+        formats[i]->take(scan, scan->states[i], line);
+    }
+}
+
 void sd_scan_line(struct sd_scan *scan, struct sd_slice line)
 {
     scan->line++;
     scan->body = line;
     scan->rank = (struct sd_slice){"", 0};
-    if (take_label(&scan->body, &scan->rank))
+    if (sd_peek(line) != '{' && take_label(&scan->body, &scan->rank))
         take_label(&scan->body, &scan->rank);
-    sd_logbook_time(&scan->book, sd_stamp_in(scan->body));
     count_asked(scan, line);
-
     struct sd_slice start = scan->body;
     sd_skip_blanks(&start);
-    uint64_t shown = sd_markers_in(&markers, line) | scan->watching | (sd_peek(start) == '{');
-    for (; shown; shown &= shown - 1) {
-        size_t i = scan->current = (size_t)__builtin_ctzll(shown);
-        if (!scan->states[i])
-            scan->states[i] = sd_alloc(1, formats[i]->state_size + 1);
-        formats[i]->take(scan, scan->states[i], line);
+    if (sd_peek(start) == '{') {
+        scan->book.saw_string = false;
+        show_line(scan, 1, line);
+        /* A record of bare numbers holds no message or time stamp. */
+        if (scan->step_line == scan->line && !scan->book.saw_string)
+            return;
     }
+    sd_logbook_time(&scan->book, sd_stamp_in(scan->body, &scan->stamps));
+    show_line(scan, sd_markers_in(&markers, line) | scan->watching, line);
 }
 
 void sd_scan_finish(struct sd_scan *scan)
@@ -135,6 +144,7 @@ void sd_scan_finish(struct sd_scan *scan)
         free(scan->states[i]);
         scan->states[i] = NULL;
     }
+    free(scan->json.at);
 }
 
 /* Scans some text and throws away what it held. Returns whether a format knew it. */

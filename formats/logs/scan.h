@@ -5,8 +5,8 @@
 #ifndef SD_LOGS_SCAN_H
 #define SD_LOGS_SCAN_H
 
-#include "formats/base/words.h"
-#include "formats/logs/logbook.h"
+#include "formats/logs/record.h"
+#include "formats/logs/stamp.h"
 
 enum {
     SD_MOST_LINE_FORMATS = 32
@@ -23,7 +23,9 @@ struct sd_scan {
     bool has_finished;    /* the job said that it reached its end */
     int64_t step_line;    /* of the latest step */
 
-    size_t current; /* the format that is being shown a line */
+    struct sd_stamps stamps;
+    struct sd_text json; /* for sd_json_object_in */
+    size_t current;      /* the format that is being shown a line */
     uint64_t watching;
     void *states[SD_MOST_LINE_FORMATS];
 };

@@ -1,5 +1,5 @@
 /* A table with a row for each step: any CSV, a W&B chart, or what nvidia-smi logs. */
-#include "formats/io/text/documents.h"
+#include "formats/io/json/documents.h"
 #include "formats/io/text/table.h"
 #include "formats/logs/record.h"
 #include "formats/logs/scan.h"
@@ -17,8 +17,8 @@ struct reading {
 
 static bool is_key(struct sd_slice name)
 {
-    return sd_step_key_priority(name) || sd_meaning_of(name).priority || sd_is_run_key(name) ||
-           sd_slice_starts(name, "memory.used");
+    return sd_step_key_priority(name) || sd_meaning_of(name).priority ||
+           sd_key_role_of(name) == SD_KEY_RUN || sd_slice_starts(name, "memory.used");
 }
 
 static int probe(struct sd_slice head)
@@ -53,7 +53,6 @@ static struct sd_slice metric_of_chart(struct sd_logbook *book, const char *name
 
 static void find_roles(struct reading *reading)
 {
-    static const char *const clocks[] = {"timestamp", "wall time", NULL};
     int best = 0;
     reading->step = reading->run = reading->clock = -1;
     reading->rank = sd_table_column(&reading->table, "rank");
@@ -63,9 +62,9 @@ static void find_roles(struct reading *reading)
         if (sd_step_key_priority(name) > best) {
             best = sd_step_key_priority(name);
             reading->step = i;
-        } else if (sd_is_run_key(name) && reading->run < 0) {
+        } else if (sd_key_role_of(name) == SD_KEY_RUN && reading->run < 0) {
             reading->run = i;
-        } else if (sd_is_one_of(name, clocks)) {
+        } else if (sd_key_role_of(name) == SD_KEY_TIME) {
             reading->clock = i;
         }
         reading->is_chart &= i == 0 || !name.len || sd_slice_find(name, CHART_JOINT);
@@ -106,6 +105,9 @@ static void leave_out(struct reading *reading)
 static bool take_step(struct sd_slice cell, int64_t *step)
 {
     struct sd_number number;
+    struct sd_slice digits = cell;
+    if (cell.len < 15 && sd_take_digits(&digits, step) && !digits.len)
+        return true;
     for (enum sd_decimal_mark mark = SD_DECIMAL_POINT; mark <= SD_DECIMAL_COMMA; mark++) {
         struct sd_slice rest = cell;
         if (sd_take_local_number(&rest, mark, &number) == SD_A_NUMBER && !rest.len &&
@@ -144,12 +146,27 @@ static int take_values(struct reading *reading, struct sd_error *err)
     return 0;
 }
 
+/* Whether any byte is above the digits. A row of bare numbers holds no message or time stamp. */
+static bool has_words(struct sd_slice row)
+{
+    const uint64_t ones = UINT64_MAX / 255;
+    uint64_t word, above = row.len < sizeof word ? UINT64_MAX : 0;
+    for (size_t at = 0; at < row.len && row.len >= sizeof word; at += sizeof word) {
+        memcpy(&word, row.at + SD_MIN(at, row.len - sizeof word), sizeof word);
+        above |= word | (word + ones * (0x7f - '9'));
+    }
+    return above & ones << 7;
+}
+
 static int take_row(struct reading *reading, struct sd_error *err)
 {
     const struct sd_table *table = &reading->table;
     struct sd_scan *scan = &reading->scan;
     int64_t step = scan->book.records;
-    sd_scan_line(scan, table->text);
+    if (has_words(table->text) || scan->book.options->counted.len)
+        sd_scan_line(scan, table->text);
+    else
+        scan->line++;
     bool is_cut = sd_lines_unfinished(table->lines) && table->width < table->names.len;
     if (is_cut || (reading->step >= 0 && !take_step(table->cells.at[reading->step], &step))) {
         leave_out(reading);

@@ -20,27 +20,27 @@ static struct sd_point *find_step(const struct sd_series *series, int64_t step)
 }
 
 /* True if a repeated step number is another rank's copy; false if the job restarted. */
-static bool absorb(struct sd_series *series, struct sd_record_context context, double value)
+static bool absorb(struct sd_series *series, const struct sd_record_context *context, double value)
 {
-    struct sd_point *earlier = find_step(series, context.step);
+    struct sd_point *earlier = find_step(series, context->step);
     if (earlier && earlier->value == value)
         return true;
-    if (earlier && sd_last(&series->points) - earlier < MOST_LAG && !context.after_pause) {
+    if (earlier && sd_last(&series->points) - earlier < MOST_LAG && !context->after_pause) {
         earlier->value = value;
         return true;
     }
-    return context.writer != 0;
+    return context->writer != 0;
 }
 
-void sd_series_take(struct sd_series *series, struct sd_record_context context,
+void sd_series_take(struct sd_series *series, const struct sd_record_context *context,
                     struct sd_number value)
 {
     /* Printers drop trailing zeros, so the finest value tells the rounding. */
     if (!series->points.len || value.resolution < series->resolution)
         series->resolution = value.resolution;
-    bool rises = !series->points.len || context.step > sd_last(&series->points)->step;
+    bool rises = !series->points.len || context->step > sd_last(&series->points)->step;
     if (rises || !absorb(series, context, value.value))
-        sd_series_add(series, (struct sd_point){context.step, value.value});
+        sd_series_add(series, (struct sd_point){context->step, value.value});
 }
 
 void sd_series_settle(struct sd_series *series)

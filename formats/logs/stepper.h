@@ -15,7 +15,7 @@ struct sd_record_context {
     bool after_pause; /* much else was logged since the last step, as when a job starts again */
 };
 
-void sd_series_take(struct sd_series *series, struct sd_record_context context,
+void sd_series_take(struct sd_series *series, const struct sd_record_context *context,
                     struct sd_number value);
 /* Sorts a series that goes back without repeating any step: that is a shuffled table. */
 void sd_series_settle(struct sd_series *series);

@@ -1,4 +1,5 @@
 /* W&B's run-*.wandb: protobuf records, split into fragments within blocks of 32 KiB. */
+#include <stdio.h>
 #include <zlib.h>
 
 #include "formats/io/protobuf.h"
@@ -49,28 +50,20 @@ static void take_history(struct reading *reading, struct sd_slice history)
         STEP_NUMBER = 1,
         VALUE_JSON = 16
     };
-    double number = (double)(int64_t)sd_field(sd_field(history, STEP).bytes, STEP_NUMBER).number;
-    /* The step may be any item, so they are walked twice. */
-    for (int pass = 0; pass < 2; pass++) {
-        int64_t step;
-        if (pass == 1 && !sd_as_step(number, &step))
-            return;
-        if (pass == 1)
-            sd_logbook_step(&reading->book, step);
-        for (struct sd_fields items = {history}; sd_next_field(&items);) {
-            struct sd_number value;
-            if (items.field != ITEM ||
-                !sd_value_number(sd_field(items.bytes, VALUE_JSON).bytes, &value))
-                continue;
-            struct sd_slice name = name_of_item(reading, items.bytes);
-            if (sd_slice_is(name, "_step"))
-                number = value.value;
-            else if (sd_slice_is(name, "_timestamp"))
-                sd_logbook_time(&reading->book, value.value);
-            else if (pass == 1 && !sd_slice_starts(name, "_"))
-                sd_logbook_value(&reading->book, name, value);
-        }
+    char step[24];
+    snprintf(step, sizeof step, "%lld",
+             (long long)sd_field(sd_field(history, STEP).bytes, STEP_NUMBER).number);
+    for (struct sd_fields items = {history}; sd_next_field(&items);) {
+        struct sd_slice value = sd_field(items.bytes, VALUE_JSON).bytes;
+        if (items.field != ITEM)
+            continue;
+        /* Only W&B's own step counts, and a file is one run of one rank. */
+        struct sd_slice name = name_of_item(reading, items.bytes);
+        if (sd_slice_starts(name, "_") || sd_key_role_of(name) == SD_KEY_VALUE)
+            sd_record_add(&reading->book, name, value);
     }
+    sd_record_add(&reading->book, sd_slice_of("_step"), sd_slice_of(step));
+    sd_record_end(&reading->book);
 }
 
 static void take_record(struct reading *reading)

@@ -47,10 +47,8 @@ static struct words words_of(struct sd_slice name)
     size_t len = 1;
     for (size_t i = 0; i < name.len && len + 8 < sizeof words.text; i++) {
         char c = name.at[i];
-        if (sd_is_letter(c) || sd_is_digit(c))
+        if (sd_is_letter(c) || sd_is_digit(c) || c & 0x80)
             words.text[len++] = sd_lower(c);
-        else if (c == '\xb5' || c == '\xbc') /* the micro sign, or mu */
-            words.text[len++] = 'u';
         else if (words.text[len - 1] != ' ')
             words.text[len++] = ' ';
         struct sd_slice after = {name.at + i + 1, name.len - i - 1};
@@ -189,11 +187,19 @@ int sd_step_key_priority(struct sd_slice name)
     return sd_is_one_of(name, sure) ? 2 : sd_is_one_of(name, likely);
 }
 
-bool sd_is_run_key(struct sd_slice name)
+enum sd_key_role sd_key_role_of(struct sd_slice name)
 {
-    static const char *const keys[] = {"run", "run_name", "run_id", "arm", NULL};
-    char first = sd_lower(sd_peek(name));
-    return (first == 'r' || first == 'a') && sd_is_one_of(name, keys);
+    static const char *const runs[] = {"run", "run_name", "run_id", "arm", NULL};
+    static const char *const clocks[] = {"timestamp", "wall time", NULL};
+    if (sd_step_key_priority(name))
+        return SD_KEY_STEP;
+    if (sd_is_one_of(name, runs) && sd_is_letter(sd_peek(name)))
+        return SD_KEY_RUN;
+    if (sd_same_name(name, "rank"))
+        return SD_KEY_RANK;
+    if (sd_is_one_of(name, clocks))
+        return SD_KEY_TIME;
+    return sd_peek(name) == '_' ? SD_KEY_PRIVATE : SD_KEY_VALUE;
 }
 
 char *sd_metric_name(struct sd_slice name)

@@ -46,8 +46,18 @@ bool sd_names_step_time(const char *metric);
 
 /* Whether a name is that of the step's number: 0 if not, and more for a surer name. */
 int sd_step_key_priority(struct sd_slice name);
-/* Whether a name is that of a field which tells the runs in one file apart. */
-bool sd_is_run_key(struct sd_slice name);
+
+/* What a field says about its record, unless it is one of the record's values. */
+enum sd_key_role {
+    SD_KEY_VALUE,
+    SD_KEY_STEP,
+    SD_KEY_RUN, /* tells the runs in one file apart */
+    SD_KEY_RANK,
+    SD_KEY_TIME,
+    SD_KEY_PRIVATE,
+};
+
+enum sd_key_role sd_key_role_of(struct sd_slice name);
 
 /* How reports spell a metric, whatever its letter case and unit in one file. A new string. */
 char *sd_metric_name(struct sd_slice name);

@@ -1,5 +1,6 @@
-"""A constructed log of 1 GB on one core, beside `wc -l`."""
+"""A constructed log of 1 GB on one core, beside the program that BASELINE names and `wc -l`."""
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -29,6 +30,14 @@ if __name__ == "__main__":
             with path.open("w") as log:
                 log.write("step,duration_s,loss,lr,peak_bytes\n" * (name == "CSV"))
                 log.writelines(map(line, range(10**9 // len(line(10**6)))))
-            ours, baseline = race([[PROGRAM, "summary", path], ["wc", "-l", path]], 3, cores=1)
-            show(name, ours, f"{path.stat().st_size / 1e6 / ours[0]:.0f} MB/s")
-            show("  wc -l", baseline)
+            programs = [PROGRAM, *filter(None, [os.environ.get("BASELINE")])]
+            commands = [[program, "summary", path] for program in programs]
+            ours, *baseline, floor = race([*commands, ["wc", "-l", path]], 3, cores=1)
+            megabytes = path.stat().st_size / 1e6
+            show(name, ours, f"{megabytes / ours[0]:.0f} MB/s")
+            for old in baseline:
+                speed = (
+                    f"{megabytes / old[0]:.0f} MB/s; ours is {old[0] / ours[0]:.2f} times as fast"
+                )
+                show("  BASELINE", old, speed)
+            show("  wc -l", floor)

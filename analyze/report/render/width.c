@@ -1,21 +1,14 @@
 #include "analyze/report/render/width.h"
 
-#include <locale.h>
-#include <wchar.h>
+#include <utf8proc.h>
 
 /* The width of the character that `text` starts with; its length in bytes goes to `len`. */
 static size_t character_width(const char *text, size_t *len)
 {
-    static locale_t utf8;
+    utf8proc_int32_t character;
     *len = SD_MAX(sd_utf8_length(text), 1);
-    if (*len == 1 || (!utf8 && !(utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL))))
-        return 1;
-    locale_t before = uselocale(utf8);
-    wchar_t character = 0;
-    mbrtowc(&character, text, *len, &(mbstate_t){0});
-    int width = wcwidth(character);
-    uselocale(before);
-    return width < 0 ? 1 : (size_t)width;
+    utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)*len, &character);
+    return *len == 1 ? 1 : (size_t)utf8proc_charwidth(character);
 }
 
 size_t sd_width(struct sd_slice text)

@@ -22,12 +22,12 @@ static size_t index_above(const struct sd_series *series, size_t low, size_t hig
     return low;
 }
 
-static void add_stretch(struct sd_selection *selection, size_t begin, size_t end)
+static void add_range(struct sd_selection *selection, size_t begin, size_t end)
 {
     if (begin < end)
-        sd_push(&selection->stretches,
-                (struct sd_stretch_of_points){begin, end - begin, 0,
-                                              sd_series_at(selection->series, begin).step});
+        sd_push(&selection->ranges,
+                (struct sd_point_range){begin, end - begin, 0,
+                                        sd_series_at(selection->series, begin).step});
 }
 
 /* The index of the first span that reaches `step`. The spans are sorted and apart. */
@@ -55,10 +55,10 @@ static void add_outside(struct sd_selection *selection, size_t begin, size_t end
     for (size_t i = first_span_from(taken, own.first);
          i < taken->len && taken->at[i].first <= own.last; i++) {
         const struct span *span = &taken->at[i];
-        add_stretch(selection, begin, index_above(series, begin, end, span->first - 1));
+        add_range(selection, begin, index_above(series, begin, end, span->first - 1));
         begin = index_above(series, begin, end, span->last);
     }
-    add_stretch(selection, begin, end);
+    add_range(selection, begin, end);
 }
 
 static void add_span(spans *taken, struct span added)
@@ -76,8 +76,8 @@ static void add_span(spans *taken, struct span added)
 
 static int by_first_step(const void *a, const void *b)
 {
-    return SD_ORDER(((const struct sd_stretch_of_points *)a)->first_step,
-                    ((const struct sd_stretch_of_points *)b)->first_step);
+    return SD_ORDER(((const struct sd_point_range *)a)->first_step,
+                    ((const struct sd_point_range *)b)->first_step);
 }
 
 struct sd_selection sd_select_steps(const struct sd_series *series, int64_t first, int64_t last,
@@ -97,10 +97,10 @@ struct sd_selection sd_select_steps(const struct sd_series *series, int64_t firs
         end = begin;
     }
     sd_vec_free(&rerun);
-    sd_sort(&selection.stretches, by_first_step);
-    SD_EACH (stretch, &selection.stretches) {
-        stretch->position = selection.count;
-        selection.count += stretch->count;
+    sd_sort(&selection.ranges, by_first_step);
+    SD_EACH (range, &selection.ranges) {
+        range->position = selection.count;
+        selection.count += range->count;
     }
     return selection;
 }
@@ -108,39 +108,37 @@ struct sd_selection sd_select_steps(const struct sd_series *series, int64_t firs
 struct sd_selection sd_selection_part(const struct sd_selection *whole, size_t from, size_t to)
 {
     struct sd_selection part = {.series = whole->series, .count = to - from};
-    SD_EACH (stretch, &whole->stretches) {
-        size_t begin = SD_MAX(from, stretch->position);
-        size_t end = SD_MIN(to, stretch->position + stretch->count);
+    SD_EACH (range, &whole->ranges) {
+        size_t begin = SD_MAX(from, range->position);
+        size_t end = SD_MIN(to, range->position + range->count);
         if (begin < end)
-            sd_push(&part.stretches,
-                    (struct sd_stretch_of_points){stretch->index + begin - stretch->position,
-                                                  end - begin, begin - from});
+            sd_push(&part.ranges, (struct sd_point_range){range->index + begin - range->position,
+                                                          end - begin, begin - from});
     }
     return part;
 }
 
 void sd_selection_free(struct sd_selection *selection)
 {
-    sd_vec_free(&selection->stretches);
+    sd_vec_free(&selection->ranges);
 }
 
 static int against_position(const void *key, const void *item)
 {
     size_t position = *(const size_t *)key;
-    const struct sd_stretch_of_points *stretch = item;
-    return position < stretch->position ? -1 : position >= stretch->position + stretch->count;
+    const struct sd_point_range *range = item;
+    return position < range->position ? -1 : position >= range->position + range->count;
 }
 
 /* Copies points from a position on, as far as they are consecutive in the series. */
 static size_t read_from(const struct sd_selection *selection, size_t position, size_t room,
                         struct sd_point *points)
 {
-    const struct sd_stretch_of_points *stretch =
-        bsearch(&position, selection->stretches.at, selection->stretches.len, sizeof *stretch,
-                against_position);
-    size_t offset = position - stretch->position;
-    size_t count = SD_MIN(room, stretch->count - offset);
-    sd_series_read(selection->series, stretch->index + offset, count, points);
+    const struct sd_point_range *range = bsearch(
+        &position, selection->ranges.at, selection->ranges.len, sizeof *range, against_position);
+    size_t offset = position - range->position;
+    size_t count = SD_MIN(room, range->count - offset);
+    sd_series_read(selection->series, range->index + offset, count, points);
     return count;
 }
 

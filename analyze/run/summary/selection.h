@@ -4,7 +4,7 @@
 
 #include "formats/model/series.h"
 
-struct sd_stretch_of_points {
+struct sd_point_range {
     size_t index, count; /* in the series */
     size_t position;     /* in the selection */
     int64_t first_step;
@@ -12,7 +12,7 @@ struct sd_stretch_of_points {
 
 struct sd_selection {
     const struct sd_series *series;
-    SD_VEC(struct sd_stretch_of_points) stretches;
+    SD_VEC(struct sd_point_range) ranges;
     size_t count;
 };
 

@@ -5,7 +5,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "analyze/run/summary/course.h"
+#include "analyze/run/summary/steadiness.h"
 
 enum {
     CHART_POINTS = 1000,
@@ -144,7 +144,7 @@ int sd_score_series(const struct sd_series *series, const struct sd_scoring *sco
         if (scored.count < 3 && !scoring->has_range && !scoring->has_skip && !is_window)
             sd_warn(warnings, "few-steps", "the score rests on %zu step%s, which may be warm-up",
                     scored.count, sd_plural(stats->count));
-        sd_follow_course(&scored, stats, warnings);
+        sd_check_steadiness(&scored, stats, warnings);
         fill_chart(&all, stats);
     }
     sd_selection_free(&scored);

@@ -2,16 +2,14 @@
 
 #include <endian.h>
 #include <stdlib.h>
+#include <utf8proc.h>
+
+#include "formats/base/words.h"
 
 enum {
     MOST_DIGITS = 19,
     LARGEST_EXPONENT = 1 << 28,
 };
-
-static bool is_digit(char c)
-{
-    return c >= '0' && c <= '9';
-}
 
 static bool eight_digits(const char *at, uint64_t *number)
 {
@@ -34,21 +32,21 @@ static bool scale_plain(struct sd_slice text, int shift, int64_t *result)
     uint64_t number = 0;
     for (uint64_t eight; end - at >= 8 && eight_digits(at, &eight); at += 8)
         number = number * 100000000 + eight;
-    for (; at < end && is_digit(*at); at++)
+    for (; at < end && sd_is_digit(*at); at++)
         number = number * 10 + (uint64_t)(*at - '0');
     if (at == text.at || at - text.at + shift > MOST_DIGITS)
         return false;
     if (at < end && *at == '.')
         at++;
     for (; shift > 0; shift--)
-        number = number * 10 + (at < end && is_digit(*at) ? (uint64_t)(*at++ - '0') : 0);
+        number = number * 10 + (at < end && sd_is_digit(*at) ? (uint64_t)(*at++ - '0') : 0);
     *result = (int64_t)(number & INT64_MAX);
     return at == end && number <= INT64_MAX;
 }
 
 static const char *skip_digits(const char *at, const char *end)
 {
-    while (at < end && is_digit(*at))
+    while (at < end && sd_is_digit(*at))
         at++;
     return at;
 }
@@ -111,13 +109,8 @@ static uint32_t code_unit(const char *at, const char *end)
 
 static void add_utf8(struct sd_text *text, uint32_t code)
 {
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    size_t extra = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    unsigned char bytes[4];
-    for (size_t i = extra; i > 0; i--, code >>= 6)
-        bytes[i] = 0x80 | (code & 0x3f);
-    bytes[0] = (unsigned char)(leads[extra] | code);
-    sd_text_add(text, bytes, extra + 1);
+    utf8proc_uint8_t bytes[4];
+    sd_text_add(text, bytes, (size_t)utf8proc_encode_char((utf8proc_int32_t)code, bytes));
 }
 
 /* Adds what the backslash at `at` stands for, and returns the bytes that it took. */
@@ -158,7 +151,7 @@ struct sd_slice sd_json_text(struct sd_json_value value, struct sd_text *scratch
 char *sd_json_dup(struct sd_json_value value)
 {
     bool is_string = value.kind == SD_JSON_STRING || value.kind == SD_JSON_ESCAPED;
-    if (!is_string && (value.kind != SD_JSON_WORD || !is_digit(*value.text.at)))
+    if (!is_string && (value.kind != SD_JSON_WORD || !sd_is_digit(*value.text.at)))
         return NULL;
     struct sd_text scratch = {0};
     char *copy = sd_slice_dup(sd_json_text(value, &scratch));

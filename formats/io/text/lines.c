@@ -16,7 +16,8 @@ struct decoder {
     bool is_utf16;
     iconv_t utf16;
     struct sd_text wide; /* UTF-16 that is not yet converted */
-    size_t mark_bytes;   /* of the byte order mark, while it is still to come */
+    size_t mark_bytes;   /* of a UTF-8 byte order mark, while it is still to come */
+    size_t holes;        /* runs of NUL bytes */
     bool after_cr;
 };
 
@@ -30,32 +31,13 @@ struct sd_lines {
     bool at_end, unfinished, has_escapes, has_hard_spaces;
 };
 
-static const char *wide_encoding(struct sd_slice head)
-{
-    if (sd_slice_starts(head, "\xff\xfe"))
-        return "UTF-16LE";
-    if (sd_slice_starts(head, "\xfe\xff"))
-        return "UTF-16BE";
-    /* Without a mark, ASCII shows as a NUL in every other byte. */
-    size_t nuls[2] = {0, 0};
-    size_t pairs = SD_MIN(head.len / 2, 32);
-    for (size_t i = 0; i < 2 * pairs; i++)
-        nuls[i % 2] += head.at[i] == 0;
-    if (pairs >= 4 && nuls[0] + nuls[1] > pairs * 3 / 4 && !(nuls[0] && nuls[1]))
-        return nuls[1] ? "UTF-16LE" : "UTF-16BE";
-    return NULL;
-}
-
+/* Only a byte order mark says that a file is UTF-16. Other bytes pass as they are. */
 static struct decoder decoder_for(struct sd_slice head)
 {
-    struct decoder decoder = {0};
-    const char *encoding = wide_encoding(head);
-    if (encoding) {
-        decoder.utf16 = iconv_open("UTF-8", encoding);
+    struct decoder decoder = {.mark_bytes = sd_slice_starts(head, "\xef\xbb\xbf") ? 3 : 0};
+    if (sd_slice_starts(head, "\xff\xfe") || sd_slice_starts(head, "\xfe\xff")) {
+        decoder.utf16 = iconv_open("UTF-8", "UTF-16");
         decoder.is_utf16 = (intptr_t)decoder.utf16 != -1;
-        decoder.mark_bytes = (unsigned char)head.at[0] >= 0xfe ? 2 : 0;
-    } else if (sd_slice_starts(head, "\xef\xbb\xbf")) {
-        decoder.mark_bytes = 3;
     }
     return decoder;
 }
@@ -83,7 +65,7 @@ static size_t narrow(struct decoder *decoder, char *block, size_t len)
     return (size_t)(to - block);
 }
 
-static size_t drop_nuls(char *block, size_t len)
+static size_t drop_nuls(struct decoder *decoder, char *block, size_t len)
 {
     char *to = memchr(block, 0, len);
     if (!to)
@@ -91,6 +73,8 @@ static size_t drop_nuls(char *block, size_t len)
     for (const char *from = to; from < block + len; from++)
         if (*from)
             *to++ = *from;
+        else
+            decoder->holes += from + 1 == block + len || from[1];
     return (size_t)(to - block);
 }
 
@@ -122,7 +106,7 @@ static size_t decode(struct decoder *decoder, char *block, size_t len)
     }
     if (decoder->is_utf16)
         len = narrow(decoder, block, len);
-    return unify_line_ends(decoder, block, drop_nuls(block, len));
+    return unify_line_ends(decoder, block, drop_nuls(decoder, block, len));
 }
 
 size_t sd_strip_colours(char *text, size_t len)
@@ -237,7 +221,8 @@ bool sd_lines_unfinished(const struct sd_lines *lines)
     return lines->unfinished;
 }
 
-int sd_lines_rest(struct sd_lines *lines, struct sd_slice *text, struct sd_error *err)
+int sd_lines_rest(struct sd_lines *lines, size_t padding, struct sd_slice *text,
+                  struct sd_error *err)
 {
     while (!lines->at_end) {
         if (refill(lines, err) < 0)
@@ -245,6 +230,8 @@ int sd_lines_rest(struct sd_lines *lines, struct sd_slice *text, struct sd_error
         if (lines->buffer.len > SD_DOCUMENT_LIMIT)
             return sd_fail(err, "the document is larger than %d MiB", SD_DOCUMENT_LIMIT >> 20);
     }
+    sd_reserve(&lines->buffer, lines->buffer.len + padding);
+    memset(lines->buffer.at + lines->buffer.len, 0, padding);
     *text = (struct sd_slice){lines->buffer.at + lines->start, lines->buffer.len - lines->start};
     lines->start = lines->buffer.len;
     return 0;
@@ -270,10 +257,18 @@ struct sd_text sd_head_text(struct sd_slice head)
     text.len = sd_strip_colours(text.at, decode(&decoder, text.at, head.len));
     text.len = soften_spaces(text.at, text.len);
     decoder_free(&decoder);
-    if (is_binary((struct sd_slice){text.at, text.len}))
+    if (is_binary((struct sd_slice){text.at, text.len}) || decoder.holes > 1 + text.len / 8)
         text.len = 0;
     text.at[text.len] = 0;
     return text;
+}
+
+const char *sd_hint_for_nuls(struct sd_slice head)
+{
+    return memchr(head.at, 0, SD_MIN(head.len, 8)) && !sd_slice_starts(head, "\xff\xfe") &&
+                   !sd_slice_starts(head, "\xfe\xff")
+               ? "; it has NUL bytes, so if it is UTF-16 text, save it as UTF-8"
+               : "";
 }
 
 bool sd_take_line(struct sd_slice *text, struct sd_slice *line)

@@ -1,6 +1,7 @@
 /*
- * An input as lines of UTF-8. A byte order mark, UTF-16, colour codes and NUL bytes are undone,
- * and LF, CRLF and a bare CR all end a line. The last line of a cut gzip stream is left out.
+ * An input as lines of UTF-8. UTF-16 with a byte order mark is converted, colour codes and NUL
+ * bytes are removed, and LF, CRLF and a bare CR all end a line. The last line of a cut gzip stream
+ * is left out.
  */
 #ifndef SD_IO_TEXT_LINES_H
 #define SD_IO_TEXT_LINES_H
@@ -23,11 +24,14 @@ int sd_lines_next(struct sd_lines *lines, struct sd_slice *line, struct sd_error
 int64_t sd_lines_number(const struct sd_lines *lines);
 /* Whether the input ended within the line last given, which may thus be only a part. */
 bool sd_lines_unfinished(const struct sd_lines *lines);
-/* All that is left, good until `lines` is closed. */
-int sd_lines_rest(struct sd_lines *lines, struct sd_slice *text, struct sd_error *err);
+/* All that is left, followed by `padding` NUL bytes, and good until `lines` is closed. */
+int sd_lines_rest(struct sd_lines *lines, size_t padding, struct sd_slice *text,
+                  struct sd_error *err);
 
 /* The head of an input, cleaned in the same way, for a probe. Empty if it is not text. */
 struct sd_text sd_head_text(struct sd_slice head);
+/* An ending for the message that refuses a file: the likely cause of its NUL bytes, or "". */
+const char *sd_hint_for_nuls(struct sd_slice head);
 /* Takes the first line off such text. False if none is left. */
 bool sd_take_line(struct sd_slice *text, struct sd_slice *line);
 /* Removes colour codes in place, and returns the new length. */

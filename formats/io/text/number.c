@@ -8,8 +8,6 @@
 #include "formats/base/words.h"
 
 enum {
-    /* So many digits always fit a double exactly. */
-    EXACT_DIGITS = 15,
     /* Digits after so many are ignored. */
     DECIDING_DIGITS = 1100,
 };
@@ -24,35 +22,16 @@ struct decimal {
 };
 
 /* These are exact, so up to 15 digits convert just as strtod would convert them. */
-static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
-                                1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+const double sd_powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                   1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                   1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
 
 static double times_power_of_ten(double value, int64_t exponent)
 {
     size_t size = (size_t)(exponent < 0 ? -exponent : exponent);
-    double power = size < SD_COUNT(powers) ? powers[size] : pow(10, (double)size);
+    double power =
+        size < SD_COUNT(sd_powers_of_ten) ? sd_powers_of_ten[size] : pow(10, (double)size);
     return exponent < 0 ? value / power : value * power;
-}
-
-/* The short way for nearly every number of a long log: digits, at most one point, and no more. */
-static inline bool take_simple(struct sd_slice *text, struct sd_number *number)
-{
-    const char *at = text->at, *end = at + text->len;
-    if (text->len > EXACT_DIGITS || !sd_is_digit(sd_peek(*text)))
-        return false;
-    uint64_t digits = 0;
-    for (; at < end && sd_is_digit(*at); at++)
-        digits = digits * 10 + (uint64_t)(*at - '0');
-    at += at < end && *at == '.';
-    double power = powers[end - at];
-    for (; at < end && sd_is_digit(*at); at++)
-        digits = digits * 10 + (uint64_t)(*at - '0');
-    if (at < end)
-        return false;
-    *number = (struct sd_number){(double)digits / power, 1 / power};
-    *text = (struct sd_slice){end, 0};
-    return true;
 }
 
 static inline size_t add_digits(struct sd_slice *text, struct decimal *decimal, bool is_fraction)
@@ -79,9 +58,9 @@ static inline bool take_sign(struct sd_slice *text)
 static bool divide_wide(const struct decimal *decimal, double *value)
 {
     if (LDBL_MANT_DIG < 64 || decimal->digits >= UINT64_MAX / 10 || decimal->exponent > 0 ||
-        -decimal->exponent >= (int)SD_COUNT(powers))
+        -decimal->exponent >= (int)SD_COUNT(sd_powers_of_ten))
         return false;
-    long double quotient = (long double)decimal->digits / powers[-decimal->exponent];
+    long double quotient = (long double)decimal->digits / sd_powers_of_ten[-decimal->exponent];
     *value = (double)quotient;
     long double mirrored = 2 * quotient - *value;
     return quotient == *value || mirrored != (double)mirrored;
@@ -91,7 +70,8 @@ static bool divide_wide(const struct decimal *decimal, double *value)
 static double magnitude_of(const struct decimal *decimal)
 {
     double value;
-    if (decimal->digits <= UINT64_C(1) << 53 && llabs(decimal->exponent) < (int)SD_COUNT(powers))
+    if (decimal->digits <= UINT64_C(1) << 53 &&
+        llabs(decimal->exponent) < (int)SD_COUNT(sd_powers_of_ten))
         return times_power_of_ten((double)decimal->digits, decimal->exponent);
     if (divide_wide(decimal, &value))
         return value;
@@ -121,21 +101,6 @@ static inline bool finish(struct sd_slice *text, struct decimal decimal, struct 
     *number = (struct sd_number){decimal.negative ? -size : size,
                                  times_power_of_ten(1, decimal.exponent)};
     return isfinite(size);
-}
-
-bool sd_take_digits(struct sd_slice *text, int64_t *value)
-{
-    size_t count = 0;
-    int64_t sum = 0;
-    for (; count < text->len && sd_is_digit(text->at[count]); count++) {
-        if (count == 18)
-            return false;
-        sum = sum * 10 + (text->at[count] - '0');
-    }
-    if (count)
-        *value = sum;
-    sd_skip(text, count);
-    return count > 0;
 }
 
 /* The length of a mark between thousands, other than `point`, if three digits follow it. */
@@ -185,7 +150,7 @@ static inline bool take_spelled(struct sd_slice *text, char point, enum grouping
 
 bool sd_take_number(struct sd_slice *text, struct sd_number *number)
 {
-    return take_simple(text, number) || take_spelled(text, '.', UNGROUPED, number);
+    return take_spelled(text, '.', UNGROUPED, number);
 }
 
 bool sd_take_not_finite(struct sd_slice *text, struct sd_number *number)
@@ -240,8 +205,6 @@ enum sd_decimal_mark sd_decimal_mark_in(struct sd_slice text)
 enum sd_spelling sd_take_local_number(struct sd_slice *text, enum sd_decimal_mark mark,
                                       struct sd_number *number)
 {
-    if (mark != SD_DECIMAL_COMMA && take_simple(text, number))
-        return SD_A_NUMBER;
     struct sd_slice plain = *text;
     if (mark != SD_DECIMAL_COMMA && take_spelled(&plain, '.', UNGROUPED, number) &&
         plain.len == 0) {

@@ -11,14 +11,49 @@ struct sd_number {
     double resolution; /* one unit of its last digit: 0.01 for 3.20; 0 if it was not rounded */
 };
 
+extern const double sd_powers_of_ten[23];
+
+/* The short way for most numbers of a long log: a text of up to 15 digits and at most one point. */
+static inline bool sd_is_short_number(struct sd_slice text, struct sd_number *number)
+{
+    const char *at = text.at, *end = sd_slice_end(text);
+    if (text.len > 15 || !sd_is_digit(sd_peek(text)))
+        return false;
+    int64_t digits = 0;
+    for (; at < end && sd_is_digit(*at); at++)
+        digits = digits * 10 + (*at - '0');
+    *number = (struct sd_number){(double)digits, 1};
+    if (at == end || *at++ != '.')
+        return at == end && sd_is_digit(at[-1]);
+    double power = sd_powers_of_ten[end - at];
+    for (; at < end && sd_is_digit(*at); at++)
+        digits = digits * 10 + (*at - '0');
+    *number = (struct sd_number){(double)digits / power, 1 / power};
+    return at == end;
+}
+
 /* These take a plain number, such as -1.5e3, off the front of `text`, or leave it as it is. */
 bool sd_take_number(struct sd_slice *text, struct sd_number *number);
 /* Takes NaN or an infinity, as any language prints them. */
 bool sd_take_not_finite(struct sd_slice *text, struct sd_number *number);
-/* Digits only, at most 18. */
-bool sd_take_digits(struct sd_slice *text, int64_t *value);
 /* Also takes commas between groups of three digits: 10,550. */
 bool sd_take_grouped(struct sd_slice *text, struct sd_number *number);
+
+/* Digits only, at most 18. */
+static inline bool sd_take_digits(struct sd_slice *text, int64_t *value)
+{
+    size_t count = 0;
+    int64_t sum = 0;
+    for (; count < text->len && sd_is_digit(text->at[count]); count++) {
+        if (count == 18)
+            return false;
+        sum = sum * 10 + (text->at[count] - '0');
+    }
+    if (count)
+        *value = sum;
+    sd_skip(text, count);
+    return count > 0;
+}
 
 enum sd_decimal_mark {
     SD_DECIMAL_UNKNOWN,

@@ -34,25 +34,28 @@ static bool take_quoted(struct sd_slice *row, struct sd_text *unquoted)
 bool sd_split_row(struct sd_slice row, char separator, sd_cells *cells, struct sd_text *unquoted)
 {
     /* Room for the whole row, so that the cells already made do not move. */
-    unquoted->len = cells->len = 0;
+    unquoted->len = 0;
     sd_reserve(unquoted, row.len + 1);
+    sd_reserve(cells, SD_MIN(row.len, SD_COLUMN_LIMIT) + 1);
     bool closed = true;
+    size_t count = 0;
     do {
         while (sd_is_blank(sd_peek(row)) && (*row.at != '\t' || separator != '\t'))
             sd_skip(&row, 1);
-        struct sd_slice cell;
-        if (sd_peek(row) == '"') {
-            const char *start = unquoted->at + unquoted->len;
-            closed = take_quoted(&row, unquoted);
-            struct sd_slice tail = take_plain(&row, separator);
-            memcpy(unquoted->at + unquoted->len, tail.at, tail.len);
-            unquoted->len += tail.len;
-            cell = sd_slice_trim(sd_slice_between(start, unquoted->at + unquoted->len));
-        } else {
-            cell = take_plain(&row, separator);
+        if (sd_peek(row) != '"') {
+            cells->at[count++] = take_plain(&row, separator);
+            continue;
         }
-        sd_push(cells, cell);
-    } while (row.len && (sd_skip(&row, 1), cells->len <= SD_COLUMN_LIMIT));
+        struct sd_slice rest = row;
+        const char *start = unquoted->at + unquoted->len;
+        closed = take_quoted(&rest, unquoted);
+        struct sd_slice tail = take_plain(&rest, separator);
+        memcpy(unquoted->at + unquoted->len, tail.at, tail.len);
+        unquoted->len += tail.len;
+        cells->at[count++] = sd_slice_trim(sd_slice_between(start, unquoted->at + unquoted->len));
+        row = rest;
+    } while (row.len && (sd_skip(&row, 1), count <= SD_COLUMN_LIMIT));
+    cells->len = count;
     return closed;
 }
 

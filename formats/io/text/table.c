@@ -81,7 +81,8 @@ int sd_table_open(struct sd_table *table, struct sd_input *input, sd_is_key_colu
 {
     *table = (struct sd_table){.lines = sd_lines_open(input)};
     if (!sd_table_find(sd_input_head(input), is_key, &table->layout))
-        return sd_fail(err, "not a table: no line names two or more columns");
+        return sd_fail(err, "not a table: no line names two or more columns%s",
+                       sd_hint_for_nuls(sd_input_head(input)));
     while (sd_lines_number(table->lines) < table->layout.header_line) {
         int rc = sd_lines_next(table->lines, &table->text, err);
         if (rc <= 0)
@@ -111,7 +112,7 @@ int sd_table_next(struct sd_table *table, struct sd_error *err)
 {
     int rc;
     while ((rc = read_row(table, err)) > 0) {
-        if (sd_row_is_filler(&table->cells))
+        if (!sd_is_digit(sd_peek(table->text)) && sd_row_is_filler(&table->cells))
             continue;
         while (table->cells.len > table->names.len && !sd_last(&table->cells)->len)
             table->cells.len--;
@@ -159,6 +160,10 @@ int sd_table_number(const struct sd_table *table, size_t column, struct sd_numbe
                     struct sd_slice *unit, struct sd_error *err)
 {
     struct sd_slice cell = table->cells.at[column];
+    if (unit)
+        *unit = (struct sd_slice){"", 0};
+    if (!table->layout.comma_columns && sd_is_short_number(cell, number))
+        return 1;
     struct sd_slice rest = cell;
     sd_take(&rest, "'"); /* how a spreadsheet marks a number as text */
     struct sd_slice digits = rest;

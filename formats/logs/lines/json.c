@@ -1,6 +1,7 @@
 /* JSON Lines, such as a W&B history or MaxText's metrics, also among other lines. */
-#include "formats/logs/record.h"
 #include "formats/logs/scan.h"
+
+static const char name[] = "jsonl";
 
 struct state {
     int64_t broken, first_broken;
@@ -11,17 +12,18 @@ static void take(struct sd_scan *scan, void *context, struct sd_slice line)
     struct state *state = context;
     line = sd_slice_trim(scan->body);
     /* A framework's own lines have the last word. */
-    if (line.len < 2 || (scan->format && !sd_same(scan->format, "jsonl")) ||
+    if (line.len < 2 || (scan->format && scan->format != name) ||
         sd_slice_starts(line, "{\"tracker\""))
         return;
     int64_t before = scan->book.records;
     scan->book.context.after_pause = false;
     if (scan->rank.len)
         sd_logbook_writer(&scan->book, scan->rank);
-    if (!sd_logbook_record(&scan->book, line) && scan->book.is_numbered && !state->broken++)
+    if (!sd_logbook_record(&scan->book, sd_json_object_in(line, &scan->json)) &&
+        scan->book.is_numbered && !state->broken++)
         state->first_broken = scan->line;
     if (scan->book.records > before && (scan->book.is_numbered || scan->book.records > 1)) {
-        scan->format = "jsonl";
+        scan->format = name;
         scan->has_content = true;
         scan->step_line = scan->line;
     }

@@ -35,7 +35,7 @@ static void take_step(struct sd_scan *scan, void *state, struct sd_slice line)
 {
     (void)state;
     int64_t step, total;
-    if (!take_iteration(&line, &step, &total) || !sd_slice_find(line, TIME))
+    if (!take_iteration(&line, &step, &total))
         return;
     sd_scan_step(scan, "megatron", step);
     scan->has_finished = step >= total;

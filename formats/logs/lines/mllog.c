@@ -1,7 +1,6 @@
 /* MLPerf's ":::MLLOG {...}" events. */
 #include <math.h>
 
-#include "formats/logs/record.h"
 #include "formats/logs/scan.h"
 
 #define OPENING ":::MLLOG "
@@ -35,16 +34,16 @@ static void log_event(struct sd_scan *scan, struct state *state, struct event ev
     sd_logbook_value(&scan->book, sd_slice_of(names[event.metric]), event.value);
 }
 
-static void take_stats(struct sd_scan *scan, struct state *state, struct sd_slice record)
+static void take_stats(struct sd_scan *scan, struct state *state, struct sd_json_value record)
 {
     enum {
         MOST_WAITING = 1 << 20
     };
-    struct sd_slice stats = sd_member(record, "value");
-    bool has_loss = sd_member(stats, "reduced_train_loss").len > 0;
+    struct sd_json_value stats = sd_member(record, "value");
+    bool has_loss = sd_member(stats, "reduced_train_loss").kind;
     struct event event = {.step = sd_member_number(sd_member(record, "metadata"), "step")};
     for (; event.metric < SD_COUNT(metrics); event.metric++) {
-        if (!sd_value_number(sd_member(stats, metrics[event.metric]), &event.value))
+        if (!sd_json_number(sd_member(stats, metrics[event.metric]), false, &event.value))
             continue;
         state->has_loss[event.metric] |= has_loss;
         if (has_loss)
@@ -59,13 +58,14 @@ static void take_stats(struct sd_scan *scan, struct state *state, struct sd_slic
 
 static void take(struct sd_scan *scan, void *state, struct sd_slice line)
 {
-    struct sd_slice record;
-    if (!sd_take_through(&line, OPENING) || !sd_take_json(&line, &record) || sd_peek(record) != '{')
+    sd_take_through(&line, OPENING);
+    struct sd_json_value record = sd_json_object_in(line, &scan->json);
+    if (!sd_json_is_whole(record))
         return;
     scan->has_content = true;
     scan->format = scan->format ? scan->format : "mllog";
     sd_logbook_time(&scan->book, sd_member_number(record, "time_ms") / 1000);
-    struct sd_slice key = sd_value_text(sd_member(record, "key"));
+    struct sd_slice key = sd_member(record, "key").text;
     if (sd_slice_is(key, "tracked_stats"))
         take_stats(scan, state, record);
     else if (sd_slice_is(key, "run_stop"))

@@ -1,14 +1,13 @@
 /* NeMo's DLLogger, as text and as JSON. Its progress bar repeats stale values, and is not read. */
-#include "formats/logs/record.h"
 #include "formats/logs/scan.h"
 
 #define TIME "train_step_timing in s"
 
 static void take_json(struct sd_scan *scan, struct sd_slice line)
 {
-    struct sd_slice record;
+    struct sd_json_value record = sd_json_object_in(sd_slice_trim(line), &scan->json);
     int64_t step;
-    if (!sd_take_json(&line, &record) || !sd_member(sd_member(record, "data"), TIME).len ||
+    if (!sd_json_is_whole(record) || !sd_member(sd_member(record, "data"), TIME).kind ||
         !sd_as_step(sd_member_number(record, "step"), &step))
         return;
     sd_scan_step(scan, "nemo", step);

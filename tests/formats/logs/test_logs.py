@@ -58,6 +58,18 @@ def test_a_long_log_with_its_newest_step_first(tmp_path):
     assert "restart" not in warning_codes(summary)
 
 
+@pytest.mark.parametrize("digits", [1, 9])
+def test_quantiles_of_a_long_log_are_exact(tmp_path, digits):
+    luck = random.Random(digits)
+    values = [round(1 + luck.expovariate(1) + n % 2, digits) for n in range(100_000)]
+    log = write(tmp_path / "log", "duration_s,loss\n" + "".join(f"{v},1\n" for v in values))
+    steps, median = steps_of(log, "--score", "p99"), statistics.median(values)
+    assert steps["median"] == pytest.approx(median, rel=1e-12)
+    assert steps["mad"] == pytest.approx(statistics.median(abs(v - median) for v in values), 1e-12)
+    p99 = statistics.quantiles(values, n=100, method="inclusive")[-1]
+    assert steps["score"] == pytest.approx(p99, rel=1e-12)
+
+
 def test_torchtitan_is_a_rate_with_reserved_memory(tmp_path):
     log = lines(
         lambda n, ms: (
@@ -118,7 +130,7 @@ def test_skipping_starts_again_after_a_restart(tmp_path):
         (None, lambda n: 1),
     ],
 )
-def test_the_course_of_a_run_is_remarked_on(tmp_path, code, slowness):
+def test_an_unsteady_run_gets_a_warning(tmp_path, code, slowness):
     rows = "".join(f"{n},{slowness(n) * (1 + n * 7 % 11 / 5000):.5f}\n" for n in range(100))
     summary = report("summary", write(tmp_path / "log", "step,duration_s\n" + rows))
     assert warning_codes(summary) == {code} - {None}
@@ -130,6 +142,7 @@ def test_the_course_of_a_run_is_remarked_on(tmp_path, code, slowness):
         (None, "No such file"),
         ("", "empty"),
         (b"\x7fELF\2\1\0\0" * 40, "not a"),
+        (CLEAN.encode("utf-16-le"), "UTF-16"),
         ("Dear all,\n", "step"),
     ],
 )

@@ -1,4 +1,4 @@
-#include "formats/io/text/documents.h"
+#include "formats/io/json/documents.h"
 
 #include "formats/base/words.h"
 #include "formats/io/text/lines.h"
@@ -30,12 +30,15 @@ int sd_read_documents(struct sd_input *input, sd_document_taker *take, void *con
                       struct sd_error *err)
 {
     struct sd_lines *lines = sd_lines_open(input);
-    struct sd_slice text = {0}, document;
-    int rc = sd_lines_rest(lines, &text, err) < 0 ? -1 : 0;
-    const char *start = text.at;
+    struct sd_slice text = {0};
+    int rc = sd_lines_rest(lines, SD_JSON_PADDING, &text, err) < 0 ? -1 : 0;
+    const char *start = text.at, *end = rc ? NULL : sd_slice_end(text);
     while (rc == 0 && (text = next_document(text)).len) {
         size_t offset = (size_t)(text.at - start);
-        if ((text.at[0] == '{' || text.at[0] == '[') && sd_take_json(&text, &document))
+        struct sd_json json = sd_json_over(text.at, end);
+        struct sd_json_value document = sd_json_value(&json);
+        text = sd_slice_between(json.at, end);
+        if (json.state == SD_JSON_OK && document.kind >= SD_JSON_OBJECT)
             take(context, document);
         else
             rc = sd_fail(err, "byte %zu: the JSON that begins here is cut or damaged", offset);

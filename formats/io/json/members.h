@@ -1,0 +1,63 @@
+/*
+ * Walks the objects and arrays of logs and benchmark results with the cursor. A member that is
+ * missing has the kind SD_JSON_ABSENT, an empty text and no members, so lookups can be chained.
+ */
+#ifndef SD_IO_JSON_MEMBERS_H
+#define SD_IO_JSON_MEMBERS_H
+
+#include "formats/io/json/value.h"
+#include "formats/io/text/number.h"
+
+/*
+ * Copies text that starts with an object into `copy`, which adds the cursor's padding. Other text
+ * may follow the object. Whether it is whole shows when it is walked.
+ */
+struct sd_json_value sd_json_object_in(struct sd_slice text, struct sd_text *copy);
+
+struct sd_members {
+    struct sd_json json; /* its state is SD_JSON_OK after a walk over a whole container */
+    struct sd_slice key; /* its escapes as written; empty in an array */
+    struct sd_json_value value;
+    char close;
+    bool has_more;
+};
+
+SD_JSON_INLINE struct sd_members sd_members_of(struct sd_json_value container)
+{
+    struct sd_members members = {sd_json_over(container.text.at, sd_slice_end(container.text)),
+                                 {"", 0},
+                                 .close = container.kind == SD_JSON_ARRAY ? ']' : '}'};
+    if (container.kind == SD_JSON_OBJECT || container.kind == SD_JSON_ARRAY)
+        members.has_more = sd_json_open(&members.json, *container.text.at);
+    else
+        members.json.state = SD_JSON_BAD;
+    return members;
+}
+
+SD_JSON_INLINE bool sd_next_member(struct sd_members *members)
+{
+    struct sd_json *json = &members->json;
+    if (!members->has_more)
+        return false;
+    if (members->close == '}')
+        members->key = sd_json_key(json);
+    /* Copying the struct whole would stall on the narrower stores that have just filled it. */
+    struct sd_json_value value = sd_json_any(json, members->close == ']');
+    members->value.text.at = value.text.at;
+    members->value.text.len = value.text.len;
+    members->value.kind = value.kind;
+    /* Hand-written JSON may have a comma after its last member. */
+    members->has_more = sd_json_next(json, members->close) && !sd_json_take(json, members->close) &&
+                        json->state == SD_JSON_OK;
+    return json->state == SD_JSON_OK;
+}
+
+/* Walks to the end, and returns whether the container is sound. */
+bool sd_json_is_whole(struct sd_json_value container);
+struct sd_json_value sd_member(struct sd_json_value object, const char *key);
+/* Reads a number, bare or in quotes. NaN and the infinities count only with `allow_nan`. */
+bool sd_json_number(struct sd_json_value value, bool allow_nan, struct sd_number *number);
+/* NAN unless the member is a finite number. */
+double sd_member_number(struct sd_json_value object, const char *key);
+
+#endif

@@ -1,1 +1,0 @@
-#include "formats/base/words.h"
