@@ -116,7 +116,7 @@ static void add_changes(cJSON *parent, const struct sd_arm *arm)
         return;
     }
     cJSON *json = sd_json_add_object(parent, "changes");
-    sd_changes_json(json, arm->diff, MOST_KERNELS);
+    sd_add_change_sections(json, arm->diff, &(struct sd_sides){.most_rows = MOST_KERNELS});
     sd_json_add_integer(json, "residual_ns", arm->diff->residual_ns);
     sd_json_add_rounded(json, "span_ci_low_ns", arm->span_interval_ns.low);
     sd_json_add_rounded(json, "span_ci_high_ns", arm->span_interval_ns.high);

@@ -231,11 +231,8 @@ static void explain_arm(struct sd_document *document, const struct sd_verdict *v
         sd_say(document, SD_BLOCK_SENTENCES, "%s", "");
         sd_say_split(document, diff);
         sd_say_late_rank(document, diff->new->path, diff->new);
-        sd_show_gpu_changes(document, diff, &sides);
     }
-    if (arm->peak_change_bytes != SD_UNKNOWN && arm->peak_change_bytes != 0)
-        sd_show_memory_changes(document, diff, &sides);
-    sd_show_differences(document, diff, &sides);
+    sd_show_change_sections(document, diff, &sides);
 }
 
 void sd_verdict_document(struct sd_document *document, const struct sd_verdict *verdict)

@@ -40,8 +40,7 @@ static void say_comparison(struct sd_document *document, const struct sd_verdict
     const struct sd_confidence_interval *interval = &comparison->interval_pct;
     bool spans_zero =
         comparison->result == SD_RESULT_INCONCLUSIVE && interval->low <= 0 && interval->high >= 0;
-    bool is_step_time = sd_same(comparison->unit, "s") && !comparison->cell &&
-                        sd_names_step_time(comparison->metric);
+    bool is_step_time = !comparison->cell && sd_is_step_time(comparison->metric, comparison->unit);
     sd_say_more(document, "%s %s", is_step_time ? "Step time" : comparison->metric,
                 sd_percent_change(comparison->change_pct).text);
     if (comparison->result == SD_RESULT_NOT_ENGAGED)
