@@ -4,9 +4,10 @@
 #include "analyze/experiment/evaluation.h"
 #include "analyze/launch/settings/lint.h"
 
-/* Of more runs than this with warnings of one code, only the first are quoted. */
 enum {
-    RUNS_QUOTED = 2
+    /* Of more runs than this with warnings of one code, only the first are quoted. */
+    RUNS_QUOTED = 2,
+    SAMPLES_IN_A_TAIL = 10,
 };
 
 struct tally {
@@ -78,6 +79,41 @@ static void warn_of_other_steps(const struct sd_measurements *all, sd_warnings *
     }
 }
 
+/* The share of a run's steps or requests that lie beyond a percentile such as "p99_ttft_ms"; or 0.
+ */
+static double tail_of(const char *name)
+{
+    double percentile = name[0] == 'p' ? strtod(name + 1, NULL) : 0;
+    return percentile > 50 && percentile < 100 ? 1 - percentile / 100 : 0;
+}
+
+static void warn_of_tail(const char *name, double samples, const char *what, sd_warnings *warnings)
+{
+    double tail = tail_of(name);
+    if (tail > 0 && round(samples * tail * 100) < 100 * SAMPLES_IN_A_TAIL &&
+        !sd_warned(warnings, "thin-tail"))
+        sd_warn(warnings, "thin-tail",
+                "the %s of a run with %.0f %s is very noisy, so only a large change will show; "
+                "give a run %.0f or more",
+                name, samples, what, SAMPLES_IN_A_TAIL / tail);
+}
+
+static void warn_of_thin_tails(const struct sd_measurements *all, sd_warnings *warnings)
+{
+    const struct sd_summary *control = all->runs.at[all->arms.at->usable.at[0]].summary;
+    if (control && all->first_step != SD_UNKNOWN)
+        warn_of_tail(sd_statistic_name(all->scored_by), (double)control->steps.count, "steps",
+                     warnings);
+    SD_EACH (metric, &all->metrics) {
+        if (!control || !metric->cell || metric->use == SD_USE_SHOWN || tail_of(metric->name) == 0)
+            continue;
+        const struct sd_cell *requests =
+            sd_log_field(&control->log, metric->cell, SD_FIELD_COMPLETED);
+        if (requests)
+            warn_of_tail(metric->name, requests->value, "requests", warnings);
+    }
+}
+
 /* A fault that the control has is named once, however many arms inherit it. */
 static void warn_of_settings(const struct sd_measurements *all, sd_warnings *warnings)
 {
@@ -108,6 +144,7 @@ static void warn_of_settings(const struct sd_measurements *all, sd_warnings *war
 void sd_warn_of_runs(const struct sd_measurements *all, sd_warnings *warnings)
 {
     warn_of_other_steps(all, warnings);
+    warn_of_thin_tails(all, warnings);
     warn_of_settings(all, warnings);
     quote_runs(all, warnings);
 }

@@ -83,11 +83,21 @@ static int find_named_scores(struct reading *reading, const char *metric, struct
     return fail_listing_columns(&reading->table, "no column has the name given to --metric", err);
 }
 
+static bool ends_in_time_unit(const char *column)
+{
+    size_t end = strlen(column), start;
+    while (end > 0 && strchr(" )]", column[end - 1]))
+        end--;
+    for (start = end; start > 0 && !strchr(" _-./([", column[start - 1]);)
+        start--;
+    return sd_seconds_in((struct sd_slice){column + start, end - start}) > 0;
+}
+
 static int find_durations(struct reading *reading, struct sd_error *err)
 {
     const sd_strings *names = &reading->table.names;
     for (size_t i = 0; i < names->len; i++) {
-        if (scale_in_name(names->at[i], SD_VALUE_TIME) == 0)
+        if (scale_in_name(names->at[i], SD_VALUE_TIME) == 0 || !ends_in_time_unit(names->at[i]))
             continue;
         if (reading->score >= 0)
             return sd_fail(err, "both %s and %s could be the score; choose with --metric",

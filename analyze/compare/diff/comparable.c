@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <strings.h>
 
+#include "formats/wire/encoder.h"
+#include "formats/wire/kept_settings.h"
+
 static const char *without_maker(const char *name)
 {
     return strncasecmp(name, "NVIDIA ", strlen("NVIDIA ")) == 0 ? name + strlen("NVIDIA ") : name;
@@ -125,4 +128,51 @@ void sd_comparability_free(struct sd_comparability *comparability)
         free(difference->new);
     }
     sd_vec_free(&comparability->differences);
+}
+
+/*
+ * A job script may add to a value, and NCCL may print it in another form. So a setting counts as
+ * lost only where the job saw no value at all, or just what it sees without the change.
+ */
+static bool run_lost(const struct sd_summary *run, const struct sd_fact *setting, const char *usual)
+{
+    const char *seen = sd_fact(&run->seen, setting->name);
+    if (!seen)
+        return sd_fact(&run->seen, SD_FACT_ALL_SETTINGS);
+    return sd_same(seen, usual) && strcasecmp(seen, setting->value) != 0;
+}
+
+/* A recording holds only some variables, and cuts long values. */
+static bool would_be_recorded(const struct sd_fact *setting)
+{
+    char *entry = sd_format("%s=%s", setting->name, setting->value);
+    bool is_kept = sd_setting_is_kept(entry) && strlen(entry) < SD_LONGEST_STRING &&
+                   !strstr(setting->value, "libstepdiff-collect.so");
+    free(entry);
+    return is_kept;
+}
+
+char *sd_find_lost_setting(struct sd_side base, struct sd_side new)
+{
+    SD_EACH (setting, &new.runs[0]->launched) {
+        const char *usual = NULL;
+        bool is_lost = sd_fact_is_setting(setting) && would_be_recorded(setting);
+        for (size_t i = 0; is_lost && i < base.count; i++) {
+            const struct sd_summary *run = base.runs[i];
+            usual = usual ? usual : sd_fact(&run->seen, setting->name);
+            is_lost = run->launched.len > 0 &&
+                      !sd_same(sd_fact(&run->launched, setting->name), setting->value);
+        }
+        for (size_t i = 0; is_lost && i < new.count; i++)
+            is_lost = sd_same(sd_fact(&new.runs[i]->launched, setting->name), setting->value) &&
+                      run_lost(new.runs[i], setting, usual);
+        if (!is_lost)
+            continue;
+        const char *seen = sd_fact(&new.runs[0]->seen, setting->name);
+        return sd_format("it was launched with %s=%s, but the job saw %s; a script, wrapper or "
+                         "container %s the variable",
+                         setting->name, setting->value, seen ? seen : "no value",
+                         seen ? "sets" : "drops");
+    }
+    return NULL;
 }

@@ -17,4 +17,10 @@ struct sd_comparability {
 void sd_check_comparable(struct sd_side base, struct sd_side new, struct sd_comparability *result);
 void sd_comparability_free(struct sd_comparability *comparability);
 
+/*
+ * Looks for a setting that `new` was launched with and `base` was not, but that the job never saw,
+ * as its recordings or NCCL's log show. Returns a new clause that says so, or NULL.
+ */
+char *sd_find_lost_setting(struct sd_side base, struct sd_side new);
+
 #endif

@@ -35,21 +35,37 @@ static void keep_shared_waves(const struct sd_measurements *all, const sd_run_nu
     free(shared);
 }
 
-static struct sd_diff *diff_sides(const struct sd_measurements *all,
-                                  const sd_expectations *expectations, const struct sd_arm *arm,
-                                  const sd_run_numbers sides[SD_ROLES])
+static void heed_diff(struct sd_verdict *verdict, struct sd_arm *arm, char *lost_setting)
+{
+    struct sd_diff *diff = arm->diff;
+    sd_warn_all(&verdict->warnings, arm->name, &diff->warnings);
+    SD_EACH (difference, &diff->comparability.differences)
+        if (sd_same(difference->name, SD_FACT_MODEL))
+            sd_warn(&verdict->warnings, "different-models",
+                    "%s serves %s and the control %s, so a change is no speed-up of one model",
+                    arm->name, difference->new, difference->base);
+    if (diff->comparability.obstacle)
+        sd_rule_out(arm, SD_RESULT_INVALID, sd_strdup(diff->comparability.obstacle));
+    if (lost_setting && diff->engagement.engaged == SD_ENGAGED_UNKNOWN)
+        diff->engagement.engaged = SD_ENGAGED_NO;
+    if (lost_setting || diff->engagement.engaged == SD_ENGAGED_NO)
+        sd_rule_out(arm, SD_RESULT_NOT_ENGAGED, lost_setting);
+}
+
+static void diff_sides(struct sd_verdict *verdict, const sd_expectations *expectations,
+                       struct sd_arm *arm, const sd_run_numbers sides[SD_ROLES])
 {
     summaries lists[SD_ROLES] = {0};
     for (int role = 0; role < SD_ROLES; role++)
         SD_EACH (run, &sides[role])
-            sd_push(&lists[role], all->runs.at[*run].summary);
-    struct sd_diff *diff = sd_alloc(1, sizeof *diff);
-    sd_diff_sides((struct sd_side){lists[SD_CONTROL].at, lists[SD_CONTROL].len},
-                  (struct sd_side){lists[SD_TREATED].at, lists[SD_TREATED].len}, arm->name,
-                  expectations, diff);
+            sd_push(&lists[role], verdict->measured->runs.at[*run].summary);
+    struct sd_side control = {lists[SD_CONTROL].at, lists[SD_CONTROL].len};
+    struct sd_side treated = {lists[SD_TREATED].at, lists[SD_TREATED].len};
+    arm->diff = sd_alloc(1, sizeof *arm->diff);
+    sd_diff_sides(control, treated, arm->name, expectations, arm->diff);
+    heed_diff(verdict, arm, sd_find_lost_setting(control, treated));
     for (int role = 0; role < SD_ROLES; role++)
         sd_vec_free(&lists[role]);
-    return diff;
 }
 
 /* Of one part of a step, or of the whole span if `part` is SD_PARTS. */
@@ -86,16 +102,6 @@ static struct sd_confidence_interval part_interval(const struct sd_verdict *verd
                                            (double)delta_ns + half_width};
 }
 
-static void heed_diff(struct sd_verdict *verdict, struct sd_arm *arm)
-{
-    const struct sd_diff *diff = arm->diff;
-    sd_warn_all(&verdict->warnings, arm->name, &diff->warnings);
-    if (diff->comparability.obstacle)
-        sd_rule_out(arm, SD_RESULT_INVALID, sd_strdup(diff->comparability.obstacle));
-    if (diff->engagement.engaged == SD_ENGAGED_NO)
-        sd_rule_out(arm, SD_RESULT_NOT_ENGAGED, NULL);
-}
-
 void sd_explain_arm(struct sd_verdict *verdict, const sd_expectations *expectations,
                     struct sd_arm *arm)
 {
@@ -108,8 +114,7 @@ void sd_explain_arm(struct sd_verdict *verdict, const sd_expectations *expectati
     choose_runs(&all->arms.at[SD_CONTROL_ARM], comparison, SD_CONTROL, &sides[SD_CONTROL]);
     choose_runs(measured, comparison, SD_TREATED, &sides[SD_TREATED]);
     keep_shared_waves(all, &sides[SD_TREATED], &sides[SD_CONTROL]);
-    arm->diff = diff_sides(all, expectations, arm, sides);
-    heed_diff(verdict, arm);
+    diff_sides(verdict, expectations, arm, sides);
     if (arm->diff->has_gpu) {
         arm->span_interval_ns = part_interval(verdict, sides, SD_PARTS, arm->diff->span.delta_ns);
         for (int part = 0; part < SD_PARTS; part++)

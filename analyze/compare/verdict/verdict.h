@@ -168,7 +168,6 @@ void sd_verdict_free(struct sd_verdict *verdict);
 /* Whether any arm, comparison or error rate has a result of the set, which has bit 1 << result. */
 bool sd_verdict_has_result(const struct sd_verdict *verdict, unsigned results);
 
-#define sd_word sd_result
 #define sd_verdict_has_word sd_verdict_has_result
 
 #endif

@@ -3,10 +3,11 @@
 import json
 import math
 import random
+import shutil
 
 import pytest
 from made import score_table, write
-from support import refusal, report, stepdiff, warning_codes
+from support import SAMPLES, refusal, report, stepdiff, warning_codes
 
 RUNS = 4
 
@@ -38,6 +39,7 @@ def serving(folder, **arms):
             luck = random.Random(f"{arm}{run}")
             work = {"completed": 2000, "prompt": 1000, "answer": 200, "p99": 300, **changes}
             result = {
+                "model_id": changes.get("model", "large"),
                 "max_concurrency": 8,
                 "completed": work["completed"],
                 "total_input_tokens": work["completed"] * work["prompt"],
@@ -227,7 +229,8 @@ def test_better_by_the_median_but_worse_by_the_mean(tmp_path):
         score: overall(runs, "--score", score)["verdict"] for score in ("mean", "p90", "p99")
     }
     assert results == {"mean": "worse", "p90": "worse", "p99": "worse"}
-    assert report("verdict", runs, "--score", "p90")["scored_by"] == "p90"
+    by_tail = report("verdict", runs, "--score", "p90")
+    assert (by_tail["scored_by"], "thin-tail" in warning_codes(by_tail)) == ("p90", True)
 
 
 def test_one_chance_stall_does_not_spoil_a_win(tmp_path):
@@ -279,3 +282,31 @@ def test_the_gate_names_each_arm_that_fails_it(tmp_path):
     complaint = stepdiff("verdict", scores, "--gate", status=1).stderr
     assert "dead does not pass" in complaint
     assert "fine" not in complaint
+
+
+def test_another_model_and_a_thin_tail_are_warned_of(tmp_path):
+    assert overall(serving(tmp_path, new={"model": "small"}))["warnings"] == {"different-models"}
+    for requests, codes in ((999, {"thin-tail"}), (1000, set())):
+        runs = serving(tmp_path, control={"completed": requests}, new={"completed": requests})
+        assert overall(runs, "--guard", "p99_ttft_ms=50%")["warnings"] == codes
+
+
+@pytest.mark.parametrize(
+    ("launched", "complaint"),
+    [
+        ({}, None),
+        ({"NCCL_BUFFSIZE": "8388608"}, "saw no value"),
+        ({"NCCL_SOCKET_IFNAME": "eth0"}, "saw lo"),
+        ({"MY_OWN_SWITCH": "1"}, None),
+    ],
+)
+def test_a_setting_that_the_recording_lacks_did_not_reach_the_job(tmp_path, launched, complaint):
+    for number in range(1, 7):
+        run = tmp_path / ("new" if number % 2 else "control") / str(number)
+        shutil.copytree(SAMPLES / "runs/control" / str(number), run)
+        manifest = json.loads((run / "run.json").read_text())
+        manifest["settings"].update(launched if number % 2 else {})
+        (run / "run.json").write_text(json.dumps(manifest))
+    arm = overall(tmp_path)
+    assert (arm["verdict"] == "not_engaged") == bool(complaint)
+    assert not complaint or complaint in arm["reason"]
