@@ -20,6 +20,22 @@ static void say_how_to_resume(int number)
     sd_die_without_drafts(number);
 }
 
+/* The budget can end a sweep before the wave that an arm is pinned to. The verdict cannot know. */
+static bool gate_misses_an_arm(const struct sd_plan *plan, struct sd_verdict *verdict)
+{
+    bool misses = false;
+    SD_EACH (planned, &plan->arms) {
+        bool is_covered = !plan->criteria.policy.gate || planned->parts.len;
+        SD_EACH (arm, &verdict->arms)
+            is_covered |= sd_same(arm->name, planned->name);
+        if (!is_covered)
+            sd_warn(&verdict->warnings, "gate-failed", "%s does not pass the gate: it has not run",
+                    planned->name);
+        misses |= !is_covered;
+    }
+    return misses;
+}
+
 static int carry_out(struct sd_sweep_request *request, struct sd_ledger *ledger,
                      struct sd_error *err)
 {
@@ -27,13 +43,14 @@ static int carry_out(struct sd_sweep_request *request, struct sd_ledger *ledger,
         signal(SIGINT, say_how_to_resume);
     struct sd_sweep sweep = {&request->plan, ledger};
     int rc = sd_sweep_run(&sweep, err);
+    bool is_incomplete = rc == 0 && gate_misses_an_arm(&request->plan, &sweep.evaluation.verdict);
     if (rc == 0) {
         sd_print_warnings(&sweep.evaluation.verdict.warnings);
         sd_tell("%s", "");
         rc = sd_report_verdict(&sweep.evaluation.verdict, &request->to, err);
     }
     if (rc == 0)
-        rc = sd_verdict_has_result(&sweep.evaluation.verdict, request->gate);
+        rc = is_incomplete || sd_verdict_status(&sweep.evaluation.verdict, request->fail_on);
     sd_sweep_free(&sweep);
     return rc;
 }
@@ -67,7 +84,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
     const struct sd_option_group groups[] = {
         {sd_sweep_options, &request},
         {sd_criteria_options, &plan->criteria},
-        {sd_gate_options, &request.gate},
+        {sd_gate_options, &request.fail_on},
         {sd_expect_options, &plan->criteria.policy.expectations},
         {sd_scoring_options, &plan->criteria.scoring},
         {sd_reading_options, &plan->criteria.reading},

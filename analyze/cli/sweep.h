@@ -8,19 +8,19 @@
 
 struct sd_sweep_request {
     struct sd_plan plan;
-    size_t arm; /* that takes the next variables; SIZE_MAX before the first */
+    size_t arm; /* the arm that the next variables belong to; SIZE_MAX before the first */
     bool dry_run;
-    unsigned gate;
+    unsigned fail_on;
     struct sd_destination to;
     const struct sd_command *command;
     const struct sd_option_group *groups;
     const char *base; /* the folder of the plan file that is being read, or NULL */
-    sd_strings kept;  /* for the plan to borrow */
+    sd_strings kept;  /* strings that the plan borrows */
 };
 
 extern const struct sd_option sd_sweep_options[]; /* struct sd_sweep_request */
 
-/* These take the request. */
+/* The field of both is the request. */
 sd_taker sd_take_arm_change, sd_take_plan_file;
 
 #endif

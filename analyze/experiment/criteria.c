@@ -12,6 +12,9 @@ cJSON *sd_criteria_store(const struct sd_criteria *criteria)
     sd_put_string(object, "metric", criteria->reading.metric);
     sd_put_string(object, "pattern", criteria->reading.pattern);
     sd_put_strings(object, "count", &criteria->reading.counted);
+    sd_put_strings(object, "guard", &criteria->guards);
+    sd_put_string(object, "score",
+                  scoring->statistic ? sd_statistic_name(scoring->statistic) : NULL);
     if (scoring->has_range) {
         cJSON_AddNumberToObject(object, "first_step", (double)scoring->first);
         cJSON_AddNumberToObject(object, "last_step", (double)scoring->last);
@@ -38,6 +41,9 @@ static const char *keep(struct sd_experiment *experiment, const char *text)
 
 static void restore_scoring(const cJSON *stored, bool has_own_metric, struct sd_scoring *scoring)
 {
+    for (enum sd_statistic known = SD_MEAN; known <= SD_P99 && !scoring->statistic; known++)
+        if (sd_same(sd_get_string(stored, "score"), sd_statistic_name(known)))
+            scoring->statistic = known;
     /* The direction belongs to the metric that it was given for. */
     if (!has_own_metric && !scoring->direction && cJSON_HasObjectItem(stored, "higher_is_better"))
         scoring->direction =
@@ -90,6 +96,8 @@ int sd_criteria_restore(const cJSON *stored, struct sd_experiment *experiment,
         reading->pattern = keep(experiment, sd_get_string(stored, "pattern"));
     if (!reading->counted.len)
         sd_get_strings(stored, "count", &reading->counted);
+    if (!criteria->guards.len)
+        sd_get_strings(stored, "guard", &criteria->guards);
     if (criteria->policy.expectations.len)
         return 0;
     return restore_expectations(stored, experiment, &criteria->policy.expectations, err);

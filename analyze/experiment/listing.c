@@ -69,7 +69,7 @@ static void warn_of_design(const struct sd_ledger *ledger, sd_warnings *warnings
     free(split.at);
     if (ledger->extended && !ledger->sequential)
         sd_warn(warnings, "sweep-extended",
-                "--waves was raised after a verdict; if its result was the reason, a false word "
+                "--waves was raised after a verdict; if its result was the reason, a false result "
                 "is likelier than stated. Without --waves the sweep allows for repeated looks");
 }
 

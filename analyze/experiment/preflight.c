@@ -5,7 +5,7 @@
 #include "analyze/launch/settings/lint.h"
 #include "formats/base/files.h"
 
-/* With these sbatch would not start one job that the sweep can find again. */
+/* With any of these, sbatch would not start exactly one job that the sweep can find again. */
 static const struct {
     const char *name, *letter;
 } refused_sbatch_options[] = {
@@ -23,8 +23,9 @@ static int check_sbatch_options(const struct sd_plan *plan, struct sd_error *err
             const char *letter = refused_sbatch_options[i].letter;
             if (sd_slice_is(name, refused_sbatch_options[i].name) ||
                 (letter && sd_starts_with(*word, letter)))
-                return sd_fail(err, "--sbatch: with %s the sweep could not follow its jobs",
-                               refused_sbatch_options[i].name);
+                return sd_fail(err, "--sbatch: with %s the sweep could not follow its jobs%s",
+                               refused_sbatch_options[i].name,
+                               sd_same(letter, "-M") ? "; set SBATCH_CLUSTERS instead" : "");
         }
     }
     return 0;
@@ -116,7 +117,8 @@ static bool has_message(const sd_warnings *warnings, const char *message)
     return false;
 }
 
-/* An arm with no changes at all is a deliberate test of the noise. This is for the accident. */
+/* Finds an arm whose variables have those values already. An arm with none is a deliberate A/A
+ * test. */
 static bool changes_nothing(const struct sd_plan *plan, const struct sd_planned_arm *arm)
 {
     bool is_same = arm->changes.len && !arm->arguments.len;

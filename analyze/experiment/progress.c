@@ -52,17 +52,27 @@ void sd_tell_of_run(const struct sd_plan *plan, struct sd_ledger *ledger,
 
 void sd_tell_of_verdict(const struct sd_verdict *verdict, int64_t wave)
 {
-    struct sd_text words = {0};
+    struct sd_text results = {0};
     for (size_t i = 1; i < verdict->arms.len; i++) {
         const struct sd_arm *arm = &verdict->arms.at[i];
-        sd_text_printf(&words, "%s%s %s", i > 1 ? ", " : "", arm->name,
+        sd_text_printf(&results, "%s%s %s", i > 1 ? ", " : "", arm->name,
                        sd_result_name(arm->result));
         if (!isnan(arm->change_pct))
-            sd_text_printf(&words, " (%s)", sd_percent_change(arm->change_pct).text);
+            sd_text_printf(&results, " (%s)", sd_percent_change(arm->change_pct).text);
     }
-    if (words.len)
-        sd_tell("after wave %lld: %s", (long long)wave, words.at);
-    free(words.at);
+    if (results.len)
+        sd_tell("after wave %lld: %s", (long long)wave, results.at);
+    free(results.at);
+}
+
+void sd_tell_of_doubted(const struct sd_verdict *verdict)
+{
+    for (size_t i = 1; i < verdict->arms.len; i++) {
+        const struct sd_arm *arm = &verdict->arms.at[i];
+        if (arm->result == SD_RESULT_BETTER && !arm->stackable)
+            sd_tell("%s is better, but is not stacked: %s", arm->name,
+                    arm->reason ? arm->reason : "a guard has not cleared it");
+    }
 }
 
 static void list_waves(struct sd_document *document, const struct sd_ledger *ledger)

@@ -22,7 +22,7 @@ static bool is_decided(const struct sd_verdict *verdict, const char *name)
         const struct sd_arm *arm = &verdict->arms.at[i];
         if (sd_same(arm->name, name))
             return arm->result == SD_RESULT_FAILED ? arm->failed_runs >= TRIES_OF_A_FAILING_ARM
-                                                   : arm->result != SD_RESULT_INCONCLUSIVE;
+                                                   : arm->settled;
     }
     return false;
 }
@@ -57,6 +57,7 @@ struct keyed_arm {
 
 typedef SD_VEC(struct keyed_arm) keyed_arms;
 
+/* A stored seed must always give the same order, so this hash can never change. */
 static struct keyed_arm with_random_key(int64_t seed, const char *name)
 {
     uint64_t key = (uint64_t)seed;
@@ -179,7 +180,7 @@ void sd_list_winners(const struct sd_plan *plan, const struct sd_verdict *verdic
 {
     SD_VEC(struct sd_arm) better = {0};
     for (size_t i = 1; i < verdict->arms.len; i++)
-        if (verdict->arms.at[i].result == SD_RESULT_BETTER)
+        if (verdict->arms.at[i].stackable)
             sd_push(&better, verdict->arms.at[i]);
     sd_sort(&better, best_first);
     SD_EACH (arm, &better) {

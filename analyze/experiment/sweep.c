@@ -42,7 +42,8 @@ static int write_reports(const struct sd_sweep *sweep, struct sd_error *err)
 static int judge(struct sd_sweep *sweep, struct sd_error *err)
 {
     struct sd_experiment experiment = {0};
-    struct sd_criteria criteria = {.cache = &sweep->cache};
+    struct sd_criteria criteria = {.policy.gate = sweep->plan->criteria.policy.gate,
+                                   .cache = &sweep->cache};
     sd_evaluation_free(&sweep->evaluation);
     sweep->evaluation = (struct sd_evaluation){0};
     sweep->has_verdict =
@@ -110,8 +111,12 @@ static bool is_known_stack(const struct sd_ledger *ledger, const sd_strings *par
 static int stack_winners(struct sd_sweep *sweep, struct sd_error *err)
 {
     sd_strings winners = {0};
-    if (sweep->plan->stack && sweep->has_verdict)
-        sd_list_winners(sweep->plan, &sweep->evaluation.verdict, &winners);
+    if (!sweep->plan->stack || !sweep->has_verdict)
+        return 0;
+    sd_list_winners(sweep->plan, &sweep->evaluation.verdict, &winners);
+    if (!sweep->has_chosen_winners)
+        sd_tell_of_doubted(&sweep->evaluation.verdict);
+    sweep->has_chosen_winners = true;
     int rc = winners.len && !is_known_stack(sweep->ledger, &winners);
     if (rc) {
         struct sd_text parts = {0};

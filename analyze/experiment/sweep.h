@@ -11,6 +11,7 @@ struct sd_sweep {
     struct sd_evaluation evaluation; /* of the finished runs */
     bool has_verdict;
     struct sd_error no_verdict; /* why not */
+    bool has_chosen_winners;
 };
 
 /* Returns 0 with a verdict. Free the sweep whatever the result. */
