@@ -56,7 +56,7 @@ static void rule_out(struct checking *checking, char *reason)
 }
 
 /* Warns of the arm, and gives the same clause as its reason. Frees the clause. */
-static void raise_doubt(struct checking *checking, const char *code, char *clause)
+static void warn_of_doubt(struct checking *checking, const char *code, char *clause)
 {
     if (!sd_is_ruled_out(checking->arm))
         sd_warn(&checking->verdict->warnings, code, "%s: %s", checking->arm->name, clause);
@@ -76,7 +76,7 @@ static void check_loss(struct checking *checking)
     if (!(100 * fabs(treated.mean - control.mean) > check->threshold_pct))
         return;
     check->tripped = checking->arm->doubted = true;
-    raise_doubt(checking, "loss-differs",
+    warn_of_doubt(checking, "loss-differs",
                 sd_format("its loss differs from the control's by %+.2f%%, where noise explains "
                           "%.2f%%; if that is intended, give --guard loss=LIMIT",
                           check->change_pct, check->threshold_pct));
@@ -160,7 +160,7 @@ static void check_limit(struct checking *checking)
         return;
     }
     checking->arm->guard_open = true;
-    raise_doubt(checking, "guard-undecided",
+    warn_of_doubt(checking, "guard-undecided",
                 sd_format("%s, but the runs so far cannot tell that from noise", change));
     free(change);
 }
@@ -238,7 +238,7 @@ void sd_check_guards(struct sd_verdict *verdict, struct sd_arm *arm)
             rules[metric->guard.rule](&checking);
         } else if (metric->guard.rule == SD_GUARD_LIMIT && !checking.check.tripped) {
             arm->doubted = true;
-            raise_doubt(&checking, "guard-unchecked",
+            warn_of_doubt(&checking, "guard-unchecked",
                         sd_format("it has no %s to compare with the control's, as --guard asks",
                                   checking.subject));
         }
@@ -283,7 +283,7 @@ static void check_mean(struct checking *checking, struct sd_comparison *medians)
         return;
     check->tripped = checking->arm->doubted = true;
     medians->result = is_better ? SD_RESULT_INCONCLUSIVE : medians->result;
-    raise_doubt(checking, "worse-by-mean",
+    warn_of_doubt(checking, "worse-by-mean",
                 sd_format("the median of its steps changed by %+.2f%% but their mean by %+.2f%%, "
                           "so some steps are much slower; --score mean judges the total",
                           medians->change_pct, check->change_pct));
