@@ -1,4 +1,5 @@
 /* Checks that an arm did not buy its time with its loss, its work, or anything else guarded. */
+#include <float.h>
 #include <gsl/gsl_cdf.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
@@ -31,8 +32,8 @@ static struct moments moments_of(const sd_run_scores *side, bool of_logarithms)
 {
     double *values = sd_alloc(side->len, sizeof *values);
     for (size_t i = 0; i < side->len; i++)
-        values[i] =
-            of_logarithms ? log(side->at[i].measurement->value) : side->at[i].measurement->value;
+        values[i] = of_logarithms ? log(fmax(side->at[i].measurement->value, DBL_MIN))
+                                  : side->at[i].measurement->value;
     struct moments moments = {(double)side->len, gsl_stats_mean(values, 1, side->len),
                               side->len > 1 ? gsl_stats_variance(values, 1, side->len) : NAN};
     free(values);
@@ -77,9 +78,9 @@ static void check_loss(struct checking *checking)
         return;
     check->tripped = checking->arm->doubted = true;
     warn_of_doubt(checking, "loss-differs",
-                sd_format("its loss differs from the control's by %+.2f%%, where noise explains "
-                          "%.2f%%; if that is intended, give --guard loss=LIMIT",
-                          check->change_pct, check->threshold_pct));
+                  sd_format("its loss differs from the control's by %+.2f%%, where noise explains "
+                            "%.2f%%; if that is intended, give --guard loss=LIMIT",
+                            check->change_pct, check->threshold_pct));
 }
 
 /*
@@ -161,7 +162,7 @@ static void check_limit(struct checking *checking)
     }
     checking->arm->guard_open = true;
     warn_of_doubt(checking, "guard-undecided",
-                sd_format("%s, but the runs so far cannot tell that from noise", change));
+                  sd_format("%s, but the runs so far cannot tell that from noise", change));
     free(change);
 }
 
@@ -239,8 +240,8 @@ void sd_check_guards(struct sd_verdict *verdict, struct sd_arm *arm)
         } else if (metric->guard.rule == SD_GUARD_LIMIT && !checking.check.tripped) {
             arm->doubted = true;
             warn_of_doubt(&checking, "guard-unchecked",
-                        sd_format("it has no %s to compare with the control's, as --guard asks",
-                                  checking.subject));
+                          sd_format("it has no %s to compare with the control's, as --guard asks",
+                                    checking.subject));
         }
         end_check(&checking);
     }
@@ -274,9 +275,9 @@ static void check_mean(struct checking *checking, struct sd_comparison *medians)
     double sign = medians->higher_is_better ? -1 : 1;
     struct sd_contrast gap = contrast_of_means(checking, medians, true);
     check->change_pct = 100 * expm1(contrast_of_means(checking, medians, false).difference);
-    if (medians->result == SD_RESULT_WORSE && !medians->no_worse)
-        return;
     bool is_better = medians->result == SD_RESULT_BETTER;
+    if (!is_better && !medians->no_worse)
+        return;
     double allowed = is_better ? 0 : checking->verdict->margin_pct;
     double noise = sd_one_sided_width(&gap, (struct sd_risk){MEAN_ALPHA, 1});
     if (!(sign * check->change_pct > allowed && sign * gap.difference > noise))
@@ -284,9 +285,9 @@ static void check_mean(struct checking *checking, struct sd_comparison *medians)
     check->tripped = checking->arm->doubted = true;
     medians->result = is_better ? SD_RESULT_INCONCLUSIVE : medians->result;
     warn_of_doubt(checking, "worse-by-mean",
-                sd_format("the median of its steps changed by %+.2f%% but their mean by %+.2f%%, "
-                          "so some steps are much slower; --score mean judges the total",
-                          medians->change_pct, check->change_pct));
+                  sd_format("the median of its steps changed by %+.2f%% but their mean by %+.2f%%, "
+                            "so some steps are much slower; --score mean judges the total",
+                            medians->change_pct, check->change_pct));
 }
 
 void sd_check_mean(struct sd_verdict *verdict, struct sd_arm *arm)

@@ -18,6 +18,8 @@ struct curve {
     size_t run;
     const struct sd_step_stats *steps;
     double batch; /* what one step advances by */
+    /* Over the steps that were last intersected. */
+    double sum, positives, log_sum;
 };
 
 typedef SD_VEC(struct curve) curves;
@@ -50,8 +52,9 @@ static int64_t position_of(const struct curve *curve, const struct sd_point *poi
 }
 
 /* Keeps the positions that the curve has too, and sums its values there. Both lists rise. */
-static void intersect(positions *shared, const struct curve *curve, double *sum, double *log_sum)
+static void intersect(positions *shared, struct curve *curve)
 {
+    curve->sum = curve->positives = curve->log_sum = 0;
     size_t kept = 0, next = 0;
     SD_EACH (point, &curve->steps->loss.points) {
         int64_t position = position_of(curve, point);
@@ -60,8 +63,9 @@ static void intersect(positions *shared, const struct curve *curve, double *sum,
         if (next == shared->len || shared->at[next] != position)
             continue;
         shared->at[kept++] = shared->at[next++];
-        *sum += point->value;
-        *log_sum += log(point->value);
+        curve->sum += point->value;
+        curve->positives += point->value > 0;
+        curve->log_sum += point->value > 0 ? log(point->value) : 0;
     }
     shared->len = kept;
 }
@@ -70,15 +74,14 @@ static void intersect(positions *shared, const struct curve *curve, double *sum,
  * Returns how many steps the curves share, and leaves the later half of them in `window`. A curve
  * lacks the steps of the warm-up, which count towards the first half.
  */
-static size_t find_window(const curves *list, positions *window)
+static size_t find_window(curves *list, positions *window)
 {
-    double unused = 0;
     size_t warm_up = SIZE_MAX;
     SD_EACH (curve, list) {
         if (curve == list->at)
             SD_EACH (point, &curve->steps->loss.points)
                 sd_push(window, position_of(curve, point));
-        intersect(window, curve, &unused, &unused);
+        intersect(window, curve);
         warm_up = SD_MIN(warm_up, (size_t)curve->steps->left_out);
     }
     size_t scored = window->len;
@@ -87,15 +90,6 @@ static size_t find_window(const curves *list, positions *window)
     window->len = SD_MIN(scored, (scored + warm_up + 1) / 2);
     memmove(window->at, window->at + scored - window->len, window->len * sizeof *window->at);
     return scored + warm_up;
-}
-
-static bool is_positive(const curves *list)
-{
-    SD_EACH (curve, list)
-        SD_EACH (point, &curve->steps->loss.points)
-            if (!(point->value > 0))
-                return false;
-    return true;
 }
 
 /* A run that died of a NaN has failed, and still shows what its arm does to the loss. */
@@ -114,6 +108,35 @@ static void sort_runs(const struct sd_measurements *all, size_t arm, curves *fin
     }
 }
 
+/* A batch with nothing to learn from has a loss of 0 now and then. Other losses have no logarithm.
+ */
+static bool is_positive(const struct curve *curve, const positions *window)
+{
+    return curve->positives >= 0.9 * (double)window->len;
+}
+
+static struct sd_guard default_guard(const struct sd_measurements *all, const curves *finite,
+                                     const positions *window, size_t shared)
+{
+    /* A table gives one loss for each run, which is all there is to test. */
+    bool is_testable =
+        shared >= STEPS_FOR_A_TEST || !all->runs.at[all->arms.at->usable.at[0]].summary;
+    SD_EACH (curve, finite)
+        is_testable &= all->runs.at[curve->run].arm != SD_CONTROL_ARM || is_positive(curve, window);
+    const struct sd_metric *score = all->metrics.len > 0 ? all->metrics.at : NULL;
+    bool is_scored = score && score->use == SD_USE_TESTED &&
+                     sd_meaning_of(sd_slice_of(score->name)).role == SD_VALUE_LOSS;
+    return (struct sd_guard){SD_GUARD_LOSS, is_testable && !is_scored ? TOLERANCE_PCT : INFINITY};
+}
+
+static double mean_of(const struct curve *curve, const positions *window)
+{
+    if (window->len == 0)
+        return sd_last(&curve->steps->loss.points)->value;
+    return is_positive(curve, window) ? exp(curve->log_sum / curve->positives)
+                                      : curve->sum / (double)window->len;
+}
+
 static void measure_arm(struct sd_measurements *all, size_t arm, const struct sd_guard *asked)
 {
     curves finite = {0};
@@ -123,32 +146,20 @@ static void measure_arm(struct sd_measurements *all, size_t arm, const struct sd
     sort_runs(all, arm, &finite, &not_finite);
     weigh_steps(&finite);
     size_t shared = find_window(&finite, &window);
-    bool positive = is_positive(&finite);
-    /* A table gives one loss for each run, which is all there is to test. */
-    bool is_enough =
-        shared >= STEPS_FOR_A_TEST || !all->runs.at[all->arms.at->usable.at[0]].summary;
-    bool is_scored = all->metrics.len > 0 &&
-                     sd_meaning_of(sd_slice_of(all->metrics.at->name)).role == SD_VALUE_LOSS &&
-                     all->metrics.at->use == SD_USE_TESTED;
-    bool is_testable = positive && is_enough && !is_scored;
+    SD_EACH (curve, &finite)
+        intersect(&window, curve);
     struct sd_metric like = {"loss", NULL, "", SD_LOWER_IS_BETTER, SD_USE_GUARD};
-    like.guard =
-        asked ? *asked : (struct sd_guard){SD_GUARD_LOSS, is_testable ? TOLERANCE_PCT : INFINITY};
+    like.guard = asked ? *asked : default_guard(all, &finite, &window, shared);
     like.guard.only_arm = arm;
     struct sd_metric *metric = finite.len + not_finite.len > 0 ? sd_add_metric(all, like) : NULL;
     SD_EACH (run, &not_finite)
         sd_add_measurement(metric, (struct sd_measurement){all->runs.at[*run].arm, *run, NAN});
     SD_EACH (curve, &finite) {
-        double sum = 0, log_sum = 0, count = (double)window.len;
         size_t its_arm = all->runs.at[curve->run].arm;
-        intersect(&window, curve, &sum, &log_sum);
-        double mean = positive ? exp(log_sum / count) : sum / count;
         /* With no step in common the arm has no loss to compare, though the control has one. */
         if (shared > 0 || its_arm == SD_CONTROL_ARM)
-            sd_add_measurement(metric,
-                               (struct sd_measurement){
-                                   its_arm, curve->run,
-                                   shared > 0 ? mean : sd_last(&curve->steps->loss.points)->value});
+            sd_add_measurement(
+                metric, (struct sd_measurement){its_arm, curve->run, mean_of(curve, &window)});
     }
     sd_vec_free(&finite);
     sd_vec_free(&not_finite);

@@ -119,6 +119,12 @@ def test_a_short_or_a_negative_loss_is_only_described(tmp_path):
     assert overall(training(tmp_path / "ten", 10, new={"loss": 20}))["tripped"] == ["loss"]
 
 
+def test_a_loss_that_collapses_to_zero_differs_but_one_empty_batch_does_not(tmp_path):
+    assert overall(training(tmp_path / "zero", new={"loss": 0}))["tripped"] == ["loss"]
+    once = {"loss": lambda step, run: 0 if step == 22 else falling(step, run)}
+    assert overall(training(tmp_path / "once", new=once))["tripped"] == []
+
+
 def test_a_smaller_batch_is_invalid_unless_a_rate_is_scored(tmp_path):
     def logged(batch, seconds):
         rate = lambda step, run: batch / seconds * (1 + 0.001 * run + 1e-5 * step)  # noqa: E731
@@ -231,6 +237,12 @@ def test_better_by_the_median_but_worse_by_the_mean(tmp_path):
     assert results == {"mean": "worse", "p90": "worse", "p99": "worse"}
     by_tail = report("verdict", runs, "--score", "p90")
     assert (by_tail["scored_by"], "thin-tail" in warning_codes(by_tail)) == ("p90", True)
+
+
+def test_the_same_by_the_median_but_worse_by_the_mean_fails_the_gate(tmp_path):
+    new = {"step_time_s": lambda step, run: 2.0 if step % 5 == 0 else 1.0}
+    arm = overall(training(tmp_path, 45, new=new), "--gate", status=1)
+    assert (arm["verdict"], arm["tripped"]) == ("same", ["mean"])
 
 
 def test_one_chance_stall_does_not_spoil_a_win(tmp_path):
