@@ -84,7 +84,7 @@ void sd_set_aside_stalls(sd_observations *observations)
     size_t suspects[MOST_SUSPECTS], suspected = 0, confirmed = 0;
     for (size_t m = 0; m < SD_COUNT(models); m++)
         sd_fit(observations, models[m], &fits[m]);
-    while (suspected < MOST_SUSPECTS) {
+    while (suspected < SD_MIN(observations->len, MOST_SUSPECTS)) {
         struct suspect suspect = find_suspect(observations, quotas, fits);
         if (suspect.excess < thresholds[0].excess)
             break;
