@@ -131,7 +131,7 @@ static void weigh(const sd_observations *units, const struct sd_fit *fit, enum s
 {
     double weights = 0, rounding = 0, own_error = 0, lowest = INFINITY, highest = -INFINITY;
     size_t compared = 0;
-    for (size_t i = 0; i < fit->rows.len; i++) {
+    for (size_t i = 0; i < SD_MIN(fit->rows.len, units->len); i++) {
         const struct sd_observation *run = &units->at[i];
         if (run->role != role)
             continue;

@@ -12,7 +12,7 @@
 static const double MOST_EVENTS = 1e5;
 
 /* Pearson's, of the side where it is larger; at least 1. */
-static double dispersion_of(const sd_tallies *tallies, const double rates[SD_ROLES])
+static double dispersion_of(const sd_event_tallies *tallies, const double rates[SD_ROLES])
 {
     double squares[SD_ROLES] = {0}, runs[SD_ROLES] = {0}, dispersion = 1;
     SD_EACH (tally, tallies) {
@@ -33,7 +33,7 @@ static double upper_tail(double events, double other_events, double share)
     return events > 0 ? gsl_cdf_beta_P(share, events, other_events + 1) : 1;
 }
 
-double sd_rates_p_value(const sd_tallies *tallies)
+double sd_rates_p_value(const sd_event_tallies *tallies)
 {
     double events[SD_ROLES] = {0}, exposures[SD_ROLES] = {0};
     SD_EACH (tally, tallies) {

@@ -18,7 +18,7 @@ static struct sd_rate rate_of(const struct sd_verdict *verdict, const struct sd_
 {
     const struct sd_measurements *all = verdict->measured;
     bool timed = is_timed(all, SD_CONTROL_ARM) && is_timed(all, arm);
-    sd_tallies tallies = {0};
+    sd_event_tallies tallies = {0};
     double lines[SD_ROLES] = {0}, exposures[SD_ROLES] = {0};
     for (int role = 0; role < SD_ROLES; role++) {
         size_t side = role == SD_CONTROL ? SD_CONTROL_ARM : arm, next = 0;
@@ -28,7 +28,7 @@ static struct sd_rate rate_of(const struct sd_verdict *verdict, const struct sd_
             struct sd_measurement count =
                 has_count ? counts.at[next++] : (struct sd_measurement){0};
             double exposure = timed ? all->runs.at[*run].hours : 1;
-            sd_push(&tallies, (struct sd_tally){(enum sd_role)role, count.events, exposure});
+            sd_push(&tallies, (struct sd_event_tally){(enum sd_role)role, count.events, exposure});
             lines[role] += count.value;
             exposures[role] += exposure;
         }

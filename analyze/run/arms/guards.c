@@ -17,7 +17,7 @@ int sd_parse_guard(const char *text, struct sd_slice *metric, struct sd_guard *g
 {
     const char *equals = strrchr(text, '=');
     *metric = sd_slice_trim(sd_slice_between(text, equals ? equals : text));
-    if (metric->len == 0)
+    if (!equals || metric->len == 0)
         return sd_fail(err, "'%s' is not METRIC=LIMIT, as in loss=0.5%% or peak_hbm=2GiB", text);
     struct sd_slice unit = sd_slice_trim(sd_slice_of(equals + 1));
     struct sd_number limit = {0};
@@ -203,45 +203,51 @@ static bool names_loss(const struct sd_measurements *all, struct sd_slice name)
     return sd_same_name(name, "loss") || (logged && sd_same_name(name, logged));
 }
 
-/* Whether a later --guard replaces this one. */
+/* Whether a later --guard names the same metric, and so replaces this one. */
 static bool is_replaced(const struct sd_measurements *all, const sd_strings *asked, size_t index,
-                        const char *name, struct sd_error *err)
+                        const char *name)
 {
     struct sd_slice later;
     struct sd_guard unused;
+    struct sd_error ignored;
+    bool is_loss = names_loss(all, sd_slice_of(name));
     while (++index < asked->len)
-        if (sd_parse_guard(asked->at[index], &later, &unused, err) == 0 &&
-            (sd_same_name(later, name) ||
-             (names_loss(all, later) && names_loss(all, sd_slice_of(name)))))
+        if (sd_parse_guard(asked->at[index], &later, &unused, &ignored) == 0 &&
+            (is_loss ? names_loss(all, later) : sd_same_name(later, name)))
             return true;
     return false;
+}
+
+static int measure_asked(struct sd_measurements *all, const char *name, struct sd_guard guard,
+                         struct sd_error *err)
+{
+    size_t first_metric = all->metrics.len;
+    bool is_loss = names_loss(all, sd_slice_of(name));
+    if (is_loss)
+        sd_measure_loss(all, &guard);
+    SD_EACH (run, &all->runs)
+        if (!is_loss && !run->failure)
+            measure_named(all, run, (struct sd_metric){name, .guard = guard});
+    return check_guard(all, name, first_metric, err);
 }
 
 int sd_measure_guards(const sd_strings *asked, struct sd_measurements *all, struct sd_error *err)
 {
     bool guards_loss = false;
-    int rc = 0;
     measure_work(all);
-    for (size_t i = 0; rc == 0 && i < asked->len; i++) {
+    for (size_t i = 0; i < asked->len; i++) {
         struct sd_slice typed;
         struct sd_guard guard;
         if (sd_parse_guard(asked->at[i], &typed, &guard, err) < 0)
             return -1;
+        guards_loss |= names_loss(all, typed);
         char *name = sd_slice_dup(typed);
-        size_t first_metric = all->metrics.len;
-        if (!is_replaced(all, asked, i, name, err)) {
-            guards_loss |= names_loss(all, typed);
-            if (names_loss(all, typed))
-                sd_measure_loss(all, &guard);
-            else
-                SD_EACH (run, &all->runs)
-                    if (!run->failure)
-                        measure_named(all, run, (struct sd_metric){name, .guard = guard});
-            rc = check_guard(all, name, first_metric, err);
-        }
+        int rc = is_replaced(all, asked, i, name) ? 0 : measure_asked(all, name, guard, err);
         free(name);
+        if (rc < 0)
+            return -1;
     }
-    if (rc == 0 && !guards_loss)
+    if (!guards_loss)
         sd_measure_loss(all, NULL);
-    return rc;
+    return 0;
 }

@@ -66,7 +66,7 @@ static void test_rates(void **state)
     (void)state;
     static const struct {
         const char *name;
-        struct sd_tally control, treated;
+        struct sd_event_tally control, treated;
         double p_value;
     } cases[] = {
         {"equal exposures", {SD_CONTROL, 5, 1}, {SD_TREATED, 25, 1}, 0.0003249142319},
@@ -74,7 +74,7 @@ static void test_rates(void **state)
         {"no event on one side", {SD_CONTROL, 0, 1}, {SD_TREATED, 4, 3}, 0.6328125},
     };
     for (size_t i = 0; i < SD_COUNT(cases); i++) {
-        sd_tallies tallies = {0};
+        sd_event_tallies tallies = {0};
         sd_push(&tallies, cases[i].control);
         sd_push(&tallies, cases[i].treated);
         check(cases[i].name, "p-value", sd_rates_p_value(&tallies), cases[i].p_value);
