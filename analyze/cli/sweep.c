@@ -17,7 +17,7 @@ static void say_how_to_resume(int number)
     static const char message[] = "\nstepdiff: interrupted; the same command resumes the sweep\n";
     ssize_t unchecked = write(STDERR_FILENO, message, sizeof message - 1);
     (void)unchecked;
-    sd_die_without_drafts(number);
+    sd_die_without_drafts(number); /* NOLINT(bugprone-signal-handler): it is async-signal-safe */
 }
 
 /* The budget can end a sweep before the wave that an arm is pinned to. The verdict cannot know. */

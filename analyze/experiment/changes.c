@@ -11,7 +11,7 @@ enum {
     MOST_CHANGES = 1000
 };
 
-/* The sweep sets these, and alike for every run. */
+/* The sweep sets these itself, so that every run is recorded in the same way. */
 static const char *const reserved[] = {"STEPDIFF_DIR", "STEPDIFF_RUN_ID", "STEPDIFF_TRACE_STEPS",
                                        "STEPDIFF_ARM", "STEPDIFF_WAVE",   "STEPDIFF_NO_MEMSETS"};
 
@@ -102,7 +102,7 @@ void sd_changes_free(sd_changes *changes)
     sd_vec_free(changes);
 }
 
-/* What goes between a variable's value and its extension, unless that brings its own. */
+/* Returns what goes between a value and its extension, unless that starts with a separator. */
 static const char *separator(const char *name, const char *extension)
 {
     if (strchr(" ,:;", *extension))

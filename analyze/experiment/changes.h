@@ -23,11 +23,11 @@ int sd_changes_parse(sd_changes *changes, const char *word, const char *base, st
 void sd_changes_add_all(sd_changes *changes, const sd_changes *others);
 void sd_changes_free(sd_changes *changes);
 
-/* What a variable becomes that held `before`. Either may be NULL, for unset. */
+/* Returns the new value of a variable that held `before`. Either may be NULL, for unset. */
 char *sd_changed_value(const sd_changes *changes, const char *name, const char *before);
 /* Applies the changes to our own values, and appends NAME=VALUE, or NAME for an unset one. */
 void sd_changes_resolve(const sd_changes *changes, sd_strings *variables);
-/* The settings that a run would record if it had these changes to this process's environment. */
+/* Adds the settings that a run would record, given these changes to our own environment. */
 void sd_changes_settings(const sd_changes *changes, sd_facts *settings);
 /* Appends them as a shell's words, with secrets withheld unless `in_full`. */
 void sd_changes_describe(struct sd_text *text, const sd_changes *changes, bool in_full);

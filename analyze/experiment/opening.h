@@ -1,10 +1,10 @@
-/* Brings a plan and the directory's ledger together, for a new sweep or a resumed one. */
+/* Checks a plan against the directory's ledger, to begin a sweep or to resume one. */
 #ifndef SD_EXPERIMENT_OPENING_H
 #define SD_EXPERIMENT_OPENING_H
 
 #include "analyze/experiment/plan.h"
 
-/* Takes the directory for this process alone, until it ends. */
+/* Locks the directory against other sweeps, until this process ends. */
 int sd_sweep_lock(const char *directory, struct sd_error *err);
 
 /*

@@ -10,7 +10,7 @@ struct sd_planned_arm {
     char *name;
     sd_changes changes;
     sd_strings arguments;  /* these follow the command's own */
-    SD_VEC(int64_t) waves; /* that it runs in; if there are none, the sweep chooses */
+    SD_VEC(int64_t) waves; /* the waves it is pinned to; with none, the sweep chooses */
     sd_strings parts;      /* the winners that the sweep stacked into it */
 };
 
@@ -37,7 +37,7 @@ struct sd_plan {
 void sd_plan_init(struct sd_plan *plan);
 void sd_plan_free(struct sd_plan *plan);
 
-/* Arms are good until the next is added. Naming the control gives the one that is there. */
+/* The result is valid until another arm is added. The name of the control returns the control. */
 struct sd_planned_arm *sd_plan_add_arm(struct sd_plan *plan, const char *name,
                                        struct sd_error *err);
 struct sd_planned_arm *sd_plan_arm(const struct sd_plan *plan, const char *name);

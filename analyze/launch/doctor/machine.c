@@ -20,7 +20,7 @@ enum {
 #define FIND(diagnosis, level, code, ...)                                                          \
     sd_find(&(diagnosis)->findings, NULL, level, code, __VA_ARGS__)
 
-/* Takes `text` over. */
+/* Frees `text`. */
 static void note_found(struct sd_diagnosis *diagnosis, const char *name, char *text)
 {
     sd_fact_add(&diagnosis->found, name, text);
@@ -47,7 +47,7 @@ static const char *remedy_for(int status)
     return "see whether nvidia-smi works, and what dmesg says of NVRM";
 }
 
-/* A login node has no GPU, and often a driver. Neither is a fault. */
+/* A login node has no GPU, and may or may not have a driver, so neither is an error. */
 static void report_no_driver(struct sd_diagnosis *diagnosis, const struct sd_probe *probe)
 {
     bool has_device = sd_exists(CONTROL_DEVICE);
@@ -70,7 +70,7 @@ static void report_no_driver(struct sd_diagnosis *diagnosis, const struct sd_pro
     }
 }
 
-/* The major version of CUDA that a working driver supports, or 0. */
+/* Returns the major version of CUDA that a working driver supports, or 0. */
 static int check_driver(struct sd_diagnosis *diagnosis)
 {
     struct sd_probe probe;
@@ -97,7 +97,7 @@ static int check_driver(struct sd_diagnosis *diagnosis)
     return 0;
 }
 
-/* The path of a CUPTI that the driver can serve, as a new string, or NULL. */
+/* Returns the path of a CUPTI that suits the driver, as a new string, or NULL. */
 static char *check_cupti(struct sd_diagnosis *diagnosis, int cuda)
 {
     char *older = sd_find_library("libcupti.so.12");

@@ -114,8 +114,7 @@ static void end_soon(int number)
     is_ending = true;
 }
 
-/* Once the job has ended, a signal that would kill this process leaves it time to finish the log.
- */
+/* From the job's end on, a fatal signal leaves this process a moment to finish the log. */
 static void take_signals_back(void)
 {
     for (int number = 1; number < NSIG; number++) {

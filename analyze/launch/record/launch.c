@@ -52,7 +52,7 @@ static char *fresh_id(void)
     return sd_format("%llx-%016llx", (long long)now.tv_sec, tag);
 }
 
-/* The user's id. One that `stepdiff env` left in a shell holds only for jobs of that directory. */
+/* Returns the user's run id. One left by `stepdiff env` is valid only for its own directory. */
 static const char *given_id(const char *directory, bool has_job)
 {
     const char *earlier = variable("STEPDIFF_DIR");
@@ -176,7 +176,7 @@ static int claim(struct sd_place *place, const struct sd_manifest *manifest, boo
     return rc;
 }
 
-/* A launcher's id can outlast a run, as in a script of several, so a task may come only once. */
+/* A launcher's id may be the same for several runs of a script, so a repeated task is refused. */
 static int add_task(struct sd_place *place, const struct sd_manifest *manifest, bool may_repeat,
                     struct sd_error *err)
 {

@@ -13,7 +13,7 @@ enum {
 struct sd_place {
     char *directory; /* absolute */
     char *suffix;    /* of its files: "" or "-rank3" */
-    bool is_first;   /* it claimed the directory, so it speaks for all tasks */
+    bool is_first;   /* it claimed the directory, so it prints the warnings of all tasks */
     int manifest_fd; /* -1 without a job */
 };
 

@@ -56,7 +56,7 @@ static int prepare(struct session *session, struct sd_error *err)
     sd_fact_add(&session->variables, "STEPDIFF_RUN_ID", manifest->run_id);
     sd_fact_add(&session->variables, "STEPDIFF_TRACE_STEPS", recording->trace_steps);
     sd_fact_add(&session->variables, "STEPDIFF_NO_MEMSETS", recording->no_memsets ? "1" : NULL);
-    /* Of a rack's worth of tasks, one says what all of them would. */
+    /* Only the first task warns, since all of them would say the same. */
     if (session->place.is_first) {
         sd_warn_of_surroundings(&session->surroundings, &session->warnings);
         show_warnings(session);
@@ -114,7 +114,7 @@ static bool has_recording(const char *directory)
     return found;
 }
 
-/* Where there is no GPU, an empty recording is no news. */
+/* Warns if nothing was recorded, except on a machine without a GPU, where that is expected. */
 static void check_recording(struct session *session, int status)
 {
     if (status == 0 && session->manifest.traced && session->place.is_first &&

@@ -49,7 +49,8 @@ static void store_mark(struct sd_step_watch *watch, int64_t step, int64_t arrive
     watch->pending.len = 0;
 }
 
-/* Of one width, so that it is never seen half written; closed, so that other hosts see it. */
+/* Writes at a fixed width, so that no reader sees half a number, and closes so that NFS shows it.
+ */
 static void tell_collector(const char *path, int64_t step)
 {
     char text[32];

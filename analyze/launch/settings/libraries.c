@@ -15,7 +15,7 @@ enum {
 
 typedef char *library_search(const char *entry, const char *soname);
 
-/* The first result for the entries of a list such as PATH. */
+/* Searches each entry of a list such as PATH, and returns the first result. */
 static char *search_list(const char *list, const char *separators, library_search *search,
                          const char *soname)
 {
@@ -48,7 +48,7 @@ static char *in_folder(const char *folder, const char *soname)
     return NULL;
 }
 
-/* Takes `pattern` over, and gives the first path that matches it. */
+/* Returns the first path that matches `pattern`, and frees the pattern. */
 static char *first_match(char *pattern)
 {
     glob_t matches;
@@ -136,7 +136,7 @@ static bool find_section(int fd, const char *wanted, Elf64_Shdr *section)
     return false;
 }
 
-/* One section of a library, with a NUL after it: libnccl as a whole has hundreds of megabytes. */
+/* Reads one section and appends a NUL. The whole of libnccl would be hundreds of megabytes. */
 static int load_section(const char *path, const char *title, struct sd_text *bytes,
                         struct sd_error *err)
 {

@@ -23,7 +23,7 @@ struct sd_nccl {
 int sd_nccl_read(struct sd_nccl *nccl, const char *path, struct sd_error *err);
 /* Reads the library that sd_find_library gives. If there is none to read, `nccl` stays empty. */
 void sd_nccl_find(struct sd_nccl *nccl);
-/* 28 for 2.28.9; 0 if unknown. */
+/* Returns the minor version, such as 28 for 2.28.9, or 0 if it is unknown. */
 int sd_nccl_release(const struct sd_nccl *nccl);
 void sd_nccl_free(struct sd_nccl *nccl);
 

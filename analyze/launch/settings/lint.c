@@ -5,14 +5,14 @@
 #include "analyze/launch/settings/values.h"
 
 enum {
-    /* A name that so few edits turn into a real one is surely a typo. */
+    /* A name that is within this many edits of a real one is taken for a typo. */
     TYPO_EDITS = 2,
     /* The limits of NCCL's socket transport, for one connection. */
     MOST_SOCKET_THREADS = 16,
     MOST_SOCKETS = 64,
 };
 
-/* What follows NCCL_, or a typo of it; else NULL. */
+/* Returns what follows NCCL_ or a typo of that prefix, or NULL for any other name. */
 static const char *stem_of(const char *name)
 {
     static const char *const prefixes[] = {SD_NCCL_PREFIX, "NCL_",   "NCC_",  "NCLL_",
@@ -32,7 +32,7 @@ static bool is_read(const struct sd_nccl *nccl, const char *name, const struct s
     int release = sd_nccl_release(nccl);
     if (!known)
         return false;
-    /* Of an unknown release, ask only that some recent one reads the name. */
+    /* If the release is unknown, it is enough that a recent one reads the name. */
     if (!release)
         return !known->until || known->until >= SD_NEWEST_KNOWN_NCCL - 5;
     return release >= known->since && (!known->until || release <= known->until);

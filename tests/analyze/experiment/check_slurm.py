@@ -135,11 +135,14 @@ def test_a_refused_submission_is_one_line(tmp_path):
     assert "partition" in refusal(*command(tmp_path, "jobs", "--arm", "a", "--sbatch", "-p none"))
 
 
-def test_a_banner_and_the_users_filters_hide_no_job(tmp_path, wrap, monkeypatch):
+def test_a_banner_and_the_users_filters_hide_no_job(tmp_path, wrap):
     wrap("sbatch", 'printf "2 notices\\n---\\n"; $REAL "$@"; echo "4000 hours left"')
-    defaults = dict(
-        SQUEUE_PARTITION="urgent", SQUEUE_ACCOUNT="other", SQUEUE_NAMES="x", SBATCH_WAIT="1"
-    )
+    defaults = {
+        "SQUEUE_PARTITION": "urgent",
+        "SQUEUE_ACCOUNT": "other",
+        "SQUEUE_NAMES": "x",
+        "SBATCH_WAIT": "1",
+    }
     arguments = command(tmp_path, "jobs", "--env", "PAUSE=2", "--arm", "a", "--waves=1")
     done = stepdiff(*arguments, env=os.environ | defaults)
     assert "(a) is RUNNING" in done.stderr

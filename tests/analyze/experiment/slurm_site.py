@@ -100,7 +100,12 @@ def running_site(patch):
             return daemon
 
         user, database, accounting = getpass.getuser(), free_port(), free_port()
-        values = dict(user=user, folder=folder, database_port=database, accounting_port=accounting)
+        values = {
+            "user": user,
+            "folder": folder,
+            "database_port": database,
+            "accounting_port": accounting,
+        }
         for name, node in NODES.items():
             (folder / name).mkdir()
             ports = free_port(), free_port()

@@ -22,8 +22,8 @@ BENCHMARK = """
 luck=$(( $(echo $STEPDIFF_WAVE $STEPDIFF_ARM | cksum | cut -d' ' -f1) % 100 ))
 row() { echo "$1 $(($1 / 4)) float sum -1 $2 $3 $3 0 $2 $3 $3 0"; }
 rate() { awk "BEGIN { print $1 / $2 / 1000 }"; }
-echo '#       size         count      type   redop    root     time   algbw   busbw #wrong     time   algbw   busbw #wrong'
-echo '#        (B)    (elements)                               (us)  (GB/s)  (GB/s)            (us)  (GB/s)  (GB/s)'
+echo '# size count type redop root time algbw busbw #wrong time algbw busbw #wrong'
+echo '# (B) (elements) (us) (GB/s) (GB/s) (us) (GB/s) (GB/s)'
 small=$(( ${SMALL:-100} * 100 + luck / 10 )) large=$(( (100 + ${LOSS:-0}) * 1000 + luck * 60 ))
 row 1048576 $small.00 $(rate 1048576 $small)
 row 1073741824 $large.00 $(rate 1073741824 $large)
@@ -48,9 +48,12 @@ def runs_of(verdict):
 def test_an_arm_that_a_guard_doubts_is_never_stacked(tmp_path):
     arms = "--arm sound COST=90 --arm drifts SAVING=20 LOSS=3 --arm diverges SAVING=30 NAN=NaN"
     verdict, said = sweep(f"{arms} --stack")
-    assert words_of(verdict) == dict(
-        sound="better", drifts="better", diverges="invalid", stacked="better"
-    )
+    assert words_of(verdict) == {
+        "sound": "better",
+        "drifts": "better",
+        "diverges": "invalid",
+        "stacked": "better",
+    }
     stack = json.loads((tmp_path / "s/sweep.json").read_text())["arms"][-1]
     assert stack["stack_of"] == ["sound"]
     assert said.count("drifts is better, but is not stacked") == 1
@@ -69,7 +72,7 @@ def test_a_plan_file_takes_the_guard_the_gate_and_the_score(tmp_path):
     plan = "[sweep]\nguard = loss=10%\ngate = yes\nscore = p99\nwaves = 4\n"
     write(tmp_path / "plan", plan + "[arm spiky]\nTAIL = 130\n[arm lossy]\nLOSS = 3\n")
     verdict, said = sweep("--plan plan", status=1)
-    assert words_of(verdict) == dict(spiky="worse", lossy="invalid")
+    assert words_of(verdict) == {"spiky": "worse", "lossy": "invalid"}
     assert said.count("does not pass the gate") == 2
     assert words_of(report("verdict", "s")) == words_of(verdict)
     assert words_of(report("verdict", "s", "--score=median"))["spiky"] != "worse"
