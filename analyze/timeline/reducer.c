@@ -27,7 +27,7 @@ static void begin(struct sd_reducer *reducer, struct sd_source *source)
         sd_push(&reducer->tallies, (struct sd_tally){*breakdown, source->profiles.at});
 }
 
-static struct sd_step_totals *totals_of(struct sd_rank_reducer *rank, uint32_t step)
+static inline struct sd_step_totals *totals_of(struct sd_rank_reducer *rank, uint32_t step)
 {
     if (rank->recent && rank->recent->step == step)
         return rank->recent;

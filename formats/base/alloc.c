@@ -5,12 +5,16 @@
 #include <string.h>
 #include <unistd.h>
 
+void sd_out_of_memory(void)
+{
+    fputs("stepdiff: out of memory\n", stderr);
+    _exit(2);
+}
+
 static void *checked(void *memory)
 {
-    if (!memory) {
-        fputs("stepdiff: out of memory\n", stderr);
-        _exit(2);
-    }
+    if (!memory)
+        sd_out_of_memory();
     return memory;
 }
 

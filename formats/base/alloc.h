@@ -9,6 +9,8 @@
 
 #include "formats/base/macros.h"
 
+/* Ends the program, for a library that reports a failed allocation of its own. */
+_Noreturn void sd_out_of_memory(void);
 /* `count` zeroed items. */
 __attribute__((returns_nonnull)) void *sd_alloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *sd_resize(void *memory, size_t count, size_t size);

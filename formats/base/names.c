@@ -1,23 +1,11 @@
 #include "formats/base/names.h"
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U;
-    return hash ^ hash >> 32;
-}
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
-/* A word at a time: kernel names run to thousands of bytes. */
-static uint32_t hash_of(const char *key, size_t len)
+static inline uint32_t hash_of(const void *key, size_t len)
 {
-    uint64_t hash = len;
-    uint64_t word;
-    for (; len >= sizeof word; key += sizeof word, len -= sizeof word) {
-        memcpy(&word, key, sizeof word);
-        hash = mix(hash, word);
-    }
-    for (word = 0; len > 0; len--)
-        word = word << 8 | (unsigned char)key[len - 1];
-    return (uint32_t)mix(mix(hash, word), 0);
+    return (uint32_t)XXH3_64bits(key, len);
 }
 
 /* The slot that holds the key, or the empty one where it belongs. */

@@ -44,6 +44,20 @@ static void inflater_close(const inflater *state)
     (void)state;
 }
 
+bool sd_inflate(const uint8_t *packed, size_t packed_len, uint8_t *plain, size_t plain_len)
+{
+    inflater *state = sd_resize(NULL, 1, sizeof *state);
+    isal_inflate_init(state);
+    state->crc_flag = ISAL_ZLIB;
+    state->next_in = (uint8_t *)packed;
+    state->avail_in = (uint32_t)packed_len;
+    state->next_out = plain;
+    state->avail_out = (uint32_t)plain_len;
+    bool is_whole = inflater_run(state) == MEMBER_ENDED && state->avail_out == 0;
+    free(state);
+    return is_whole;
+}
+
 #else
 
 #include <zlib.h>
@@ -78,6 +92,15 @@ static enum outcome inflater_run(inflater *state)
 static void inflater_close(inflater *state)
 {
     inflateEnd(state);
+}
+
+bool sd_inflate(const uint8_t *packed, size_t packed_len, uint8_t *plain, size_t plain_len)
+{
+    uLongf len = plain_len;
+    int status = uncompress(plain, &len, packed, packed_len);
+    if (status == Z_MEM_ERROR)
+        sd_out_of_memory();
+    return status == Z_OK && len == plain_len;
 }
 
 #endif

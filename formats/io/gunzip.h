@@ -2,6 +2,8 @@
 #ifndef SD_IO_GUNZIP_H
 #define SD_IO_GUNZIP_H
 
+#include <stdint.h>
+
 #include "formats/base/text.h"
 #include "formats/io/bytes.h"
 
@@ -16,5 +18,8 @@ void sd_gunzip_close(struct sd_gunzip *gunzip);
 /* Damage is no error: the bytes just end there. */
 struct sd_bytes sd_gunzip_bytes(struct sd_gunzip *gunzip);
 bool sd_gunzip_is_cut(const struct sd_gunzip *gunzip);
+
+/* Inflates one zlib stream. Returns whether it is sound and gives exactly `plain_len` bytes. */
+bool sd_inflate(const uint8_t *packed, size_t packed_len, uint8_t *plain, size_t plain_len);
 
 #endif

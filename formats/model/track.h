@@ -17,6 +17,12 @@ enum {
     SD_MOST_TRACKS = UINT16_MAX /* in one file */
 };
 
+/* Whether an event's times are ones that a track can hold. */
+static inline bool sd_times_are_sound(int64_t start, int64_t duration)
+{
+    return start >= 0 && duration >= 0 && duration <= SD_LATEST_TIME - start;
+}
+
 struct sd_interval {
     int64_t begin, end;
 };

@@ -1,6 +1,4 @@
 /* Turns a recording's backlogs into the model's batches. */
-#include <stdio.h>
-
 #include "formats/model/lookup.h"
 #include "formats/native/recording.h"
 
@@ -113,9 +111,10 @@ static struct sd_call describe(const struct sd_recording *recording,
     call.group_size = member ? member->size : 0;
     call.device = member && issued->rank >= 0 ? member->device : -1;
     if (issued->communicator) {
-        char name[24];
-        snprintf(name, sizeof name, "%016llx", (unsigned long long)issued->communicator);
-        call.communicator = sd_intern(recording->names, name);
+        char name[16];
+        for (size_t i = 0; i < sizeof name; i++)
+            name[i] = "0123456789abcdef"[issued->communicator >> (60 - 4 * i) & 15];
+        call.communicator = sd_names_add(recording->names, name, sizeof name);
     }
     /* For these two, NCCL's count is that of one rank's part of the input. */
     bool is_part = call.op == SD_OP_REDUCE_SCATTER || call.op == SD_OP_ALL_TO_ALL;

@@ -1,24 +1,31 @@
-/* From the chunks of a file to the lists of a recording and a backlog, with every number checked.
- */
+/* Decodes the chunks of recording.proto, with every number checked. */
+#include "formats/native/decoder.h"
+
 #include "formats/native/demangle.h"
-#include "formats/native/recording.h"
 #include "formats/wire/encoder.h"
 
 enum {
     /* Far more than the encoder puts in a chunk, yet little to unpack. */
     LARGEST_CHUNK = 4 << 20,
     MOST_COMMUNICATORS = 1 << 20,
+    MOST_FACTS = 1024,
+    MOST_MESSAGE_FIELDS = 10,
 };
 
-static bool is_time(int64_t time)
-{
-    return time >= 0 && time <= SD_LATEST_TIME;
-}
-
-static bool is_interval(int64_t begin, int64_t duration)
-{
-    return is_time(begin) && duration >= 0 && duration <= SD_LATEST_TIME - begin;
-}
+/* The fields of a chunk. The columns lie between SHAPES and COMMUNICATORS. */
+enum {
+    FORGET = 1,
+    STRINGS,
+    SHAPES,
+    COMMUNICATORS = SHAPES + 1 + SD_RECORDED_COLUMNS,
+    CALLS,
+    SPANS,
+    STEPS,
+    MEMORY,
+    GAPS,
+    FACTS,
+    LAST,
+};
 
 /* No size comes near this, and sums of sizes must not overflow. */
 static bool is_size(int64_t bytes)
@@ -26,252 +33,279 @@ static bool is_size(int64_t bytes)
     return bytes > -(INT64_C(1) << 44) && bytes < INT64_C(1) << 44;
 }
 
-static const char *string_at(struct sd_decoder *decoder, uint32_t number)
+static struct sd_recorded_string *string_at(struct sd_decoder *decoder, uint64_t number)
 {
-    size_t index = decoder->first_string + number;
-    decoder->is_damaged |= index > decoder->strings;
-    return number && !decoder->is_damaged ? decoder->recording->strings.at[index - 1] : "";
+    sd_recorded_strings *strings = &decoder->recording->strings;
+    decoder->is_damaged |= number > decoder->strings - decoder->first_string;
+    return &strings->at[number && !decoder->is_damaged ? decoder->first_string + number : 0];
 }
 
-static uint32_t name_at(struct sd_decoder *decoder, uint32_t number)
+static uint32_t name_at(struct sd_decoder *decoder, uint64_t number)
 {
-    const char *name = string_at(decoder, number);
-    return *name ? sd_intern(decoder->recording->names, name) : SD_NO_NAME;
+    struct sd_recorded_string *string = string_at(decoder, number);
+    if (string->name == SD_NO_NAME && *string->text)
+        string->name = sd_intern(decoder->recording->names, string->text);
+    return string->name;
 }
 
-static void add_string(struct sd_decoder *decoder, ProtobufCBinaryData bytes)
+static void add_string(struct sd_decoder *decoder, struct sd_slice bytes)
 {
     decoder->is_damaged |= bytes.len > SD_LONGEST_STRING;
-    char *string = sd_slice_dup((struct sd_slice){bytes.len ? (char *)bytes.data : "",
-                                                  SD_MIN(bytes.len, SD_LONGEST_STRING)});
-    char *demangled = sd_demangle(string);
+    char *text = sd_slice_dup((struct sd_slice){bytes.at, SD_MIN(bytes.len, SD_LONGEST_STRING)});
+    char *demangled = sd_demangle(text);
     if (demangled)
-        free(string);
-    sd_push(&decoder->recording->strings, demangled ? demangled : string);
+        free(text);
+    text = demangled ? demangled : text;
+    enum sd_op op = sd_op_in((struct sd_slice){text, strnlen(text, 64)});
+    sd_push(&decoder->recording->strings, (struct sd_recorded_string){text, SD_NO_NAME, op});
 }
 
-static void add_shape(struct sd_decoder *decoder, const Sd__Pb__Shape *message)
+/* The file numbers kinds and directions as the model does. */
+static void add_shape(struct sd_decoder *decoder, const uint64_t *field)
 {
-    if ((unsigned)message->kind > SD__PB__SHAPE__KIND__UNTIMED ||
-        (unsigned)message->direction > SD__PB__SHAPE__DIRECTION__TO_PEER ||
-        message->device >= SD_MOST_DEVICES || message->peer >= SD_MOST_DEVICES) {
-        decoder->is_damaged = true;
-        return;
-    }
-    /* The file numbers kinds and directions as the model does. */
-    struct sd_recorded_shape shape = {sd_work_of((enum sd_work_kind)message->kind), message->device,
-                                      message->kind == SD__PB__SHAPE__KIND__UNTIMED};
-    shape.work.size = message->size >> 44 ? SD_UNKNOWN : (int64_t)message->size;
-    shape.work.stream = message->stream;
-    shape.work.graph = message->graph;
-    shape.work.node = message->node;
-    shape.work.copy_kind = (uint8_t)message->direction;
-    if (message->direction == SD__PB__SHAPE__DIRECTION__TO_PEER)
-        shape.work.peer = (int16_t)message->peer;
-    if (message->kind == SD__PB__SHAPE__KIND__KERNEL) {
-        const char *name = string_at(decoder, message->name);
-        shape.work.name = sd_intern(decoder->recording->names, *name ? name : "(unnamed)");
-    }
-    sd_push(&decoder->recording->shapes, shape);
-}
-
-/* Ids have 32 bits, which a long job uses up: take the value nearest to the last. */
-static int64_t unwrapped(struct sd_decoder *decoder, uint32_t correlation)
-{
-    return decoder->correlation += (int32_t)(correlation - (uint32_t)decoder->correlation);
-}
-
-static void add_work(struct sd_decoder *decoder, const Sd__Pb__Chunk *chunk)
-{
-    struct sd_recording *recording = decoder->recording;
-    size_t rows = chunk->n_work_shape;
-    decoder->is_damaged |= chunk->n_work_start != rows || chunk->n_work_duration != rows ||
-                           chunk->n_work_correlation != rows;
+    enum {
+        KIND = 1,
+        NAME,
+        SIZE,
+        DEVICE,
+        STREAM,
+        DIRECTION,
+        PEER,
+        GRAPH,
+        NODE
+    };
+    decoder->is_damaged |= field[KIND] > SD__PB__SHAPE__KIND__UNTIMED ||
+                           field[DIRECTION] > SD_COPY_TO_PEER || field[DEVICE] >= SD_MOST_DEVICES ||
+                           field[PEER] >= SD_MOST_DEVICES;
     if (decoder->is_damaged)
         return;
-    struct sd_backlog *backlog = decoder->backlog;
-    sd_reserve(&backlog->work, backlog->work.len + rows);
-    uint64_t end = 0;
-    uint32_t correlation = 0;
-    for (size_t i = 0; i < rows; i++) {
-        size_t shape = decoder->first_shape + chunk->work_shape[i];
-        if (shape >= decoder->shapes) {
-            decoder->is_damaged = true;
-            return;
-        }
-        uint64_t start = end + (uint64_t)chunk->work_start[i];
-        end = start + chunk->work_duration[i];
-        correlation += (uint32_t)chunk->work_correlation[i];
-        struct sd_recorded_work work = {(int64_t)start, (int64_t)end,
-                                        correlation ? unwrapped(decoder, correlation) : SD_UNKNOWN,
-                                        (uint32_t)shape};
-        if (recording->shapes.at[shape].is_untimed) {
-            work.start = INT64_MAX;
-        } else if (!is_interval(work.start, (int64_t)chunk->work_duration[i])) {
-            recording->out_of_range += decoder->is_first_pass;
-            continue;
-        }
-        backlog->work.at[backlog->work.len++] = work;
-    }
+    struct sd_work work = sd_work_of((enum sd_work_kind)field[KIND]);
+    work.size = field[SIZE] >> 44 ? SD_UNKNOWN : (int64_t)field[SIZE];
+    work.stream = (uint32_t)field[STREAM];
+    work.graph = (uint32_t)field[GRAPH];
+    work.node = (uint32_t)field[NODE];
+    work.copy_kind = (uint8_t)field[DIRECTION];
+    if (work.copy_kind == SD_COPY_TO_PEER)
+        work.peer = (int16_t)field[PEER];
+    if (work.kind == SD_WORK_KERNEL && (work.name = name_at(decoder, field[NAME])) == SD_NO_NAME)
+        work.name = sd_intern(decoder->recording->names, "(unnamed)");
+    sd_push(&decoder->recording->shapes,
+            (struct sd_recorded_shape){work, (uint32_t)field[DEVICE],
+                                       field[KIND] == SD__PB__SHAPE__KIND__UNTIMED});
 }
 
-static void add_launches(struct sd_decoder *decoder, const Sd__Pb__Chunk *chunk)
+static void add_communicator(struct sd_decoder *decoder, const uint64_t *field)
 {
-    size_t rows = chunk->n_launch_time;
-    decoder->is_damaged |= chunk->n_launch_correlation != rows || chunk->n_launch_thread != rows;
-    uint64_t time = 0;
-    uint32_t correlation = 0, thread = 0;
-    for (size_t i = 0; i < rows && !decoder->is_damaged; i++) {
-        time += (uint64_t)chunk->launch_time[i];
-        correlation += (uint32_t)chunk->launch_correlation[i];
-        thread += (uint32_t)chunk->launch_thread[i];
-        struct sd_launch launch = {(int64_t)time, unwrapped(decoder, correlation), 0, thread};
-        if (launch.at && is_time(launch.at))
-            sd_push(&decoder->backlog->launches, launch);
-    }
+    enum {
+        ID = 1,
+        SIZE,
+        RANK,
+        DEVICE,
+        THREAD
+    };
+    struct sd_communicator_event member = {field[ID], (uint32_t)field[SIZE],
+                                           (uint32_t)field[THREAD], (int32_t)sd_zigzag(field[RANK]),
+                                           (int32_t)sd_zigzag(field[DEVICE])};
+    if ((uint32_t)member.rank < member.size && !(member.size >> 18) &&
+        member.device < SD_MOST_DEVICES &&
+        decoder->recording->communicators.len < MOST_COMMUNICATORS)
+        sd_push(&decoder->recording->communicators, member);
 }
 
-static void add_communicator(struct sd_decoder *decoder, const Sd__Pb__Communicator *message)
+static void add_call(struct sd_decoder *decoder, const uint64_t *field)
 {
-    struct sd_recording *recording = decoder->recording;
-    if (message->rank < 0 || (uint32_t)message->rank >= message->size || message->size >> 18 ||
-        message->device >= SD_MOST_DEVICES || recording->communicators.len >= MOST_COMMUNICATORS)
-        return;
-    sd_push(&recording->communicators,
-            (struct sd_communicator_event){message->id, message->size, message->thread,
-                                           message->rank, message->device});
-}
-
-static void add_call(struct sd_decoder *decoder, const Sd__Pb__Call *message)
-{
-    const char *function = string_at(decoder, message->function);
+    enum {
+        STAGE = 1,
+        GROUP,
+        FUNCTION,
+        COMMUNICATOR,
+        RANK,
+        BYTES,
+        ALGORITHM,
+        PROTOCOL,
+        CHANNELS
+    };
     struct sd_recorded_call call = {
-        .call = sd_call_of(sd_op_in((struct sd_slice){function, strnlen(function, 64)})),
-        .group = message->group,
-        .communicator = message->communicator,
-        .argument_bytes = is_size(message->bytes) ? message->bytes : -1,
-        .rank = message->rank,
+        .call = sd_call_of(string_at(decoder, field[FUNCTION])->op),
+        .group = field[GROUP],
+        .communicator = field[COMMUNICATOR],
+        .argument_bytes = is_size(sd_zigzag(field[BYTES])) ? sd_zigzag(field[BYTES]) : -1,
+        .rank = (int32_t)sd_zigzag(field[RANK]),
         .order = decoder->calls++,
     };
-    call.call.plan = (uint8_t)message->stage; /* the file numbers these as the model does */
-    call.call.algorithm = name_at(decoder, message->algorithm);
-    call.call.protocol = name_at(decoder, message->protocol);
-    call.call.channels = (uint16_t)message->channels;
-    if (message->stage == SD__PB__CALL__STAGE__ISSUED)
+    call.call.plan = (uint8_t)field[STAGE]; /* the file numbers these as the model does */
+    call.call.algorithm = name_at(decoder, field[ALGORITHM]);
+    call.call.protocol = name_at(decoder, field[PROTOCOL]);
+    call.call.channels = (uint16_t)field[CHANNELS];
+    if (field[STAGE] == SD__PB__CALL__STAGE__ISSUED)
         sd_push(&decoder->backlog->issued, call);
     else
         sd_push(&decoder->backlog->plans, call);
 }
 
 /* A span without a duration reaches back to its thread's previous one. */
-static void add_span(struct sd_decoder *decoder, const Sd__Pb__Span *message)
+static void add_span(struct sd_decoder *decoder, const uint64_t *field)
 {
-    if (!is_time(message->end) || message->duration > message->end)
+    enum {
+        GROUP = 1,
+        THREAD,
+        END,
+        DURATION,
+        GRAPH,
+        FIRST_NODE,
+        NODES
+    };
+    int64_t end = (int64_t)field[END], duration = sd_zigzag(field[DURATION]);
+    if (!sd_times_are_sound(end, 0) || duration > end)
         return;
-    uint32_t thread = sd_names_add(&decoder->threads, &message->thread, sizeof message->thread);
+    uint32_t thread = sd_names_add(&decoder->threads, &field[THREAD], sizeof *field);
     if (thread == decoder->span_ends.len)
         sd_push(&decoder->span_ends, 0);
     int64_t *previous = &decoder->span_ends.at[thread];
     struct sd_range range = {
-        .begin = message->duration < 0 ? SD_MIN(*previous, message->end)
-                                       : message->end - message->duration,
-        .end = message->end + 1,
-        .thread = message->thread,
-        .graph = message->graph,
-        .first_node = message->first_node,
-        .nodes = message->nodes,
-        .owns_last_only = message->duration < 0,
+        .begin = duration < 0 ? SD_MIN(*previous, end) : end - duration,
+        .end = end + 1,
+        .thread = (uint32_t)field[THREAD],
+        .graph = (uint32_t)field[GRAPH],
+        .first_node = (uint32_t)field[FIRST_NODE],
+        .nodes = (uint32_t)field[NODES],
+        .owns_last_only = duration < 0,
     };
     *previous = range.end;
-    sd_push(&decoder->backlog->spans, (struct sd_recorded_span){range, message->group});
+    sd_push(&decoder->backlog->spans, (struct sd_recorded_span){range, field[GROUP]});
 }
 
-static void add_step(struct sd_decoder *decoder, const Sd__Pb__Step *message)
+static void add_step(struct sd_decoder *decoder, const uint64_t *field)
 {
-    if (is_interval(message->begin, message->duration) && is_size(message->number))
+    enum {
+        SOURCE = 1,
+        NUMBER,
+        BEGIN,
+        DURATION,
+        THREAD
+    };
+    int64_t number = sd_zigzag(field[NUMBER]), begin = (int64_t)field[BEGIN];
+    if (sd_times_are_sound(begin, (int64_t)field[DURATION]) && is_size(number))
         sd_push(&decoder->recording->steps,
-                (struct sd_step_event){message->number, message->begin,
-                                       message->begin + message->duration, message->thread,
-                                       message->source});
+                (struct sd_step_event){number, begin, begin + (int64_t)field[DURATION],
+                                       (uint32_t)field[THREAD], (uint32_t)field[SOURCE]});
     else
         decoder->recording->out_of_range++;
 }
 
-static void add_memory(struct sd_decoder *decoder, const Sd__Pb__Memory *message)
+static void add_memory(struct sd_decoder *decoder, const uint64_t *field)
 {
-    if (is_time(message->time) && is_size(message->bytes) && message->device < SD_MOST_DEVICES)
-        sd_push(&decoder->recording->memory,
-                (struct sd_memory_event){message->time, message->bytes, message->device,
-                                         message->kind});
+    enum {
+        KIND = 1,
+        DEVICE,
+        TIME,
+        BYTES
+    };
+    struct sd_memory_event event = {(int64_t)field[TIME], sd_zigzag(field[BYTES]),
+                                    (uint32_t)field[DEVICE], (uint32_t)field[KIND]};
+    if (sd_times_are_sound(event.time, 0) && is_size(event.bytes) && event.device < SD_MOST_DEVICES)
+        sd_push(&decoder->recording->memory, event);
 }
 
-static void add_gap(struct sd_decoder *decoder, const Sd__Pb__Gap *message)
+static void add_gap(struct sd_decoder *decoder, const uint64_t *field)
 {
-    struct sd_gap_event gap = {message->begin, message->end ? message->end : SD_LATEST_TIME,
-                               SD_MIN(message->records, UINT32_MAX), message->cause};
-    if (is_time(gap.begin) && is_time(gap.end))
+    enum {
+        CAUSE = 1,
+        BEGIN,
+        END,
+        RECORDS
+    };
+    struct sd_gap_event gap = {(int64_t)field[BEGIN],
+                               field[END] ? (int64_t)field[END] : SD_LATEST_TIME,
+                               SD_MIN(field[RECORDS], UINT32_MAX), (uint32_t)field[CAUSE]};
+    if (sd_times_are_sound(gap.begin, 0) && sd_times_are_sound(gap.end, 0))
         sd_push(&decoder->recording->gaps, gap);
 }
 
-static void add_fact(struct sd_decoder *decoder, const Sd__Pb__Fact *message)
+static void add_fact(struct sd_decoder *decoder, const uint64_t *field)
 {
     enum {
-        MOST_FACTS = 1024
+        NAME = 1,
+        VALUE
     };
     if (decoder->recording->facts.len < MOST_FACTS)
-        sd_fact_add(&decoder->recording->facts, string_at(decoder, message->name),
-                    string_at(decoder, message->value));
+        sd_fact_add(&decoder->recording->facts, string_at(decoder, field[NAME])->text,
+                    string_at(decoder, field[VALUE])->text);
 }
 
-#define ADD_EACH(field, add)                                                                       \
-    for (size_t i = 0; i < chunk->n_##field && !decoder->is_damaged; i++)                          \
-    add(decoder, chunk->field[i])
+/* Every message within a chunk holds only numbers, which these get by their field's number. */
+static const struct {
+    void (*add)(struct sd_decoder *decoder, const uint64_t *field);
+    bool in_every_pass;
+} messages[LAST] = {
+    [SHAPES] = {add_shape},     [COMMUNICATORS] = {add_communicator},
+    [CALLS] = {add_call, true}, [SPANS] = {add_span, true},
+    [STEPS] = {add_step},       [MEMORY] = {add_memory},
+    [GAPS] = {add_gap},         [FACTS] = {add_fact},
+};
 
-static void add_to_recording(struct sd_decoder *decoder, const Sd__Pb__Chunk *chunk)
+static void add_messages(struct sd_decoder *decoder, struct sd_slice chunk)
 {
-    ADD_EACH(strings, add_string);
-    ADD_EACH(shapes, add_shape);
-    ADD_EACH(communicators, add_communicator);
-    ADD_EACH(steps, add_step);
-    ADD_EACH(memory, add_memory);
-    ADD_EACH(gaps, add_gap);
-    ADD_EACH(facts, add_fact);
-    decoder->recording->is_whole = chunk->last;
-}
-
-static void add_chunk(struct sd_decoder *decoder, const Sd__Pb__Chunk *chunk)
-{
-    if (chunk->forget) {
-        decoder->first_string = decoder->strings;
-        decoder->first_shape = decoder->shapes;
+    for (struct sd_fields outer = {chunk}; !decoder->is_damaged && sd_next_field(&outer);) {
+        if (outer.field >= LAST || !messages[outer.field].add ||
+            !(decoder->is_first_pass || messages[outer.field].in_every_pass))
+            continue;
+        uint64_t numbers[MOST_MESSAGE_FIELDS] = {0};
+        struct sd_fields inner = {outer.bytes};
+        while (sd_next_field(&inner))
+            if (inner.field < MOST_MESSAGE_FIELDS)
+                numbers[inner.field] = inner.number;
+        decoder->is_damaged |= inner.rest.len > 0 || outer.type != SD_WIRE_BYTES;
+        messages[outer.field].add(decoder, numbers);
     }
-    decoder->strings += chunk->n_strings;
-    decoder->shapes += chunk->n_shapes;
+}
+
+/* Takes what the messages depend on, wherever it stands in the chunk, and gathers the columns. */
+static void survey(struct sd_decoder *decoder, struct sd_slice chunk)
+{
+    size_t strings = decoder->strings, shapes = decoder->shapes;
+    bool forgets = false, is_last = false;
+    struct sd_fields fields = {chunk};
+    for (const char *start = chunk.at; sd_next_field(&fields); start = fields.rest.at) {
+        forgets = fields.field == FORGET ? fields.number : forgets;
+        is_last = fields.field == LAST ? fields.number : is_last;
+        decoder->shapes += fields.field == SHAPES;
+        decoder->strings += fields.field == STRINGS;
+        if (fields.field == STRINGS && decoder->is_first_pass)
+            add_string(decoder, fields.bytes);
+        if (fields.field <= SHAPES || fields.field >= COMMUNICATORS)
+            continue;
+        /* A value that is not packed follows a tag of one byte. */
+        const char *values = fields.type == SD_WIRE_BYTES ? fields.bytes.at : start + 1;
+        sd_text_add(&decoder->columns[fields.field - SHAPES - 1], values,
+                    (size_t)(fields.rest.at - values));
+    }
+    decoder->is_damaged |=
+        fields.rest.len > 0 || decoder->strings >= decoder->recording->strings.len;
+    if (forgets) {
+        decoder->first_string = strings;
+        decoder->first_shape = shapes;
+    }
     if (decoder->is_first_pass)
-        add_to_recording(decoder, chunk);
-    decoder->is_damaged |= decoder->strings > decoder->recording->strings.len ||
-                           decoder->shapes > decoder->recording->shapes.len;
-    add_work(decoder, chunk);
-    add_launches(decoder, chunk);
-    ADD_EACH(calls, add_call);
-    ADD_EACH(spans, add_span);
+        decoder->recording->is_whole = is_last;
 }
 
 bool sd_decode_chunk(struct sd_decoder *decoder, struct sd_slice plain)
 {
-    Sd__Pb__Chunk *chunk =
-        plain.len > LARGEST_CHUNK
-            ? NULL
-            : sd__pb__chunk__unpack(sd_chunk_allocator(), plain.len, (const uint8_t *)plain.at);
-    if (!chunk)
+    if (plain.len > LARGEST_CHUNK)
         return false;
-    add_chunk(decoder, chunk);
-    sd__pb__chunk__free_unpacked(chunk, sd_chunk_allocator());
-    return !decoder->is_damaged;
+    if (!decoder->recording->strings.len)
+        add_string(decoder, sd_slice_of(""));
+    survey(decoder, plain);
+    add_messages(decoder, plain);
+    return !decoder->is_damaged && decoder->shapes <= decoder->recording->shapes.len &&
+           sd_decode_columns(decoder);
 }
 
 void sd_decoder_free(struct sd_decoder *decoder)
 {
     sd_names_free(&decoder->threads);
     sd_vec_free(&decoder->span_ends);
+    for (size_t i = 0; i < SD_RECORDED_COLUMNS; i++)
+        free(decoder->columns[i].at);
 }

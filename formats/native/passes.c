@@ -1,5 +1,5 @@
 /* The passes over a recording's file. */
-#include "formats/native/recording.h"
+#include "formats/native/decoder.h"
 #include "formats/wire/encoder.h"
 
 enum {
@@ -120,7 +120,9 @@ int sd_recording_visit(struct sd_recording *recording, sd_backlog_visitor *visit
 
 void sd_recording_free(struct sd_recording *recording)
 {
-    sd_strings_free(&recording->strings);
+    SD_EACH (string, &recording->strings)
+        free(string->text);
+    sd_vec_free(&recording->strings);
     sd_vec_free(&recording->shapes);
     sd_vec_free(&recording->communicators);
     sd_vec_free(&recording->steps);

@@ -18,6 +18,14 @@ enum {
     SD_MOST_DEVICES = 256
 };
 
+struct sd_recorded_string {
+    char *text;
+    uint32_t name; /* once it has been used as one */
+    enum sd_op op; /* if it is a call's function */
+};
+
+typedef SD_VEC(struct sd_recorded_string) sd_recorded_strings;
+
 struct sd_recorded_shape {
     struct sd_work work; /* all but the times and the id */
     uint32_t device;
@@ -73,7 +81,7 @@ typedef SD_VEC(struct sd_gap_event) sd_gap_events;
 struct sd_recording {
     const char *path; /* of a file that can be read again */
     struct sd_names *names;
-    sd_strings strings;
+    sd_recorded_strings strings; /* the first is the empty one */
     SD_VEC(struct sd_recorded_shape) shapes;
     SD_VEC(struct sd_communicator_event) communicators;
     SD_VEC(struct sd_step_event) steps;
@@ -99,24 +107,6 @@ struct sd_recording {
     int64_t strays;        /* work on a device that is no rank */
     int64_t latest_launch; /* of any work */
 };
-
-/* decoder.c */
-
-struct sd_decoder {
-    struct sd_recording *recording;
-    struct sd_backlog *backlog;
-    bool is_first_pass, is_damaged;
-    size_t strings, first_string; /* so far, and where the file's numbers count from */
-    size_t shapes, first_shape;
-    int64_t correlation;
-    size_t calls;
-    struct sd_names threads;
-    SD_VEC(int64_t) span_ends; /* the latest of each thread */
-};
-
-/* Adds a chunk to the backlog and, in the first pass, to the recording. False if it is damaged. */
-bool sd_decode_chunk(struct sd_decoder *decoder, struct sd_slice plain);
-void sd_decoder_free(struct sd_decoder *decoder);
 
 /* passes.c */
 

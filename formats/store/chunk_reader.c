@@ -1,7 +1,8 @@
 #include "formats/store/chunk_reader.h"
 
 #include <endian.h>
-#include <zlib.h>
+
+#include "formats/io/gunzip.h"
 
 static uint32_t get_u32(const uint8_t *bytes)
 {
@@ -48,9 +49,7 @@ static bool unpack(struct sd_chunk_reader *reader, size_t packed_len, size_t pla
     if (sd_chunk_crc(chunk, packed_len) != get_u32(chunk + 8))
         return false;
     sd_reserve(&reader->plain, plain_len + 1);
-    uLongf len = plain_len;
-    return uncompress(reader->plain.at, &len, chunk + SD_CHUNK_HEADER_BYTES, packed_len) == Z_OK &&
-           len == plain_len;
+    return sd_inflate(chunk + SD_CHUNK_HEADER_BYTES, packed_len, reader->plain.at, plain_len);
 }
 
 int sd_chunk_next(struct sd_chunk_reader *reader, struct sd_slice *plain, struct sd_error *err)
@@ -86,22 +85,4 @@ void sd_chunk_close(struct sd_chunk_reader *reader)
 {
     sd_vec_free(&reader->packed);
     sd_vec_free(&reader->plain);
-}
-
-static void *allocate(void *unused, size_t size)
-{
-    (void)unused;
-    return sd_resize(NULL, size, 1);
-}
-
-static void release(void *unused, void *memory)
-{
-    (void)unused;
-    free(memory);
-}
-
-ProtobufCAllocator *sd_chunk_allocator(void)
-{
-    static ProtobufCAllocator allocator = {allocate, release};
-    return &allocator;
 }

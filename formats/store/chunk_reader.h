@@ -2,8 +2,6 @@
 #ifndef SD_STORE_CHUNK_READER_H
 #define SD_STORE_CHUNK_READER_H
 
-#include <protobuf-c/protobuf-c.h>
-
 #include "formats/io/input.h"
 #include "formats/wire/chunk.h"
 
@@ -31,8 +29,5 @@ int sd_chunk_open(struct sd_chunk_reader *reader, const struct sd_chunk_format *
 /* 1 with the plain bytes of the next chunk, good until the next call; 0 at the end; or -1. */
 int sd_chunk_next(struct sd_chunk_reader *reader, struct sd_slice *plain, struct sd_error *err);
 void sd_chunk_close(struct sd_chunk_reader *reader);
-
-/* For unpacking a chunk. With it, a lack of memory ends the program and is not taken for damage. */
-ProtobufCAllocator *sd_chunk_allocator(void);
 
 #endif

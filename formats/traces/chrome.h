@@ -2,7 +2,6 @@
 #ifndef SD_TRACES_CHROME_H
 #define SD_TRACES_CHROME_H
 
-#include "formats/io/json/stream.h"
 #include "formats/io/json/value.h"
 #include "formats/reader.h"
 
@@ -16,7 +15,8 @@ struct sd_chrome_event {
 struct sd_chrome_visitor {
     /*
      * Asked as soon as an event's `cat` and `name` are known. Most events are of no use, and the
-     * rest of those is stepped over at the speed of the vector code. NULL wants all.
+     * rest of those is stepped over at the speed of the vector code. NULL wants all. Several
+     * threads may ask at once.
      */
     bool (*wants)(struct sd_slice cat, struct sd_slice name);
     /* Gets the intervals, instants, counters and metadata: phases X, i, I, C and M. */
@@ -25,7 +25,7 @@ struct sd_chrome_visitor {
     int (*member)(void *context, const struct sd_json *json, struct sd_slice key,
                   struct sd_json_value value, struct sd_error *err);
     void *context;
-    size_t window; /* 0 for the usual size */
+    size_t block_bytes; /* 0 for the usual size */
 };
 
 /* A bid for the start of a file. */

@@ -93,12 +93,6 @@ uint32_t sd_events_thread(struct sd_events *events, uint32_t process, int64_t id
 struct sd_trace_lane *sd_events_lane(struct sd_events *events, struct sd_lane_key key,
                                      struct sd_error *err);
 
-/* Whether an event's times are ones that a track can hold. */
-static inline bool sd_times_are_sound(int64_t start, int64_t duration)
-{
-    return start >= 0 && duration >= 0 && duration <= SD_LATEST_TIME - start;
-}
-
 /* Sets a kernel's name, or fails if it is longer than SD_LONGEST_NAME. */
 int sd_events_name(struct sd_events *events, struct sd_work *work, struct sd_slice name,
                    struct sd_error *err);

@@ -1,43 +1,25 @@
 #include "formats/io/json/stream.h"
 
-void sd_json_stream_open(struct sd_json_stream *stream, struct sd_input *input, size_t window)
-{
-    char *bytes = sd_resize(NULL, window + SD_JSON_PADDING, 1);
-    memset(bytes, 0, SD_JSON_PADDING);
-    *stream = (struct sd_json_stream){sd_json_over(bytes, bytes), input, bytes, window};
-}
-
-void sd_json_stream_close(struct sd_json_stream *stream)
-{
-    free(stream->window);
-}
+enum {
+    /* A longer piece is scanned again only once its bytes have doubled, to keep the time linear. */
+    LONG_PIECE = 1 << 20
+};
 
 long long sd_json_stream_offset(const struct sd_json_stream *stream, const char *at)
 {
-    return stream->offset + (at - stream->window);
+    return stream->offset + (at - stream->window.at);
 }
 
-/* Moves the text from `start` on to the front of the window, and reads more behind it. */
-static int refill(struct sd_json_stream *stream, const char *start, struct sd_error *err)
+void sd_json_stream_add(struct sd_json_stream *stream, struct sd_slice bytes)
 {
-    size_t kept = (size_t)(stream->json.end - start);
-    stream->offset = sd_json_stream_offset(stream, start);
-    if (kept >= SD_JSON_LARGEST_PIECE)
-        return sd_fail(err, "byte %lld: one event or value runs on for more than %d MiB",
-                       (long long)stream->offset, SD_JSON_LARGEST_PIECE >> 20);
-    memmove(stream->window, start, kept);
-    if (kept > stream->size / 2 && stream->size < SD_JSON_LARGEST_PIECE) {
-        stream->size = SD_MIN(stream->size * 2, SD_JSON_LARGEST_PIECE);
-        stream->window = sd_resize(stream->window, stream->size + SD_JSON_PADDING, 1);
-    }
-    ssize_t got = sd_input_read(stream->input, stream->window + kept, stream->size - kept, err);
-    if (got < 0)
-        return -1;
-    stream->ended = (size_t)got < stream->size - kept;
-    stream->json.at = stream->window;
-    stream->json.end = stream->window + kept + got;
-    memset(stream->window + kept + got, 0, SD_JSON_PADDING);
-    return 0;
+    struct sd_text *window = &stream->window;
+    size_t scanned = window->len - sd_json_stream_waiting(stream);
+    stream->offset += (int64_t)scanned;
+    sd_drop_first(window, scanned);
+    sd_reserve(window, window->len + bytes.len + SD_JSON_PADDING);
+    sd_text_add(window, bytes.at, bytes.len);
+    memset(window->at + window->len, 0, SD_JSON_PADDING);
+    stream->json = sd_json_over(window->at, window->at + window->len);
 }
 
 static enum sd_json_state attempt(struct sd_json *json, const char *start, bool lenient,
@@ -59,23 +41,27 @@ int sd_json_stream_next(struct sd_json_stream *stream, sd_json_scan *scan, void 
                         struct sd_error *err)
 {
     struct sd_json *json = &stream->json;
-    for (;;) {
-        const char *start = json->at;
-        if (attempt(json, start, false, scan, piece) == SD_JSON_OK)
-            return 1;
-        struct sd_json strict = *json;
-        if (strict.state == SD_JSON_BAD || stream->ended)
-            attempt(json, start, true, scan, piece);
-        if (json->state == SD_JSON_OK) {
-            if (json->mended && stream->mended++ == 0)
-                stream->first_mended = sd_json_stream_offset(stream, start);
-            return 1;
-        }
-        if (json->state == SD_JSON_BAD && strict.state == SD_JSON_BAD)
-            return refuse(stream, &strict, err);
-        if (stream->ended)
-            return 0;
-        if (refill(stream, start, err) < 0)
-            return -1;
+    const char *start = json->at;
+    size_t waiting = sd_json_stream_waiting(stream);
+    if (waiting < stream->retry_at && !stream->ended)
+        return 0;
+    stream->retry_at = 0;
+    if (attempt(json, start, false, scan, piece) == SD_JSON_OK)
+        return 1;
+    struct sd_json strict = *json;
+    if (strict.state == SD_JSON_BAD || stream->ended)
+        attempt(json, start, true, scan, piece);
+    if (json->state == SD_JSON_OK) {
+        if (json->mended && stream->mended++ == 0)
+            stream->first_mended = sd_json_stream_offset(stream, start);
+        return 1;
     }
+    if (json->state == SD_JSON_BAD && strict.state == SD_JSON_BAD)
+        return refuse(stream, &strict, err);
+    if (waiting >= SD_JSON_LARGEST_PIECE)
+        return sd_fail(err, "byte %lld: one event or value runs on for more than %d MiB",
+                       sd_json_stream_offset(stream, start), SD_JSON_LARGEST_PIECE >> 20);
+    json->at = start;
+    stream->retry_at = waiting < LONG_PIECE ? 0 : SD_MIN(2 * waiting, SD_JSON_LARGEST_PIECE);
+    return 0;
 }

@@ -78,12 +78,27 @@ static int take_rows(struct reading *reading, const Sd__Digest__Rows *rows, stru
     return rc;
 }
 
+static void *allocate(void *unused, size_t size)
+{
+    (void)unused;
+    return sd_resize(NULL, size, 1);
+}
+
+static void release(void *unused, void *memory)
+{
+    (void)unused;
+    free(memory);
+}
+
+/* With this, a lack of memory ends the program and is not taken for damage. */
+static ProtobufCAllocator allocator = {allocate, release};
+
 static int take_chunk(struct reading *reading, struct sd_slice plain, struct sd_error *err)
 {
     if (plain.len > SD_DIGEST_CHUNK_LIMIT)
         return sd_fail(err, "a chunk is larger than %d MiB", SD_DIGEST_CHUNK_LIMIT >> 20);
     Sd__Digest__Chunk *chunk =
-        sd__digest__chunk__unpack(sd_chunk_allocator(), plain.len, (const uint8_t *)plain.at);
+        sd__digest__chunk__unpack(&allocator, plain.len, (const uint8_t *)plain.at);
     if (!chunk)
         return sd_fail(err, "a chunk cannot be decoded");
     int rc = take_head(reading->source, chunk->head, err);
@@ -94,7 +109,7 @@ static int take_chunk(struct reading *reading, struct sd_slice plain, struct sd_
     for (size_t i = 0; i < chunk->n_rows && rc == 0; i++)
         rc = take_rows(reading, chunk->rows[i], err);
     reading->is_finished = chunk->is_last;
-    sd__digest__chunk__free_unpacked(chunk, sd_chunk_allocator());
+    sd__digest__chunk__free_unpacked(chunk, &allocator);
     return rc;
 }
 
