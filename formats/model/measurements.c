@@ -29,8 +29,12 @@ struct sd_metric *sd_add_metric(struct sd_measurements *all, struct sd_metric li
         like.name = sd_strdup(like.name);
         like.cell = sd_strdup(like.cell);
         like.guard.fair_metric = sd_strdup(like.guard.fair_metric);
-        like.cell_number =
-            like.cell && like.use != SD_USE_GUARD ? sd_intern(&all->cells, like.cell) : SD_NO_NAME;
+        if (like.cell && like.use != SD_USE_GUARD)
+            like.cell_number = 1 + sd_intern(&all->cells, like.cell);
+        while (all->shown.len <= like.cell_number)
+            sd_append(&all->shown);
+        if (like.use == SD_USE_SHOWN && !like.is_count)
+            sd_push(&all->shown.at[like.cell_number], number);
         sd_push(&all->metrics, like);
     }
     return &all->metrics.at[number];
@@ -96,6 +100,10 @@ void sd_measurements_free(struct sd_measurements *all)
         free((char *)metric->guard.fair_metric);
         sd_vec_free(&metric->measurements);
     }
+    SD_EACH (numbers, &all->shown)
+        sd_vec_free(numbers);
+    sd_vec_free(&all->shown);
+    sd_vec_free(&all->usable);
     sd_vec_free(&all->arms);
     sd_vec_free(&all->runs);
     sd_vec_free(&all->metrics);

@@ -11,6 +11,7 @@
 #define SD_CONTROL_ARM 0
 
 typedef SD_VEC(size_t) sd_run_numbers;
+typedef SD_VEC(size_t) sd_metric_numbers;
 
 struct sd_measured_arm {
     char *name;
@@ -72,7 +73,7 @@ struct sd_metric {
     enum sd_use use;
     bool is_count; /* a run without a measurement counted none; other tested values are above 0 */
     struct sd_guard guard;
-    uint32_t cell_number;                       /* equal for equal cells */
+    uint32_t cell_number; /* from 1, and equal for equal cells; 0 without a cell */
     SD_VEC(struct sd_measurement) measurements; /* by arm, then by run */
 };
 
@@ -80,7 +81,9 @@ struct sd_metric {
 struct sd_measurements {
     SD_VEC(struct sd_measured_arm) arms; /* the control first */
     SD_VEC(struct sd_measured_run) runs;
+    sd_run_numbers usable; /* arm by arm, the order in which measurements are added fastest */
     SD_VEC(struct sd_metric) metrics; /* the first is the main score, unless all are counts */
+    SD_VEC(sd_metric_numbers) shown;  /* by cell number: the metrics only shown, but for counts */
     size_t blocks;                    /* 0 if the runs have no waves */
     /* The scored steps: the least first and the greatest last of any run, or SD_UNKNOWN. */
     int64_t first_step, last_step;

@@ -30,13 +30,16 @@ static double median_of(struct sd_arm_measurements side)
 void sd_gather_shown(const struct sd_measurements *all, size_t arm, uint32_t cell_number,
                      sd_shown_figures *figures)
 {
-    SD_EACH (metric, &all->metrics)
-        if (metric->cell_number == cell_number && metric->use == SD_USE_SHOWN &&
-            !metric->is_count && sd_measurements_of(metric, arm).len > 0)
+    if (cell_number >= all->shown.len)
+        return;
+    SD_EACH (number, &all->shown.at[cell_number]) {
+        const struct sd_metric *metric = &all->metrics.at[*number];
+        if (sd_measurements_of(metric, arm).len > 0)
             sd_push(figures,
                     (struct sd_shown){metric->name, metric->unit,
                                       median_of(sd_measurements_of(metric, arm)),
                                       median_of(sd_measurements_of(metric, SD_CONTROL_ARM))});
+    }
 }
 
 /* Observations are logarithms that grow as the score gets worse. */

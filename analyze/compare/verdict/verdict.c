@@ -56,7 +56,7 @@ static void add_arm(struct sd_verdict *verdict, size_t number)
     int64_t control_peak = verdict->arms.at[SD_CONTROL_ARM].peak_bytes;
     bool has_peaks = arm->peak_bytes != SD_UNKNOWN && control_peak != SD_UNKNOWN;
     arm->peak_change_bytes = has_peaks ? arm->peak_bytes - control_peak : SD_UNKNOWN;
-    sd_gather_shown(all, number, SD_NO_NAME, &arm->shown);
+    sd_gather_shown(all, number, 0, &arm->shown);
 
     const char *failure =
         arm->failed_runs ? all->runs.at[measured->failed.at[0]].failure : "it has no run";

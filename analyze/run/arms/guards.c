@@ -73,12 +73,13 @@ static void measure_batches(struct sd_measurements *all)
     bool all_count_tokens = true;
     SD_EACH (run, &all->runs)
         all_count_tokens &= run->failure || sd_figures_of(run)->batch_tokens > 0;
-    SD_EACH (run, &all->runs) {
+    SD_EACH (number, &all->usable) {
+        const struct sd_measured_run *run = &all->runs.at[*number];
         const struct sd_step_stats *steps = sd_figures_of(run);
         bool by_tokens = all_count_tokens || !(steps->batch_size > 0);
         double batch = by_tokens ? steps->batch_tokens : steps->batch_size;
         struct sd_guard guard = {.limit = BATCH_LIMIT_PCT, .fair_metric = fair_metric_of(steps)};
-        if (!run->failure && batch > 0)
+        if (batch > 0)
             add_work(all, run,
                      (struct sd_metric){by_tokens ? "batch_tokens" : "batch_size", .guard = guard},
                      batch);
@@ -90,9 +91,10 @@ static void measure_updates(struct sd_measurements *all)
     bool any_skipped = false;
     SD_EACH (run, &all->runs)
         any_skipped |= !run->failure && sd_figures_of(run)->skipped_steps > 0;
-    SD_EACH (run, &all->runs) {
+    SD_EACH (number, &all->usable) {
+        const struct sd_measured_run *run = &all->runs.at[*number];
         const struct sd_step_stats *steps = sd_figures_of(run);
-        if (!any_skipped || run->failure || steps->count == 0)
+        if (!any_skipped || steps->count == 0)
             continue;
         /* A line may stand for several steps, and counts the skipped ones among them all. */
         double stride = ((double)steps->last - (double)steps->first) / (double)(steps->count - 1);
@@ -120,9 +122,9 @@ static void measure_work(struct sd_measurements *all)
     if (all->metrics.len > 0 && !all->metrics.at->cell && is_per_step(all->metrics.at))
         measure_batches(all);
     measure_updates(all);
-    SD_EACH (run, &all->runs)
-        if (!run->failure && run->summary)
-            measure_requests(all, run);
+    SD_EACH (run, &all->usable)
+        if (all->runs.at[*run].summary)
+            measure_requests(all, &all->runs.at[*run]);
 }
 
 static void measure_named_cells(struct sd_measurements *all, const struct sd_measured_run *run,
@@ -225,9 +227,9 @@ static int measure_asked(struct sd_measurements *all, const char *name, struct s
     bool is_loss = names_loss(all, sd_slice_of(name));
     if (is_loss)
         sd_measure_loss(all, &guard);
-    SD_EACH (run, &all->runs)
-        if (!is_loss && !run->failure)
-            measure_named(all, run, (struct sd_metric){name, .guard = guard});
+    else
+        SD_EACH (run, &all->usable)
+            measure_named(all, &all->runs.at[*run], (struct sd_metric){name, .guard = guard});
     return check_guard(all, name, first_metric, err);
 }
 

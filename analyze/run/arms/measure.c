@@ -18,7 +18,6 @@ struct measuring {
     const struct sd_experiment *experiment;
     const struct sd_scoring *scoring;
     struct sd_measurements *all;
-    sd_run_numbers usable; /* arm by arm */
 };
 
 static enum evidence evidence_of(const struct sd_measured_run *run)
@@ -125,7 +124,7 @@ static int measure_table(const struct measuring *measuring, struct sd_error *err
         add_score(measuring, experiment->metric, experiment->unit, experiment->direction, err);
     if (!metric)
         return -1;
-    SD_EACH (run, &measuring->usable) {
+    SD_EACH (run, &measuring->all->usable) {
         const struct sd_entry *entry = &experiment->entries.at[measuring->all->runs.at[*run].entry];
         measure(measuring->all, metric, *run,
                 (struct sd_measurement){.value = entry->score, .rounding = entry->resolution});
@@ -140,7 +139,7 @@ static void measure_spans(const struct measuring *measuring, struct sd_error *er
     sd_warn(&all->warnings, "scored-by-span",
             "the control has no steps, so a run's score is the time from its first GPU work to its "
             "last, warm-up included");
-    SD_EACH (run, &measuring->usable) {
+    SD_EACH (run, &all->usable) {
         const struct sd_gpu_totals *gpu = &all->runs.at[*run].summary->gpu;
         if (evidence_of(&all->runs.at[*run]) == GPU_SPAN)
             measure(
@@ -197,7 +196,7 @@ static int measure_steps(const struct measuring *measuring, struct sd_error *err
 {
     struct sd_measurements *all = measuring->all;
     const struct sd_measured_run *first = NULL;
-    SD_EACH (run, &measuring->usable) {
+    SD_EACH (run, &all->usable) {
         const struct sd_step_stats *steps = &all->runs.at[*run].summary->steps;
         first = first || !steps->count ? first : &all->runs.at[*run];
         all->is_coarse |= steps->count && steps->coarse && !measuring->scoring->statistic;
@@ -215,7 +214,7 @@ static int measure_steps(const struct measuring *measuring, struct sd_error *err
                              all->metrics.at->better,
                              SD_USE_GUARD,
                              .guard.rule = SD_GUARD_MEAN};
-    SD_EACH (run, &measuring->usable) {
+    SD_EACH (run, &all->usable) {
         const struct sd_step_stats *steps = &all->runs.at[*run].summary->steps;
         int fits = steps->count ? check_metric(all, first, &all->runs.at[*run], err) : 0;
         if (fits < 0)
@@ -267,7 +266,7 @@ static int measure_evidence(const struct measuring *measuring, enum evidence evi
         measure_spans(measuring, err);
     if (evidence == SCORES && measure_steps(measuring, err) < 0)
         return -1;
-    SD_EACH (run, &measuring->usable)
+    SD_EACH (run, &all->usable)
         SD_EACH (cell, &all->runs.at[*run].summary->log.cells)
             measure_cell(all, *run, cell);
     sd_measure_counts(all);
@@ -296,11 +295,10 @@ int sd_measure_runs(const struct sd_experiment *experiment, const struct sd_scor
                        control->failed.len ? all->runs.at[control->failed.at[0]].failure
                                            : "it has no run");
     measure_memory(all);
-    struct measuring measuring = {experiment, scoring, all};
     SD_EACH (arm, &all->arms)
         SD_EACH (run, &arm->usable)
-            sd_push(&measuring.usable, *run);
-    int rc = measure_evidence(&measuring, evidence, err);
-    sd_vec_free(&measuring.usable);
-    return rc < 0 ? -1 : check_size(all, err);
+            sd_push(&all->usable, *run);
+    if (measure_evidence(&(struct measuring){experiment, scoring, all}, evidence, err) < 0)
+        return -1;
+    return check_size(all, err);
 }
