@@ -119,15 +119,15 @@ static struct sd_scatter noise_of(const sd_observations *units, const struct sd_
     return spans_waves && across.df > 2 * within.df - SD_NO_FREEDOM ? across : within;
 }
 
-/* One side's part in the variance of the difference. */
-struct part {
+/* What one side adds to the variance of the difference. */
+struct side_variance {
     struct sd_scatter noise;
     double run_variance, variance;
     bool limited_by_steps;
 };
 
 static void weigh(const sd_observations *units, const struct sd_fit *fit, enum sd_role role,
-                  struct part *part)
+                  struct side_variance *side)
 {
     double weights = 0, rounding = 0, own_error = 0, lowest = INFINITY, highest = -INFINITY;
     size_t compared = 0;
@@ -145,48 +145,48 @@ static void weigh(const sd_observations *units, const struct sd_fit *fit, enum s
         highest = fmax(highest, run->value);
     }
     double rounding_variance = fmax(rounding * rounding / 12, DBL_EPSILON * DBL_EPSILON);
-    part->run_variance = fmax(part->run_variance, rounding_variance);
-    part->variance = part->run_variance * weights;
+    side->run_variance = fmax(side->run_variance, rounding_variance);
+    side->variance = side->run_variance * weights;
     /* Equal scores were all rounded the same way, so that error does not average out. */
     if (lowest == highest)
-        part->variance = fmax(part->variance, rounding_variance);
-    if (compared == 1 && own_error * own_error > part->variance) {
-        part->limited_by_steps = true;
-        part->variance = own_error * own_error;
+        side->variance = fmax(side->variance, rounding_variance);
+    if (compared == 1 && own_error * own_error > side->variance) {
+        side->limited_by_steps = true;
+        side->variance = own_error * own_error;
     }
 }
 
 /* Satterthwaite's approximation, unless one side borrowed its noise from the other. */
-static double degrees_of_freedom(const struct part parts[SD_ROLES])
+static double degrees_of_freedom(const struct side_variance sides[SD_ROLES])
 {
     double variance = 0, instability = 0;
     for (int role = 0; role < SD_ROLES; role++) {
-        if (parts[role].noise.df <= SD_NO_FREEDOM)
-            return fmax(1, parts[!role].noise.df);
-        variance += parts[role].variance;
-        instability += parts[role].variance * parts[role].variance / parts[role].noise.df;
+        if (sides[role].noise.df <= SD_NO_FREEDOM)
+            return fmax(1, sides[!role].noise.df);
+        variance += sides[role].variance;
+        instability += sides[role].variance * sides[role].variance / sides[role].noise.df;
     }
-    size_t fewest = SD_MIN(parts[SD_CONTROL].noise.runs, parts[SD_TREATED].noise.runs);
+    size_t fewest = SD_MIN(sides[SD_CONTROL].noise.runs, sides[SD_TREATED].noise.runs);
     return fmax(1, fmin(variance * variance / instability, sd_df_cap((double)fewest)));
 }
 
 static void estimate_error(const sd_observations *units, const struct sd_fit *fit,
                            struct sd_contrast *contrast)
 {
-    struct part parts[SD_ROLES] = {{.noise = noise_of(units, fit, SD_CONTROL)},
-                                   {.noise = noise_of(units, fit, SD_TREATED)}};
+    struct side_variance sides[SD_ROLES] = {{.noise = noise_of(units, fit, SD_CONTROL)},
+                                            {.noise = noise_of(units, fit, SD_TREATED)}};
     for (int role = 0; role < SD_ROLES; role++) {
-        struct part *part = &parts[role];
-        bool borrows = part->noise.df <= SD_NO_FREEDOM;
-        part->run_variance = sd_scatter_variance(borrows ? parts[!role].noise : part->noise);
-        if (isnan(part->run_variance))
+        struct side_variance *side = &sides[role];
+        bool borrows = side->noise.df <= SD_NO_FREEDOM;
+        side->run_variance = sd_scatter_variance(borrows ? sides[!role].noise : side->noise);
+        if (isnan(side->run_variance))
             return;
-        weigh(units, fit, (enum sd_role)role, part);
+        weigh(units, fit, (enum sd_role)role, side);
     }
-    const struct part *control = &parts[SD_CONTROL], *treated = &parts[SD_TREATED];
+    const struct side_variance *control = &sides[SD_CONTROL], *treated = &sides[SD_TREATED];
     contrast->error = sqrt(control->variance + treated->variance);
     contrast->pair_sd = sqrt(control->run_variance + treated->run_variance);
-    contrast->df = degrees_of_freedom(parts);
+    contrast->df = degrees_of_freedom(sides);
     contrast->limited_by_steps = control->limited_by_steps || treated->limited_by_steps;
 }
 

@@ -1,4 +1,5 @@
 /* Turns runs into measurements. What the control measured decides what is asked of every run. */
+#include <float.h>
 #include <math.h>
 
 #include "analyze/run/arms/arms.h"
@@ -227,10 +228,9 @@ static int measure_steps(const struct measuring *measuring, struct sd_error *err
         if (!fits)
             continue;
         measure(all, all->metrics.at, *run, score_steps(all, steps));
+        double pace = steps->pace > 0 ? fmin(steps->pace, DBL_MAX) : steps->median;
         if (all->scored_by == SD_MEDIAN)
-            measure(
-                all, sd_add_metric(all, mean), *run,
-                (struct sd_measurement){.value = steps->pace > 0 ? steps->pace : steps->median});
+            measure(all, sd_add_metric(all, mean), *run, (struct sd_measurement){.value = pace});
         all->first_step = SD_MIN(all->first_step, steps->first);
         all->last_step = SD_MAX(all->last_step, steps->last);
     }
