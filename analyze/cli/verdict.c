@@ -73,36 +73,31 @@ const struct sd_option sd_criteria_options[] = {
     {0},
 };
 
-static int refuse_result(struct sd_slice name, struct sd_error *err)
+static int add_result(unsigned *results, const char *typed, struct sd_error *err)
 {
-    char *typed = sd_slice_dup(name);
     struct sd_suggestion suggestion = {.typed = typed};
-    for (enum sd_result result = 0; result < SD_RESULTS; result++)
+    for (enum sd_result result = 0; result < SD_RESULTS; result++) {
+        if (sd_same_name(sd_slice_of(typed), sd_result_name(result))) {
+            *results |= 1U << result;
+            return 0;
+        }
         sd_suggest(&suggestion, sd_result_name(result));
+    }
     if (suggestion.best)
-        sd_error_set(err, "'%s' is no verdict; did you mean '%s'?", typed, suggestion.best);
-    else
-        sd_error_set(err,
-                     "'%s' is none of better, worse, same, inconclusive, not_engaged, invalid "
-                     "and failed",
-                     typed);
-    free(typed);
-    return -1;
+        return sd_fail(err, "'%s' is no verdict; did you mean '%s'?", typed, suggestion.best);
+    return sd_fail(
+        err, "'%s' is none of better, worse, same, inconclusive, not_engaged, invalid and failed",
+        typed);
 }
 
 static int take_results(void *field, const char *value, struct sd_error *err)
 {
-    do {
-        struct sd_slice typed = {value, strcspn(value, ",")};
-        enum sd_result result = 0;
-        while (result < SD_RESULTS && !sd_same_name(typed, sd_result_name(result)))
-            result++;
-        if (result == SD_RESULTS)
-            return refuse_result(typed, err);
-        *(unsigned *)field |= 1U << result;
-        value += typed.len;
-    } while (*value++);
-    return 0;
+    char *list = sd_strdup(value);
+    int rc = 0;
+    for (char *rest = list; rest && rc == 0;)
+        rc = add_result(field, strsep(&rest, ","), err);
+    free(list);
+    return rc;
 }
 
 const struct sd_option sd_gate_options[] = {

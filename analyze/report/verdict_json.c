@@ -7,12 +7,6 @@ enum {
     MOST_KERNELS = 20
 };
 
-static const struct sd_engagement *engagement_of(const struct sd_arm *arm)
-{
-    static const struct sd_engagement nothing_expected;
-    return arm->diff ? &arm->diff->engagement : &nothing_expected;
-}
-
 static void add_shown(cJSON *json, const sd_shown_figures *figures)
 {
     cJSON *list = sd_json_add_list(json, "shown");
@@ -67,7 +61,7 @@ static void add_comparison(cJSON *list, const struct sd_comparison *comparison,
     sd_json_add_real(json, "order_effect_pct", comparison->order_effect_pct);
     sd_json_add_integer(json, "peak_bytes", arm->peak_bytes);
     sd_json_add_integer(json, "peak_change_bytes", arm->peak_change_bytes);
-    sd_engagement_json(json, engagement_of(arm));
+    sd_engagement_json(json, arm->diff ? &arm->diff->engagement : &(struct sd_engagement){0});
     sd_json_add_text(json, "reason", arm->reason);
     add_scores(json, "dots", &comparison->scores[SD_TREATED]);
     add_scores(json, "control_dots", &comparison->scores[SD_CONTROL]);

@@ -6,6 +6,7 @@
 #define SD_MODEL_MEASUREMENTS_H
 
 #include "formats/base/names.h"
+#include "formats/model/experiment.h"
 #include "formats/model/summary.h"
 
 #define SD_CONTROL_ARM 0
@@ -29,10 +30,9 @@ struct sd_measured_run {
     char *failure; /* why it gave no score; NULL if it is usable */
     double hours;  /* the exposure of its counts; 0 if unknown */
     int64_t peak_bytes;
-    struct sd_summary *summary;          /* explains a change, and is never scored; may be NULL */
-    bool cached;                         /* the summary belongs to a cache */
-    size_t entry;                        /* in the experiment */
-    const struct sd_step_stats *columns; /* the entry's, borrowed while the run is measured */
+    struct sd_summary *summary;   /* explains a change, and is never scored; may be NULL */
+    bool cached;                  /* the summary belongs to a cache */
+    const struct sd_entry *entry; /* where it was listed; borrowed only until it is measured */
 };
 
 struct sd_measurement {

@@ -6,12 +6,31 @@
 enum flaw {
     NO_SHARED_WAVE,
     IN_BLOCKS,
-    SAME_ORDER,
+    ALWAYS_AFTER,
+    ALWAYS_BEFORE,
     ORDER_NOT_FITTED,
     OTHER_NODES,
     OTHER_PROFILER,
     NO_SPREAD,
     FLAWS
+};
+
+/* The code and the text of each flaw's warning, in that order. */
+static const char *const flaw_warnings[FLAWS][2] = {
+    {"no-shared-wave", "no wave holds the control too, so each wave counts as one run, and drift "
+                       "between waves as noise; run the control in every wave"},
+    {"run-in-blocks", "all runs of one side came before those of the other, so a change over time "
+                      "may pass for an effect; interleave them"},
+    {"same-order", "always ran after the control, so the effect of order may pass for its own; "
+                   "reverse the order in every other wave"},
+    {"same-order", "always ran before the control, so the effect of order may pass for its own; "
+                   "reverse the order in every other wave"},
+    {"order-not-fitted", "there are too few runs to tell the effect of order from the arm's"},
+    {"different-nodes", "always ran on one node and the control on another, so their difference "
+                        "may pass for an effect; swap the nodes between runs"},
+    {"different-profilers", "not profiled as the control was, so a profiler's overhead may pass "
+                            "for an effect; record all runs alike"},
+    {"no-spread", "--rule spread needs at least two runs of the control"},
 };
 
 enum {
@@ -134,7 +153,7 @@ static enum flaw flaw_of_timing(const struct sd_comparison *comparison,
     if (sequence->waves == 0)
         return started_in_blocks(comparison) ? IN_BLOCKS : FLAWS;
     if (led == sequence->waves && (led > 1 || repeats))
-        return led == 1 ? IN_BLOCKS : SAME_ORDER;
+        return led == 1 ? IN_BLOCKS : sequence->led_by[SD_CONTROL] ? ALWAYS_AFTER : ALWAYS_BEFORE;
     bool matters = !isnan(comparison->interval_pct.low);
     return matters && isnan(comparison->contrast.order_effect) ? ORDER_NOT_FITTED : FLAWS;
 }
@@ -185,43 +204,6 @@ static const char *order_pattern(const struct flawed *flawed)
     return sequence->later_was_better == 0 ? "the first run of each pair was the faster; " : "";
 }
 
-static void warn_of_flaw(sd_warnings *warnings, enum flaw flaw, const struct flawed *flawed)
-{
-    const char *arms = flawed->names.at;
-    if (flaw == NO_SHARED_WAVE)
-        sd_warn(warnings, "no-shared-wave",
-                "%s: no wave holds the control too, so each wave counts as one run, and "
-                "drift between waves as noise; run the control in every wave",
-                arms);
-    else if (flaw == IN_BLOCKS)
-        sd_warn(warnings, "run-in-blocks",
-                "%s: all runs of one side came before those of the other, so a change over time "
-                "may pass for an effect; interleave them",
-                arms);
-    else if (flaw == SAME_ORDER)
-        sd_warn(warnings, "same-order",
-                "%s: always ran %s the control, so the effect of order may pass for its own; "
-                "reverse the order in every other wave",
-                arms, flawed->sequence.led_by[SD_CONTROL] ? "after" : "before");
-    else if (flaw == ORDER_NOT_FITTED)
-        sd_warn(warnings, "order-not-fitted",
-                "%s: %sthere are too few runs to tell the effect of order from the arm's", arms,
-                order_pattern(flawed));
-    else if (flaw == OTHER_NODES)
-        sd_warn(warnings, "different-nodes",
-                "%s: always ran on one node and the control on another, so their difference may "
-                "pass for an effect; swap the nodes between runs",
-                arms);
-    else if (flaw == OTHER_PROFILER)
-        sd_warn(warnings, "different-profilers",
-                "%s: not profiled as the control was, so a profiler's overhead may pass for an "
-                "effect; record all runs alike",
-                arms);
-    else
-        sd_warn(warnings, "no-spread", "%s: --rule spread needs at least two runs of the control",
-                arms);
-}
-
 void sd_warn_of_design(struct sd_verdict *verdict)
 {
     struct flawed flawed[FLAWS] = {0};
@@ -231,7 +213,9 @@ void sd_warn_of_design(struct sd_verdict *verdict)
         if (flawed[flaw].count > ARMS_NAMED)
             sd_text_printf(&flawed[flaw].names, " and %zu more", flawed[flaw].count - ARMS_NAMED);
         if (flawed[flaw].count > 0)
-            warn_of_flaw(&verdict->warnings, (enum flaw)flaw, &flawed[flaw]);
+            sd_warn(&verdict->warnings, flaw_warnings[flaw][0], "%s: %s%s", flawed[flaw].names.at,
+                    flaw == ORDER_NOT_FITTED ? order_pattern(&flawed[flaw]) : "",
+                    flaw_warnings[flaw][1]);
         free(flawed[flaw].names.at);
     }
 }

@@ -7,7 +7,6 @@
 
 #include "analyze/compare/diff/diff.h"
 #include "analyze/stats/contrast.h"
-#include "formats/model/experiment.h"
 #include "formats/model/measurements.h"
 
 enum sd_rule {

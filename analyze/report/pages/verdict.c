@@ -52,11 +52,6 @@ static void show_arms(struct sd_document *document, const struct sd_verdict *ver
     }
 }
 
-static void put_beats_spread(struct sd_grid *grid, const struct sd_comparison *comparison)
-{
-    sd_put(grid, !comparison->has_beats_spread ? NULL : comparison->beats_spread ? "yes" : "no");
-}
-
 static void put_shown(struct sd_grid *grid, const sd_shown_figures *figures,
                       const struct sd_shown *wanted)
 {
@@ -88,10 +83,9 @@ static void show_side_figures(struct sd_document *document, const struct sd_verd
         sd_grid_column(grid, SD_COLUMN_NUMBER, figure->metric);
     SD_EACH (arm, &verdict->arms) {
         sd_put(grid, arm->name);
-        if (arm == control || verdict->has_cells)
-            sd_put(grid, "");
-        else
-            put_beats_spread(grid, &verdict->comparisons.at[arm->first_comparison]);
+        const struct sd_comparison *first = &verdict->comparisons.at[arm->first_comparison];
+        const char *beats = !first->has_beats_spread ? NULL : first->beats_spread ? "yes" : "no";
+        sd_put(grid, arm == control || verdict->has_cells ? "" : beats);
         sd_put(grid, sd_bytes(sd_real(arm->peak_bytes)).text);
         sd_put(grid, arm == control ? "" : sd_bytes_change(sd_real(arm->peak_change_bytes)).text);
         sd_put(grid, sd_share(arm == control ? control_share
@@ -252,6 +246,7 @@ void sd_verdict_document(struct sd_document *document, const struct sd_verdict *
     sd_chart_verdict(document, verdict);
     for (const struct sd_arm *arm = first; arm < end; arm++)
         explain_arm(document, verdict, arm);
-    sd_say_advice(document, verdict);
+    for (const struct sd_arm *arm = first; arm < end; arm++)
+        sd_say_advice(document, verdict, arm);
     sd_say_method(document, verdict);
 }

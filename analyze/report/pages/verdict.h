@@ -6,7 +6,8 @@
 
 void sd_say_arm(struct sd_document *document, const struct sd_verdict *verdict,
                 const struct sd_arm *arm);
-void sd_say_advice(struct sd_document *document, const struct sd_verdict *verdict);
+void sd_say_advice(struct sd_document *document, const struct sd_verdict *verdict,
+                   const struct sd_arm *arm);
 void sd_say_method(struct sd_document *document, const struct sd_verdict *verdict);
 void sd_chart_verdict(struct sd_document *document, const struct sd_verdict *verdict);
 enum sd_tone sd_result_tone(enum sd_result result);

@@ -142,7 +142,7 @@ void sd_say_arm(struct sd_document *document, const struct sd_verdict *verdict,
         sd_say_more(document, "%s", engagement->cause);
 }
 
-static void advise(struct sd_document *document, const struct sd_verdict *verdict,
+void sd_say_advice(struct sd_document *document, const struct sd_verdict *verdict,
                    const struct sd_arm *arm)
 {
     int64_t needed = SD_UNKNOWN;
@@ -164,12 +164,6 @@ static void advise(struct sd_document *document, const struct sd_verdict *verdic
                     "With the runs so far, only changes of %s or more are likely to be "
                     "detected.",
                     sd_percent(detectable).text);
-}
-
-void sd_say_advice(struct sd_document *document, const struct sd_verdict *verdict)
-{
-    for (size_t i = 1; i < verdict->arms.len; i++)
-        advise(document, verdict, &verdict->arms.at[i]);
 }
 
 void sd_say_method(struct sd_document *document, const struct sd_verdict *verdict)

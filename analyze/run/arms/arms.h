@@ -3,7 +3,6 @@
 #define SD_RUN_ARMS_ARMS_H
 
 #include "analyze/run/summary/summary.h"
-#include "formats/model/experiment.h"
 #include "formats/model/measurements.h"
 
 /* Summaries of launched runs, kept from one verdict to the next. A zeroed one is empty. */
@@ -40,7 +39,8 @@ int sd_measure_guards(const sd_strings *asked, struct sd_measurements *all, stru
 typedef SD_VEC(struct sd_run *) sd_fragments;
 /* Joins files that are of one run. A fragment that joins another is zeroed and leaves the list. */
 int sd_join_fragments(sd_fragments *fragments, struct sd_error *err);
-void sd_drop_duplicates(const struct sd_experiment *experiment, struct sd_measurements *all);
+/* Also drops the runs whose entry has been cleared. */
+void sd_drop_duplicates(struct sd_measurements *all);
 void sd_measure_counts(struct sd_measurements *all);
 /* `asked` is the user's guard, or NULL for the default test. */
 void sd_measure_loss(struct sd_measurements *all, const struct sd_guard *asked);
@@ -49,7 +49,7 @@ void sd_measure_loss(struct sd_measurements *all, const struct sd_guard *asked);
 static inline const struct sd_step_stats *sd_figures_of(const struct sd_measured_run *run)
 {
     static const struct sd_step_stats none;
-    return run->summary ? &run->summary->steps : run->columns ? run->columns : &none;
+    return run->summary ? &run->summary->steps : run->entry->columns ? run->entry->columns : &none;
 }
 
 #endif

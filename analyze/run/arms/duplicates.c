@@ -29,34 +29,29 @@ static char *identity_of(const struct sd_measured_run *run)
     return identity.at;
 }
 
-/* Warns if `run` is `first` again, and says whether its arm then holds it twice. */
-static bool repeats_within_arm(const struct sd_entry *entries, sd_warnings *warnings,
-                               const struct sd_measured_run *first,
-                               const struct sd_measured_run *run)
+/* Warns that `run` is `first` again, and says whether its arm then holds it twice. */
+static bool repeats_within_arm(const struct sd_measured_run *first,
+                               const struct sd_measured_run *run, sd_warnings *warnings)
 {
-    const char *arm = entries[run->entry].arm, *first_arm = entries[first->entry].arm;
-    if (sd_same(arm, first_arm))
-        sd_warn(warnings, "duplicate-run", "%s is the same run as %s, and counts once", run->label,
-                first->label);
-    else
-        sd_warn(warnings, "duplicate-run", "%s of %s is the same run as %s of %s", run->label, arm,
-                first->label, first_arm);
-    return sd_same(arm, first_arm);
+    bool same_arm = sd_same(run->entry->arm, first->entry->arm);
+    sd_warn(warnings, "duplicate-run", "%s of %s is the same run as %s of %s%s", run->label,
+            run->entry->arm, first->label, first->entry->arm, same_arm ? ", and counts once" : "");
+    return same_arm;
 }
 
-void sd_drop_duplicates(const struct sd_experiment *experiment, struct sd_measurements *all)
+void sd_drop_duplicates(struct sd_measurements *all)
 {
-    const struct sd_entry *entries = experiment->entries.at;
     struct sd_names identities = {0};
     SD_VEC(size_t) latest = {0};
     size_t kept = 0;
     SD_EACH (run, &all->runs) {
-        bool launched = entries[run->entry].origin == SD_PATH_ORIGIN_LAUNCHED;
-        char *identity = run->summary && !run->failure && !launched ? identity_of(run) : NULL;
+        bool may_repeat = run->entry && run->entry->origin != SD_PATH_ORIGIN_LAUNCHED;
+        char *identity = may_repeat && run->summary && !run->failure ? identity_of(run) : NULL;
         uint32_t number = identity ? sd_intern(&identities, identity) : SD_NO_NAME;
         free(identity);
-        if (number < latest.len &&
-            repeats_within_arm(entries, &all->warnings, &all->runs.at[latest.at[number]], run)) {
+        const struct sd_measured_run *first =
+            number < latest.len ? &all->runs.at[latest.at[number]] : NULL;
+        if (!run->entry || (first && repeats_within_arm(first, run, &all->warnings))) {
             sd_measured_run_free(run);
             continue;
         }

@@ -4,25 +4,20 @@
 #include "formats/base/parallel.h"
 
 struct load {
-    const struct sd_entry *entry;
+    struct sd_measured_run *run;
     struct sd_run *fragment; /* read but not summarised, since other ranks may join it */
-    struct sd_summary *summary;
-    char *failure;
-    bool cached, dropped;
+    bool is_stray;
 };
 
 struct loading {
     const struct sd_read_options *reading;
     const struct sd_scoring *scoring;
-    struct sd_summary_cache *cache;
     SD_VEC(struct load) loads;
-    SD_VEC(struct load *) unread;
 };
 
 static void free_summary(struct sd_summary *summary)
 {
-    if (summary)
-        sd_summary_free(summary);
+    sd_summary_free(summary);
     free(summary);
 }
 
@@ -46,13 +41,13 @@ static void drop_fragment(struct load *load)
 static void summarize(struct load *load, const struct sd_scoring *scoring)
 {
     struct sd_error err;
-    load->failure = sd_strdup(sd_fact(&load->fragment->facts, SD_FACT_FAILURE));
-    load->summary = sd_alloc(1, sizeof *load->summary);
-    if (sd_summarize(load->fragment, scoring, load->summary, &err) < 0) {
-        if (!load->failure)
-            load->failure = sd_strdup(err.message + err.detail);
-        free_summary(load->summary);
-        load->summary = NULL;
+    load->run->failure = sd_strdup(sd_fact(&load->fragment->facts, SD_FACT_FAILURE));
+    load->run->summary = sd_alloc(1, sizeof *load->run->summary);
+    if (sd_summarize(load->fragment, scoring, load->run->summary, &err) < 0) {
+        if (!load->run->failure)
+            load->run->failure = sd_strdup(err.message + err.detail);
+        free_summary(load->run->summary);
+        load->run->summary = NULL;
     }
     drop_fragment(load);
 }
@@ -60,9 +55,9 @@ static void summarize(struct load *load, const struct sd_scoring *scoring)
 /* A directory with all ranks is summarised at once, so that few runs are in memory together. */
 static bool may_be_fragment(const struct load *load)
 {
-    if (load->entry->origin == SD_PATH_ORIGIN_LAUNCHED)
+    if (load->run->entry->origin == SD_PATH_ORIGIN_LAUNCHED)
         return false;
-    if (!sd_is_directory(load->entry->path))
+    if (!sd_is_directory(load->run->entry->path))
         return true;
     const char *world_size = sd_fact(&load->fragment->facts, SD_FACT_WORLD_SIZE);
     size_t ranks = load->fragment->profiles.len;
@@ -72,8 +67,8 @@ static bool may_be_fragment(const struct load *load)
 static int read_entry(void *context, size_t index, struct sd_error *err)
 {
     const struct loading *loading = context;
-    struct load *load = loading->unread.at[index];
-    const struct sd_entry *entry = load->entry;
+    struct load *load = &loading->loads.at[index];
+    const struct sd_entry *entry = load->run->entry;
     load->fragment = sd_alloc(1, sizeof *load->fragment);
     int rc = sd_run_load(load->fragment, entry->path, loading->reading, err);
     if (rc == 0) {
@@ -84,8 +79,8 @@ static int read_entry(void *context, size_t index, struct sd_error *err)
     drop_fragment(load);
     if (rc != SD_FOREIGN || entry->origin == SD_PATH_ORIGIN_NAMED)
         return -1;
-    load->failure = sd_strdup(err->message + err->detail);
-    load->dropped = entry->origin == SD_PATH_ORIGIN_FOUND && !sd_is_directory(entry->path);
+    load->run->failure = sd_strdup(err->message + err->detail);
+    load->is_stray = entry->origin == SD_PATH_ORIGIN_FOUND && !sd_is_directory(entry->path);
     return 0;
 }
 
@@ -103,24 +98,18 @@ static int join_fragments(struct loading *loading, struct sd_error *err)
 {
     struct sd_names names = {0};
     SD_VEC(sd_fragments) places = {0};
-    SD_EACH (load, &loading->unread) {
-        if (!(*load)->fragment)
+    SD_EACH (load, &loading->loads) {
+        if (!load->fragment)
             continue;
-        uint32_t place = number_place(&names, (*load)->entry);
+        uint32_t place = number_place(&names, load->run->entry);
         while (places.len <= place)
             sd_append(&places);
-        sd_push(&places.at[place], (*load)->fragment);
+        sd_push(&places.at[place], load->fragment);
     }
     int rc = 0;
     SD_EACH (fragments, &places) {
         rc = rc < 0 ? rc : sd_join_fragments(fragments, err);
         sd_vec_free(fragments);
-    }
-    SD_EACH (load, &loading->unread) {
-        if ((*load)->fragment && !(*load)->fragment->path) {
-            drop_fragment(*load);
-            (*load)->dropped = true;
-        }
     }
     sd_vec_free(&places);
     sd_names_free(&names);
@@ -131,91 +120,60 @@ static int summarize_joined(void *context, size_t index, struct sd_error *err)
 {
     (void)err;
     const struct loading *loading = context;
-    if (loading->unread.at[index]->fragment)
-        summarize(loading->unread.at[index], loading->scoring);
+    struct load *load = &loading->loads.at[index];
+    if (load->fragment && load->fragment->path)
+        summarize(load, loading->scoring);
     return 0;
 }
 
-static bool is_cacheable(const struct load *load, const struct sd_summary_cache *cache)
+static struct sd_measured_run run_of(const struct sd_entry *entry, struct sd_summary_cache *cache)
 {
-    return cache && load->entry->origin == SD_PATH_ORIGIN_LAUNCHED;
+    const char *path = entry->path;
+    uint32_t number = cache && path ? sd_names_find(&cache->paths, path, strlen(path)) : SD_NO_NAME;
+    return (struct sd_measured_run){
+        .entry = entry,
+        .label = sd_strdup(path),
+        .wave = sd_strdup(entry->wave),
+        .node = sd_strdup(entry->node),
+        .order = entry->order,
+        .failure = sd_strdup(entry->failure),
+        .summary = number != SD_NO_NAME ? cache->summaries.at[number] : NULL,
+        .cached = number != SD_NO_NAME,
+        .peak_bytes = entry->peak_bytes > 0 ? entry->peak_bytes : SD_UNKNOWN,
+    };
 }
 
-static bool take_from_cache(struct load *load, const struct sd_summary_cache *cache)
+static void finish_load(struct load *load, struct sd_summary_cache *cache, sd_warnings *warnings)
 {
-    const char *path = load->entry->path;
-    uint32_t number =
-        is_cacheable(load, cache) ? sd_names_find(&cache->paths, path, strlen(path)) : SD_NO_NAME;
-    if (number != SD_NO_NAME)
-        load->summary = cache->summaries.at[number];
-    load->cached = number != SD_NO_NAME;
-    return load->cached;
-}
-
-static void put_in_cache(struct load *load, struct sd_summary_cache *cache)
-{
-    if (!is_cacheable(load, cache) || load->failure || !load->summary ||
-        sd_intern(&cache->paths, load->entry->path) < cache->summaries.len)
-        return;
-    sd_push(&cache->summaries, load->summary);
-    load->cached = true;
-}
-
-static int read_all(struct loading *loading, struct sd_error *err)
-{
-    SD_EACH (load, &loading->loads) {
-        load->failure = sd_strdup(load->entry->failure);
-        if (!load->failure && load->entry->path && !take_from_cache(load, loading->cache))
-            sd_push(&loading->unread, load);
-    }
-    if (loading->unread.len == 0)
-        return 0;
-    if (sd_parallel(loading->unread.len, read_entry, loading, err) < 0 ||
-        join_fragments(loading, err) < 0 ||
-        sd_parallel(loading->unread.len, summarize_joined, loading, err) < 0)
-        return -1;
-    SD_EACH (load, &loading->unread)
-        put_in_cache(*load, loading->cache);
-    return 0;
-}
-
-static void hand_over(struct load *load, size_t entry, struct sd_measurements *all)
-{
+    struct sd_measured_run *run = load->run;
+    run->cached = cache && run->entry->origin == SD_PATH_ORIGIN_LAUNCHED && !run->failure &&
+                  run->summary && sd_intern(&cache->paths, run->label) == cache->summaries.len;
+    if (run->cached)
+        sd_push(&cache->summaries, run->summary);
+    if (load->is_stray)
+        sd_warn(warnings, "not-a-run", "%s is passed over: %s", run->label, run->failure);
+    /* A fragment that is still here has joined another. */
+    if (load->is_stray || load->fragment)
+        run->entry = NULL;
     drop_fragment(load);
-    if (load->dropped) {
-        if (load->failure)
-            sd_warn(&all->warnings, "not-a-run", "%s is passed over: %s", load->entry->path,
-                    load->failure);
-        free(load->failure);
-        return;
-    }
-    sd_push(&all->runs,
-            (struct sd_measured_run){
-                .entry = entry,
-                .columns = load->entry->columns,
-                .label = sd_strdup(load->entry->path),
-                .wave = sd_strdup(load->entry->wave),
-                .node = sd_strdup(load->entry->node),
-                .order = load->entry->order,
-                .failure = load->failure,
-                .summary = load->summary,
-                .cached = load->cached,
-                .peak_bytes = load->entry->peak_bytes > 0 ? load->entry->peak_bytes : SD_UNKNOWN,
-            });
 }
 
 int sd_load_runs(const struct sd_experiment *experiment, const struct sd_read_options *reading,
                  const struct sd_scoring *scoring, struct sd_summary_cache *cache,
                  struct sd_measurements *all, struct sd_error *err)
 {
-    struct loading loading = {reading, scoring, cache};
+    struct loading loading = {reading, scoring};
     SD_EACH (entry, &experiment->entries)
-        sd_push(&loading.loads, (struct load){.entry = entry});
-    int rc = read_all(&loading, err);
-    for (size_t i = 0; i < loading.loads.len; i++)
-        hand_over(&loading.loads.at[i], i, all);
+        sd_push(&all->runs, run_of(entry, cache));
+    SD_EACH (run, &all->runs)
+        if (run->label && !run->failure && !run->cached)
+            sd_push(&loading.loads, (struct load){run});
+    bool failed = sd_parallel(loading.loads.len, read_entry, &loading, err) < 0 ||
+                  join_fragments(&loading, err) < 0 ||
+                  sd_parallel(loading.loads.len, summarize_joined, &loading, err) < 0;
+    SD_EACH (load, &loading.loads)
+        finish_load(load, cache, &all->warnings);
     sd_vec_free(&loading.loads);
-    sd_vec_free(&loading.unread);
-    sd_drop_duplicates(experiment, all);
-    return rc;
+    sd_drop_duplicates(all);
+    return failed ? -1 : 0;
 }

@@ -34,7 +34,7 @@ static enum evidence evidence_of(const struct sd_measured_run *run)
 }
 
 /* Gives each run its arm, its block and a label. */
-static void place_runs(const struct sd_experiment *experiment, struct sd_measurements *all)
+static void place_runs(struct sd_measurements *all)
 {
     struct sd_names arms = {0}, waves = {0};
     size_t *runs_so_far = sd_alloc(all->arms.len, sizeof *runs_so_far);
@@ -42,7 +42,7 @@ static void place_runs(const struct sd_experiment *experiment, struct sd_measure
     SD_EACH (arm, &all->arms)
         sd_intern(&arms, arm->name);
     SD_EACH (run, &all->runs) {
-        const char *arm = experiment->entries.at[run->entry].arm;
+        const char *arm = run->entry->arm;
         run->arm = sd_intern(&arms, arm);
         run->block = sd_intern(&waves, run->wave ? run->wave : "");
         has_waves |= run->wave != NULL;
@@ -126,7 +126,7 @@ static int measure_table(const struct measuring *measuring, struct sd_error *err
     if (!metric)
         return -1;
     SD_EACH (run, &measuring->all->usable) {
-        const struct sd_entry *entry = &experiment->entries.at[measuring->all->runs.at[*run].entry];
+        const struct sd_entry *entry = measuring->all->runs.at[*run].entry;
         measure(measuring->all, metric, *run,
                 (struct sd_measurement){.value = entry->score, .rounding = entry->resolution});
     }
@@ -147,14 +147,6 @@ static void measure_spans(const struct measuring *measuring, struct sd_error *er
                 all, metric, *run,
                 (struct sd_measurement){.value = (double)gpu->span_ns / (double)gpu->ranks * 1e-9});
     }
-}
-
-static void mark_defective(struct sd_measured_arm *arm, char *defect)
-{
-    if (arm->defect)
-        free(defect);
-    else
-        arm->defect = defect;
 }
 
 static struct sd_measurement score_steps(const struct sd_measurements *all,
@@ -187,9 +179,10 @@ static int check_metric(struct sd_measurements *all, const struct sd_measured_ru
     if (run->arm == SD_CONTROL_ARM)
         return sd_fail(err, "%s is scored by '%s' but %s by '%s'; choose one with --metric",
                        first->label, wanted->metric, run->label, steps->metric);
-    mark_defective(
-        &all->arms.at[run->arm],
-        sd_format("it is scored by '%s' and the control by '%s'", steps->metric, wanted->metric));
+    struct sd_measured_arm *arm = &all->arms.at[run->arm];
+    if (!arm->defect)
+        arm->defect = sd_format("it is scored by '%s' and the control by '%s'", steps->metric,
+                                wanted->metric);
     return 0;
 }
 
@@ -245,9 +238,9 @@ static void measure_cell(struct sd_measurements *all, size_t number, const struc
     if (cell->defect && is_control)
         sd_warn(&all->warnings, "control-defect", "%s: the control's faulty cells are left out: %s",
                 run->label, cell->defect);
-    else if (cell->defect)
-        mark_defective(&all->arms.at[run->arm],
-                       sd_format("%s at %s in %s", cell->defect, cell->cell, run->label));
+    else if (cell->defect && !all->arms.at[run->arm].defect)
+        all->arms.at[run->arm].defect =
+            sd_format("%s at %s in %s", cell->defect, cell->cell, run->label);
     struct sd_metric like = {cell->metric, cell->cell, cell->unit, cell->direction,
                              cell->tested ? SD_USE_TESTED : SD_USE_SHOWN};
     struct sd_metric *metric = is_control ? sd_add_metric(all, like) : sd_find_metric(all, like);
@@ -287,7 +280,7 @@ int sd_measure_runs(const struct sd_experiment *experiment, const struct sd_scor
                     struct sd_measurements *all, struct sd_error *err)
 {
     all->first_step = all->last_step = SD_UNKNOWN;
-    place_runs(experiment, all);
+    place_runs(all);
     enum evidence evidence = enrol_runs(all);
     const struct sd_measured_arm *control = &all->arms.at[SD_CONTROL_ARM];
     if (control->usable.len == 0)
