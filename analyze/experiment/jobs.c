@@ -131,8 +131,9 @@ static int update_ended(const struct sd_wave_jobs *all, struct sd_wave_job *job,
         stop_following(job);
         return 0;
     }
-    char how[64];
-    snprintf(how, sizeof how, "ended as %s", status->word);
+    char how[128];
+    snprintf(how, sizeof how, "ended as %s%s", status->word,
+             status->state == SD_JOB_DONE ? ", but left no result" : "");
     return fail_run(all, job, how, err);
 }
 

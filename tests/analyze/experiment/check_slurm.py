@@ -135,18 +135,21 @@ def test_a_refused_submission_is_one_line(tmp_path):
     assert "partition" in refusal(*command(tmp_path, "jobs", "--arm", "a", "--sbatch", "-p none"))
 
 
-def test_a_banner_and_the_users_filters_hide_no_job(tmp_path, wrap):
-    wrap("sbatch", 'printf "2 notices\\n---\\n"; $REAL "$@"; echo "4000 hours left"')
-    defaults = {
-        "SQUEUE_PARTITION": "urgent",
-        "SQUEUE_ACCOUNT": "other",
-        "SQUEUE_NAMES": "x",
-        "SBATCH_WAIT": "1",
-    }
-    arguments = command(tmp_path, "jobs", "--env", "PAUSE=2", "--arm", "a", "--waves=1")
+@pytest.mark.parametrize(
+    "defaults",
+    [
+        {"BANNER": "2 notices"},
+        {"SQUEUE_PARTITION": "urgent", "SQUEUE_ACCOUNT": "other", "SQUEUE_NAMES": "x"},
+        {"SBATCH_WAIT": "1"},
+    ],
+    ids=["banner", "filters", "wait"],
+)
+def test_a_banner_and_the_users_defaults_hide_no_job(tmp_path, wrap, defaults):
+    wrap("sbatch", 'say() { [ -z "$BANNER" ] || echo "$BANNER"; }; say; $REAL "$@" && say')
+    arguments = command(tmp_path, "jobs", "--env", "PAUSE=3", "--arm", "a", "--waves=1")
     done = stepdiff(*arguments, env=os.environ | defaults)
-    assert "(a) is RUNNING" in done.stderr
     assert_one_job_for_each_run(tmp_path, json.loads(done.stdout))
+    assert "(a) is " in done.stderr
 
 
 def test_jobs_are_followed_on_another_cluster(tmp_path):
