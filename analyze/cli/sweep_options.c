@@ -130,7 +130,7 @@ const struct sd_option sd_sweep_options[] = {
      take_mode, AT(plan.mode)},
     {"sbatch", 0, "WORDS", "options for sbatch; may repeat", take_words, AT(plan.sbatch_options)},
     {"dry-run", 'n', NULL, "print the schedule, and run nothing", sd_take_flag, AT(dry_run)},
-    {"format", 0, "FORMAT", "of the final report: text, json, md, html or csv", sd_take_string,
+    {"format", 0, "FORMAT", "text, json, md, html or csv: of the final report", sd_take_string,
      AT(to.format)},
     {0},
 };
