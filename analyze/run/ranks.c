@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "formats/base/number_list.h"
+
 /* How far the clocks of two hosts may plausibly disagree. */
 #define CLOCK_SLACK_NS INT64_C(2000000000)
 
@@ -142,18 +144,41 @@ int sd_find_ranks(struct sd_run *run, bool in_doubt, struct sd_error *err)
     return in_doubt && run->is_window ? check_unnamed_ranks(run, err) : 0;
 }
 
+/* Lists the ranks below `world` that have no GPU work, unless some rank's number is not known. */
+static void list_missing(const struct sd_run *run, int64_t world, struct sd_number_list *missing)
+{
+    SD_EACH (rank, &run->ranks)
+        if (rank->has_work && rank->number != run->profiles.at[rank->first].identity.rank)
+            return;
+    int64_t next = 0;
+    SD_EACH (rank, &run->ranks) {
+        if (rank->has_work && rank->number >= next && rank->number < world) {
+            sd_list_numbers(missing, next, rank->number - 1);
+            next = rank->number + 1;
+        }
+    }
+    sd_list_numbers(missing, next, world - 1);
+}
+
 void sd_warn_of_missing_ranks(const struct sd_run *run, sd_warnings *warnings)
 {
     long long working = 0;
     SD_EACH (rank, &run->ranks)
         working += rank->has_work;
-    const char *world = sd_fact(&run->facts, SD_FACT_WORLD_SIZE);
+    const char *fact = sd_fact(&run->facts, SD_FACT_WORLD_SIZE);
+    long long world = fact ? strtoll(fact, NULL, 10) : 0;
     if (run->has_trace && working == 0)
         sd_warn(warnings, "no-gpu-work", "the trace holds no GPU work");
-    else if (working && world && strtoll(world, NULL, 10) > working)
-        sd_warn(warnings, "missing-ranks",
-                "GPU figures cover %lld of the job's %s ranks; the others may behave differently",
-                working, world);
+    if (working == 0 || world <= working)
+        return;
+    struct sd_number_list missing = {0};
+    list_missing(run, world, &missing);
+    char *which = missing.count ? sd_number_list_take(&missing, "rank")
+                                : sd_strdup("the others, which the traces do not number,");
+    sd_warn(warnings, "missing-ranks",
+            "GPU figures cover %lld of the job's %lld ranks; %s may behave differently", working,
+            world, which);
+    free(which);
 }
 
 static bool facts_agree(const struct sd_run *a, const struct sd_run *b, const char *name)

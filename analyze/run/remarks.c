@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "formats/base/number_list.h"
 #include "formats/store/digest/receipt.h"
 
 enum {
@@ -79,28 +80,57 @@ static void remark_on_file(struct gathering *gathering, const struct sd_run_file
     }
 }
 
+struct sharing {
+    int64_t shards;
+    SD_VEC(int64_t) finished;
+};
+
+static int by_number(const void *a, const void *b)
+{
+    return SD_ORDER(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+static void warn_of_missing_shards(struct sharing *sharing, sd_warnings *warnings)
+{
+    struct sd_number_list missing = {0};
+    int64_t next = 0;
+    sd_push(&sharing->finished, sharing->shards);
+    sd_sort(&sharing->finished, by_number);
+    SD_EACH (shard, &sharing->finished) {
+        sd_list_numbers(&missing, next, *shard - 1);
+        next = *shard + 1;
+    }
+    if (!missing.count)
+        return;
+    char *which = sd_number_list_take(&missing, "shard");
+    sd_warn(warnings, "missing-ranks",
+            "only %" PRId64 " of the digest's %" PRId64 " shards have finished; it lacks %s",
+            sharing->shards - missing.count, sharing->shards, which);
+    free(which);
+}
+
 /* Every shard of `digest` leaves a receipt, so a shard that never ran is noticed. */
 static void check_shards(const struct sd_listing *listing, sd_warnings *warnings)
 {
-    struct sd_names sharings = {0};
-    SD_VEC(struct sd_shard) progress = {0}; /* `index` counts the finished ones */
+    struct sd_names keys = {0};
+    SD_VEC(struct sharing) sharings = {0};
     SD_EACH (file, &listing->files) {
         struct sd_receipt receipt;
         if (!sd_receipt_of_source(&file->source, &receipt))
             continue;
         int64_t key[] = {receipt.shard.count, receipt.run};
-        uint32_t number = sd_names_add(&sharings, key, sizeof key);
-        if (number >= progress.len)
-            sd_push(&progress, (struct sd_shard){0, receipt.shard.count});
-        progress.at[number].index += receipt.is_finished;
+        uint32_t number = sd_names_add(&keys, key, sizeof key);
+        if (number >= sharings.len)
+            sd_push(&sharings, (struct sharing){receipt.shard.count});
+        if (receipt.is_finished)
+            sd_push(&sharings.at[number].finished, receipt.shard.index);
     }
-    SD_EACH (shards, &progress)
-        if (shards->index < shards->count)
-            sd_warn(warnings, "missing-ranks",
-                    "only %" PRId64 " of the digest's %" PRId64 " shards have finished",
-                    shards->index, shards->count);
-    sd_names_free(&sharings);
-    sd_vec_free(&progress);
+    SD_EACH (sharing, &sharings) {
+        warn_of_missing_shards(sharing, warnings);
+        sd_vec_free(&sharing->finished);
+    }
+    sd_names_free(&keys);
+    sd_vec_free(&sharings);
 }
 
 static const struct sd_run_file *first_trace_of(const struct sd_listing *listing)

@@ -2,6 +2,7 @@
 
 const struct sd_breakdown *const sd_breakdowns[] = {
     &sd_kernels_breakdown,
+    &sd_libraries_breakdown,
     NULL,
 };
 
@@ -11,7 +12,7 @@ struct sd_tally_cell {
     uint16_t track;
 };
 
-static struct sd_tally_cell *cell_of(struct sd_tally *tally, const struct sd_work *work,
+static struct sd_tally_cell *cell_of(struct sd_breakdown_tally *tally, const struct sd_work *work,
                                      uint32_t name)
 {
     while (tally->recent.len <= name)
@@ -26,12 +27,12 @@ static struct sd_tally_cell *cell_of(struct sd_tally *tally, const struct sd_wor
     return &tally->cells.at[*recent - 1];
 }
 
-static void store(struct sd_tally *tally, const struct sd_tally_cell *cell)
+static void store(struct sd_breakdown_tally *tally, const struct sd_tally_cell *cell)
 {
     sd_rows_add(sd_profile_table(&tally->profiles[cell->track], tally->breakdown), cell->row);
 }
 
-void sd_tally_batch(struct sd_tally *tally, const struct sd_batch *batch)
+void sd_tally_batch(struct sd_breakdown_tally *tally, const struct sd_batch *batch)
 {
     const struct sd_breakdown *breakdown = tally->breakdown;
     SD_EACH (work, &batch->work) {
@@ -49,7 +50,7 @@ void sd_tally_batch(struct sd_tally *tally, const struct sd_batch *batch)
     }
 }
 
-void sd_tally_finish(struct sd_tally *tally)
+void sd_tally_finish(struct sd_breakdown_tally *tally)
 {
     SD_EACH (cell, &tally->cells)
         store(tally, cell);

@@ -6,12 +6,12 @@
 
 /* All of them, in the order of reports, and then NULL. */
 extern const struct sd_breakdown *const sd_breakdowns[];
-extern const struct sd_breakdown sd_kernels_breakdown;
+extern const struct sd_breakdown sd_kernels_breakdown, sd_libraries_breakdown;
 
 struct sd_tally_cell;
 
 /* Set the first two fields and zero the rest. */
-struct sd_tally {
+struct sd_breakdown_tally {
     const struct sd_breakdown *breakdown;
     struct sd_profile *profiles; /* by track */
     struct sd_names keys;        /* numbers the cells by track and name */
@@ -19,8 +19,8 @@ struct sd_tally {
     SD_VEC(uint32_t) recent; /* by name: the cell that it was last counted in, plus one */
 };
 
-void sd_tally_batch(struct sd_tally *tally, const struct sd_batch *batch);
+void sd_tally_batch(struct sd_breakdown_tally *tally, const struct sd_batch *batch);
 /* Completes the tables, and frees the tally. */
-void sd_tally_finish(struct sd_tally *tally);
+void sd_tally_finish(struct sd_breakdown_tally *tally);
 
 #endif

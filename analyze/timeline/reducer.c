@@ -24,7 +24,9 @@ static void begin(struct sd_reducer *reducer, struct sd_source *source)
         reducer->calls[i].overlap = &reducer->ranks[i].overlap;
     }
     for (const struct sd_breakdown *const *breakdown = sd_breakdowns; *breakdown; breakdown++)
-        sd_push(&reducer->tallies, (struct sd_tally){*breakdown, source->profiles.at});
+        if ((*breakdown)->measure)
+            sd_push(&reducer->tallies,
+                    (struct sd_breakdown_tally){*breakdown, source->profiles.at});
 }
 
 static inline struct sd_step_totals *totals_of(struct sd_rank_reducer *rank, uint32_t step)

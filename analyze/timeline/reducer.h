@@ -13,7 +13,7 @@ struct sd_reducer {
     size_t track_count; /* 0 until a file has begun */
     struct sd_rank_reducer *ranks;
     struct sd_rank_calls *calls;
-    SD_VEC(struct sd_tally) tallies;
+    SD_VEC(struct sd_breakdown_tally) tallies;
 };
 
 /* Returns a reducer. It holds no memory between files, so it needs no freeing. */

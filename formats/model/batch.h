@@ -42,7 +42,7 @@ struct sd_work {
     uint8_t kind;      /* enum sd_work_kind */
     uint8_t copy_kind; /* enum sd_copy_kind */
     /* The join sets the rest. A reader sets `call` and `launched` if the work's record has them. */
-    bool is_collective;
+    bool is_collective : 1, is_nccl : 1;
     uint8_t op;       /* enum sd_op: what a collective kernel's name says */
     uint32_t step;    /* the index of its step */
     uint32_t call;    /* in the batch's `calls`, or SD_NO_CALL */
@@ -119,7 +119,7 @@ struct sd_batch {
     int64_t watermark; /* no work of a later batch starts before this time */
     /*
      * The collector records only some launches, and its ranges are NCCL's own, so they own only
-     * collective kernels and copies. A profiler records all, and its ranges own all in them.
+     * its kernels and copies. A profiler records all, and its ranges own all in them.
      */
     bool is_from_collector;
     sd_intervals untraced; /* in order; the times of work launched in these are not reliable */

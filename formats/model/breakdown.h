@@ -22,15 +22,23 @@ struct sd_measure {
 };
 
 struct sd_breakdown {
-    const char *key;       /* of its list in JSON, and its plural in reports: "kernels" */
-    const char *noun;      /* "kernel" */
-    uint32_t digest_table; /* its number in digests, which must never be used for another table */
+    const char *key;   /* of its list in JSON: "kernels" */
+    const char *noun;  /* "kernel" */
+    const char *title; /* "Longest kernels" */
     size_t measure_count;
     struct sd_measure measures[SD_MOST_MEASURES];
-    /* Returns the name that joined work counts under and sets its measures, or SD_NO_NAME. */
-    uint32_t (*measure)(const struct sd_work *work, int64_t *measures);
     /* Returns a new, readable form of a name. */
     char *(*shorten)(const char *name);
+    const char *usual_name; /* pages leave the breakdown out if it has no other name; or NULL */
+
+    /* Returns the name that joined work counts under and sets its measures, or SD_NO_NAME. */
+    uint32_t (*measure)(const struct sd_work *work, int64_t *measures);
+    uint32_t digest_table; /* its number in digests, which must never be used for another table */
+
+    /* Instead of measuring, it may add up an earlier breakdown's rows in groups. NULL is no group.
+     */
+    const struct sd_breakdown *regroups;
+    const char *(*group_of)(const char *name);
 };
 
 /* The columns of a table. Several rows may have the same step and name; they add up. */

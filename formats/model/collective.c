@@ -44,15 +44,3 @@ enum sd_op sd_op_in(struct sd_slice name)
             return words[i].op;
     return SD_OP_OTHER;
 }
-
-bool sd_is_collective_kernel(const char *name)
-{
-    if (sd_starts_with(name, "void "))
-        name += strlen("void ");
-    return sd_starts_with(name, "nccl") || sd_starts_with(name, "rccl");
-}
-
-enum sd_op sd_op_of_kernel(const char *name)
-{
-    return sd_op_in((struct sd_slice){name, strcspn(name, "(<")});
-}

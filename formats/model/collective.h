@@ -32,9 +32,4 @@ const char *sd_path_word(enum sd_path path);
 /* The op that a name holds, in anybody's spelling: `_allgather_base`, `ncclAllGather`. */
 enum sd_op sd_op_in(struct sd_slice name);
 
-/* Whether a demangled kernel name is NCCL's or RCCL's. */
-bool sd_is_collective_kernel(const char *name);
-/* What such a kernel's name says of its op. This is weak evidence: prefer the call's own. */
-enum sd_op sd_op_of_kernel(const char *name);
-
 #endif

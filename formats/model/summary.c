@@ -48,3 +48,11 @@ double sd_per_rank_step(const struct sd_summary *summary, int64_t total)
     int64_t divisor = summary->gpu.rank_steps;
     return total == SD_UNKNOWN || !divisor ? NAN : (double)total / (double)divisor;
 }
+
+double sd_idle_ns(const struct sd_gpu_totals *gpu, double gaps_a_step)
+{
+    double idle = (double)gpu->part_ns[SD_PART_IDLE], gaps = (double)gpu->step_gaps;
+    if (isnan(gaps_a_step) || !gpu->step_gaps)
+        return idle;
+    return idle + (double)gpu->step_gap_ns * (gaps_a_step * (double)gpu->rank_steps - gaps) / gaps;
+}

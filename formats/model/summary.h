@@ -16,6 +16,7 @@ struct sd_gpu_totals {
     int64_t steps, first_step, last_step;
     /* What to divide by for a figure per rank and step (per rank, where there are no steps). */
     int64_t rank_steps;
+    int64_t step_gaps, step_gap_ns; /* the idle times between successive steps */
     bool incomplete; /* work is known to be missing, so a smaller figure proves nothing */
 };
 
@@ -75,8 +76,10 @@ struct sd_summary {
     sd_facts launched, seen;
     sd_warnings warnings;
     struct sd_step_stats steps;
-    struct sd_log log; /* the run's cells, counts and logged calls; its series are gone */
-    bool has_trace;    /* even if it holds no GPU work */
+    bool
+        is_paced_by_gpu; /* the host ran ahead, so the steps were timed by the ends of their work */
+    struct sd_log log;   /* the run's cells, counts and logged calls; its series are gone */
+    bool has_trace;      /* even if it holds no GPU work */
     struct sd_gpu_totals gpu;
     SD_VEC(struct sd_collective) collectives; /* one per op, in the order of the enum */
     SD_VEC(struct sd_collective) call_groups; /* longest first */
@@ -92,5 +95,10 @@ void sd_summary_free(struct sd_summary *summary);
 const struct sd_collective *sd_summary_collective(const struct sd_summary *summary, enum sd_op op);
 /* A total as a figure per rank and step; NAN of SD_UNKNOWN, or without a trace. */
 double sd_per_rank_step(const struct sd_summary *summary, int64_t total);
+/*
+ * The span of N steps holds only N - 1 of the gaps between steps. Returns the idle time that the
+ * run would have with `gaps_a_step` gaps of its usual length to a step; or as it is, for NAN.
+ */
+double sd_idle_ns(const struct sd_gpu_totals *gpu, double gaps_a_step);
 
 #endif

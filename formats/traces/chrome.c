@@ -43,8 +43,9 @@ static int bid_for_array(struct sd_json *json)
     struct sd_json_value first = {0};
     if (sd_json_open(json, '['))
         first = sd_json_item(json);
-    bool of_events = json->state == SD_JSON_OK && sd_json_member(json, first, "ph").kind;
-    return of_events ? SD_BID_LIKELY : SD_BID_NONE;
+    bool of_events = json->state == SD_JSON_OK && sd_json_member(json, first, "ph").kind &&
+                     sd_json_member(json, first, "pid").kind;
+    return of_events ? SD_BID_CERTAIN : SD_BID_NONE;
 }
 
 int sd_chrome_probe(struct sd_slice head)

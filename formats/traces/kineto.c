@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "formats/model/kernel_name.h"
 #include "formats/model/lookup.h"
 #include "formats/traces/pools.h"
 
@@ -83,8 +84,9 @@ static void describe_kernel(struct sd_kineto *kineto, const struct sd_chrome_eve
     struct sd_batch *batch = &kineto->events.batch;
     struct sd_work *kernel = sd_last(&batch->work);
     struct sd_call call;
+    /* Looking for the key first is much quicker than the other two tests. */
     if (!sd_slice_find(event->args.text, "\"Collective name\"") ||
-        !sd_is_collective_kernel(sd_name(&kineto->events.source->names, kernel->name)) ||
+        !sd_communication_of(sd_name(&kineto->events.source->names, kernel->name)).library ||
         !sd_kineto_describe(kineto, event, &call))
         return;
     kernel->call = (uint32_t)batch->calls.len;

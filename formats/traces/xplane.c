@@ -13,6 +13,8 @@
 
 enum {
     SPACE_PLANES = 1,
+    SPACE_ERRORS = 2,
+    SPACE_WARNINGS = 3,
     PLANE_NAME = 2,
     PLANE_LINES = 3,
     PLANE_EVENT_KINDS = 4,
@@ -32,6 +34,7 @@ enum {
     STAT_KIND = 1,
     STAT_REFERENCE = 7,
 
+    LONGEST_QUOTE = 300,
     KEPT_BYTES = 8 << 20, /* of the file, in memory at a time */
 };
 
@@ -302,12 +305,26 @@ static int read_plane(struct walk *walk, struct sd_slice plane, struct sd_error 
     return rc;
 }
 
+/* XLA puts CUPTI's failure among the errors, and the events that it dropped among the warnings. */
+static void take_complaint(struct walk *walk, const struct sd_fields *field)
+{
+    bool tells_of_loss = field->field == SPACE_ERRORS ||
+                         (field->field == SPACE_WARNINGS && sd_slice_find(field->bytes, "dropped"));
+    if (!tells_of_loss || walk->events.lost++)
+        return;
+    sd_warn(&walk->events.source->warnings, "profiler-dropped-events",
+            "GPU work is missing, and counts as idle time; XLA says: %.*s",
+            (int)SD_MIN(field->bytes.len, LONGEST_QUOTE), field->bytes.at);
+}
+
 static int read_space(struct walk *walk, const char *path, struct sd_error *err)
 {
     struct sd_fields fields = {walk->file};
-    while (next(walk, &fields))
+    while (next(walk, &fields)) {
+        take_complaint(walk, &fields);
         if (fields.field == SPACE_PLANES && read_plane(walk, fields.bytes, err) < 0)
             return -1;
+    }
     long long offset = fields.rest.at - walk->file.at;
     if (walk->is_damaged && !walk->events.lanes.len)
         return sd_fail(err, "byte %lld: the profile is cut or damaged before any GPU work", offset);

@@ -13,7 +13,14 @@ from support import DATA, TOP, report
 RELEASED = json.loads(gzip.decompress((DATA / "v1/reports.json.gz").read_bytes()))
 SENTENCES = {"message", "finding", "evidence", "reason", "cause"}
 # For a command, the paths of its corrected fields, such as ".steps.median". Say why beside each.
-CORRECTED = {}
+CORRECTED = {
+    # Its host runs ahead, so its steps are now timed by the ends of their GPU work.
+    "summary samples/frameworks/flax-loop": {".warnings"}
+    | {
+        f".steps.{name}"
+        for name in ["score", "median", "mean", "mad", "min", "max", "stdev", "median_se", "points"]
+    },
+}
 
 
 def differences(old, new, path=""):

@@ -133,6 +133,7 @@ void sd_diff_sides(struct sd_side base, struct sd_side new, const char *new_name
     *diff = (struct sd_diff){.base = base.runs[0],
                              .new = new.runs[0],
                              .change_pct = NAN,
+                             .gaps_a_step = NAN,
                              .step_delta_ns = SD_UNKNOWN,
                              .residual_ns = SD_UNKNOWN};
     sd_check_comparable(base, new, &diff->comparability);

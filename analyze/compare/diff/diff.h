@@ -66,9 +66,10 @@ struct sd_diff {
     int64_t step_delta_ns; /* SD_UNKNOWN unless the metric is a duration */
     int64_t residual_ns;   /* what the parts leave of that, or SD_UNKNOWN */
 
-    bool has_gpu;    /* both sides have GPU work; otherwise what follows has no rows */
-    bool per_step;   /* rather than per run */
-    bool incomplete; /* a side is known to lack work */
+    bool has_gpu;       /* both sides have GPU work; otherwise what follows has no rows */
+    bool per_step;      /* rather than per run */
+    double gaps_a_step; /* for sd_idle_ns: NAN unless the runs have unequal numbers of steps */
+    bool incomplete;    /* a side is known to lack work */
     struct sd_part_change span, parts[SD_PARTS];     /* the parts' deltas add up to the span's */
     SD_VEC(struct sd_collective_change) collectives; /* by op */
     SD_VEC(struct sd_collective_change) call_groups; /* largest change first */

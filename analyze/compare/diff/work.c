@@ -44,6 +44,23 @@ static void list_addends(struct comparison *comparison, struct sd_side side, boo
         comparison->addends.at[i].weight = 1 / (double)(comparison->addends.len - first);
 }
 
+/*
+ * A shorter trace has fewer gaps to a step, so traces of unequal lengths are brought to one gap a
+ * step. If one has a single step, its gap is unknown, and the gaps of all are left out.
+ */
+static double common_gaps_a_step(const struct comparison *comparison)
+{
+    const struct sd_gpu_totals *first = &comparison->addends.at->run->gpu;
+    bool are_alike = true, all_have_gaps = true;
+    SD_EACH (addend, &comparison->addends) {
+        const struct sd_gpu_totals *gpu = &addend->run->gpu;
+        are_alike &= (double)gpu->step_gaps * (double)first->rank_steps ==
+                     (double)first->step_gaps * (double)gpu->rank_steps;
+        all_have_gaps &= gpu->step_gaps > 0;
+    }
+    return are_alike || !comparison->diff->per_step ? NAN : (double)all_have_gaps;
+}
+
 /* Rounding the running sum, not each part, keeps the parts adding up to the span. */
 static void compare_parts(const struct comparison *comparison)
 {
@@ -51,8 +68,11 @@ static void compare_parts(const struct comparison *comparison)
     for (int part = 0; part < SD_PARTS; part++) {
         struct sd_part_change *change = &diff->parts[part];
         SD_EACH (addend, &comparison->addends) {
-            add(&change->ns, addend, addend->run->gpu.part_ns[part]);
-            add(&diff->span.ns, addend, addend->run->gpu.part_ns[part]);
+            const struct sd_gpu_totals *gpu = &addend->run->gpu;
+            double ns = part == SD_PART_IDLE ? sd_idle_ns(gpu, diff->gaps_a_step)
+                                             : (double)gpu->part_ns[part];
+            *side_of(&change->ns, addend) += ns * addend->weight;
+            *side_of(&diff->span.ns, addend) += ns * addend->weight;
         }
         int64_t so_far = sd_whole_ns(diff->span.ns.new - diff->span.ns.base);
         change->delta_ns = so_far - diff->span.delta_ns;
@@ -190,6 +210,7 @@ void sd_diff_work(struct sd_side base, struct sd_side new, struct sd_diff *diff)
         sd_warn(&diff->warnings, "steps-on-one-side",
                 "not every trace marks steps, so GPU figures are of whole traces, whatever their "
                 "lengths");
+    diff->gaps_a_step = common_gaps_a_step(&comparison);
     compare_parts(&comparison);
     compare_collectives(&comparison);
     compare_call_groups(&comparison);

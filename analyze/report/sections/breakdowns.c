@@ -29,6 +29,11 @@ static bool is_time(const struct sd_measure *measure)
     return sd_ends_with(measure->key, "_ns");
 }
 
+static bool is_usual(const struct sd_breakdown *breakdown, size_t rows, const char *first_name)
+{
+    return rows == 1 && sd_same(first_name, breakdown->usual_name);
+}
+
 static struct sd_grid *add_grid(struct sd_document *document, const char *adjective,
                                 const struct sd_breakdown *breakdown)
 {
@@ -50,7 +55,7 @@ static void show_totals(struct sd_document *document, const struct sd_summary *s
                         const struct sd_totals *totals)
 {
     const struct sd_breakdown *breakdown = totals->breakdown;
-    sd_say(document, SD_BLOCK_HEADING, "Longest %s %s", breakdown->key, sd_basis_of(summary));
+    sd_say(document, SD_BLOCK_HEADING, "%s %s", breakdown->title, sd_basis_of(summary));
     double longest = sd_per_rank_step(summary, totals->rows.at->measures[SD_MEASURE_TIME]);
     struct sd_grid *grid = add_grid(document, "", breakdown);
     for (size_t row = 0; row < SD_MIN(totals->rows.len, SD_MOST_SHOWN_ROWS); row++) {
@@ -65,7 +70,8 @@ static void show_totals(struct sd_document *document, const struct sd_summary *s
 static void show_summary(struct sd_document *document, const struct sd_summary *summary)
 {
     SD_EACH (totals, &summary->breakdowns)
-        if (totals->rows.len)
+        if (totals->rows.len &&
+            !is_usual(totals->breakdown, totals->rows.len, totals->rows.at->name))
             show_totals(document, summary, totals);
 }
 
@@ -141,9 +147,13 @@ static void show_rows(struct sd_document *document, const struct sd_breakdown_ch
 static void show_change(struct sd_document *document, const struct sd_diff *diff,
                         const struct sd_sides *sides)
 {
-    SD_EACH (change, &diff->breakdowns)
+    SD_EACH (change, &diff->breakdowns) {
+        if (!change->rows.len ||
+            is_usual(change->breakdown, change->rows.len, change->rows.at->name))
+            continue;
         for (enum presence presence = 0; presence < PRESENCES; presence++)
             show_rows(document, change, sides->most_rows, presence);
+    }
 }
 
 const struct sd_section sd_breakdowns_section = {

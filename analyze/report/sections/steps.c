@@ -3,8 +3,9 @@
 
 #include "analyze/report/sections.h"
 
-static void add_steps(cJSON *parent, const struct sd_step_stats *steps)
+static void add_summary(cJSON *parent, const struct sd_summary *summary)
 {
+    const struct sd_step_stats *steps = &summary->steps;
     if (!steps->count) {
         sd_json_add_null(parent, "steps");
         return;
@@ -19,6 +20,7 @@ static void add_steps(cJSON *parent, const struct sd_step_stats *steps)
     sd_json_add_integer(json, "left_out", steps->left_out);
     sd_json_add_real(json, "score", steps->score);
     sd_json_add_text(json, "scored_by", sd_statistic_name(steps->scored_by));
+    sd_json_add_bool(json, "timed_on_gpu", summary->is_paced_by_gpu);
     sd_json_add_real(json, "median", steps->median);
     sd_json_add_real(json, "mean", steps->mean);
     sd_json_add_real(json, "p90", steps->p90);
@@ -34,11 +36,6 @@ static void add_steps(cJSON *parent, const struct sd_step_stats *steps)
         sd_json_add_integer(item, "step", point->step);
         sd_json_add_real(item, "value", point->value);
     }
-}
-
-static void add_summary(cJSON *json, const struct sd_summary *summary)
-{
-    add_steps(json, &summary->steps);
 }
 
 static void show_steps(struct sd_document *document, const struct sd_step_stats *steps)

@@ -41,19 +41,48 @@ static struct sd_totals fold(const struct sd_coverage *coverage,
         sd_push(&totals.rows, total);
     }
     free(by_name);
-    sd_sort(&totals.rows, longest_first);
+    return totals;
+}
+
+static const struct sd_totals *totals_of(const struct sd_summary *summary,
+                                         const struct sd_breakdown *breakdown)
+{
+    const struct sd_totals *totals = summary->breakdowns.at;
+    while (totals->breakdown != breakdown)
+        totals++;
+    return totals;
+}
+
+static struct sd_totals regroup(const struct sd_totals *finer, const struct sd_breakdown *breakdown)
+{
+    struct sd_totals totals = {breakdown};
+    struct sd_names groups = {0};
+    SD_EACH (row, &finer->rows) {
+        const char *group = breakdown->group_of(row->name);
+        if (!group)
+            continue;
+        uint32_t place = sd_intern(&groups, group);
+        if (place == totals.rows.len)
+            sd_push(&totals.rows, (struct sd_total){sd_strdup(group), breakdown->shorten(group)});
+        for (size_t i = 0; i < breakdown->measure_count; i++)
+            sd_add(&totals.rows.at[place].measures[i], row->measures[i]);
+    }
+    sd_names_free(&groups);
     return totals;
 }
 
 void sd_sum_breakdowns(const struct sd_coverage *coverage, struct sd_summary *summary)
 {
-    for (const struct sd_breakdown *const *breakdown = sd_breakdowns; *breakdown; breakdown++) {
-        sd_push(&summary->breakdowns, fold(coverage, *breakdown));
-        if (*breakdown != &sd_kernels_breakdown)
-            continue;
-        SD_EACH (kernel, &sd_last(&summary->breakdowns)->rows) {
-            sd_add(&summary->gpu.kernels, kernel->measures[SD_MEASURE_COUNT]);
-            sd_add(&summary->gpu.kernel_ns, kernel->measures[SD_MEASURE_TIME]);
-        }
+    for (size_t i = 0; sd_breakdowns[i]; i++) {
+        const struct sd_breakdown *breakdown = sd_breakdowns[i];
+        struct sd_totals totals = breakdown->regroups
+                                      ? regroup(totals_of(summary, breakdown->regroups), breakdown)
+                                      : fold(coverage, breakdown);
+        sd_sort(&totals.rows, longest_first);
+        sd_push(&summary->breakdowns, totals);
+    }
+    SD_EACH (kernel, &totals_of(summary, &sd_kernels_breakdown)->rows) {
+        sd_add(&summary->gpu.kernels, kernel->measures[SD_MEASURE_COUNT]);
+        sd_add(&summary->gpu.kernel_ns, kernel->measures[SD_MEASURE_TIME]);
     }
 }

@@ -1,54 +1,5 @@
 #include "analyze/run/summary/coverage.h"
 
-#include <inttypes.h>
-
-struct marked {
-    int64_t restarts, step, ns;
-};
-
-static int by_step(const void *left, const void *right)
-{
-    const struct marked *a = left, *b = right;
-    return a->restarts != b->restarts ? SD_ORDER(a->restarts, b->restarts)
-                                      : SD_ORDER(a->step, b->step);
-}
-
-struct marked_steps {
-    struct sd_names keys;
-    SD_VEC(struct marked) list;
-};
-
-static void add_marks(const struct sd_run *run, const struct sd_rank *rank,
-                      struct marked_steps *steps)
-{
-    struct marked latest = {0, SD_UNKNOWN};
-    for (size_t i = rank->first; i < rank->first + rank->count; i++) {
-        const struct sd_steps *own = run->profiles.at[i].steps;
-        for (size_t index = 1; index < own->len; index++) {
-            latest.restarts += own->at[index].number <= latest.step;
-            latest.step = own->at[index].number;
-            uint32_t place = sd_names_add(&steps->keys, &latest, offsetof(struct marked, ns));
-            if (place == steps->list.len)
-                sd_push(&steps->list, latest);
-            steps->list.at[place].ns = SD_MAX(steps->list.at[place].ns, own->at[index].duration_ns);
-        }
-    }
-}
-
-void sd_series_of_marks(const struct sd_run *run, struct sd_series *series)
-{
-    *series = (struct sd_series){
-        .metric = sd_strdup("step_time"), .unit = "s", .direction = SD_LOWER_IS_BETTER};
-    struct marked_steps steps = {0};
-    SD_EACH (rank, &run->ranks)
-        add_marks(run, rank, &steps);
-    sd_sort(&steps.list, by_step);
-    SD_EACH (step, &steps.list)
-        sd_series_add(series, (struct sd_point){step->step, (double)step->ns / 1e9});
-    sd_vec_free(&steps.list);
-    sd_names_free(&steps.keys);
-}
-
 bool sd_next_step(struct sd_step_walk *walk)
 {
     const struct sd_profile *profile = walk->profile;

@@ -1,12 +1,9 @@
-/* The steps of a run's traces: their times, and which of them the GPU figures cover. */
+/* Which steps of a run's traces the GPU figures cover. */
 #ifndef SD_RUN_SUMMARY_COVERAGE_H
 #define SD_RUN_SUMMARY_COVERAGE_H
 
 #include "analyze/run/run.h"
 #include "analyze/run/summary/steps.h"
-
-/* The time of each marked step on its slowest rank. Empty where nothing marks steps. */
-void sd_series_of_marks(const struct sd_run *run, struct sd_series *series);
 
 struct sd_coverage {
     const struct sd_run *run;

@@ -1,5 +1,3 @@
-#include <inttypes.h>
-
 #include "analyze/run/summary/sections.h"
 
 static void add_parts(const struct sd_coverage *coverage, const struct sd_profile *profile,
@@ -12,6 +10,9 @@ static void add_parts(const struct sd_coverage *coverage, const struct sd_profil
             if (member->part < part && sd_covers(coverage, profile, member->step))
                 part = member->part;
         if (part != SD_PART_IDLE) {
+            /* Work of no step may run between the steps, and that time is no gap. */
+            if (bucket->members == 1 && member[-1].step == SD_NO_STEP)
+                sd_add(&gpu->step_gap_ns, -bucket->ns);
             sd_add(&gpu->part_ns[part], bucket->ns);
             sd_add(&gpu->busy_ns, bucket->ns);
         }
@@ -36,6 +37,25 @@ static void add_span(const struct sd_coverage *coverage, const struct sd_profile
             covered = SD_MAX(end, covered);
             start = INT64_MAX;
         }
+    }
+}
+
+/* Adds the times from the end of one covered step's work to the start of the next one's. */
+static void add_step_gaps(const struct sd_coverage *coverage, const struct sd_profile *profile,
+                          struct sd_gpu_totals *gpu)
+{
+    int64_t end = SD_UNKNOWN;
+    for (struct sd_step_walk walk = {profile}; sd_next_step(&walk);) {
+        if (walk.index == SD_NO_STEP || !walk.has_work ||
+            !sd_covers(coverage, profile, walk.index)) {
+            end = SD_UNKNOWN;
+            continue;
+        }
+        if (end != SD_UNKNOWN) {
+            gpu->step_gaps++;
+            sd_add(&gpu->step_gap_ns, SD_MAX(walk.totals->first_start - end, 0));
+        }
+        end = SD_MAX(end, walk.totals->last_end);
     }
 }
 
@@ -74,25 +94,11 @@ static void add_rank(const struct sd_coverage *coverage, const struct sd_rank *r
         steps += add_steps(coverage, profile, gpu, numbers);
         add_parts(coverage, profile, gpu);
         add_span(coverage, profile, gpu);
+        add_step_gaps(coverage, profile, gpu);
         gpu->incomplete |= profile->lost > 0;
     }
     gpu->ranks++;
     gpu->rank_steps += steps;
-}
-
-/* A host that queues work and does not wait for it finishes its steps before the GPU does. */
-static void check_pace(struct sd_summary *summary)
-{
-    const struct sd_gpu_totals *gpu = &summary->gpu;
-    const struct sd_step_stats *steps = &summary->steps;
-    if (!gpu->steps || !steps->count || !sd_same(steps->unit, "s") || gpu->steps != steps->count)
-        return;
-    double busy = sd_per_rank_step(summary, gpu->busy_ns) / 1e9;
-    if (busy > 1.5 * steps->mean)
-        sd_warn(&summary->warnings, "host-runs-ahead",
-                "a step takes %.3g ms on the host but keeps the GPU busy for %.3g ms, so the step "
-                "time is not the job's pace; make the job wait for the GPU within each step",
-                steps->mean * 1e3, busy * 1e3);
 }
 
 void sd_sum_gpu(const struct sd_coverage *coverage, struct sd_summary *summary)
@@ -108,5 +114,5 @@ void sd_sum_gpu(const struct sd_coverage *coverage, struct sd_summary *summary)
         gpu->rank_steps = gpu->ranks;
     gpu->span_ns = SD_MAX(gpu->span_ns, gpu->busy_ns);
     gpu->part_ns[SD_PART_IDLE] = gpu->span_ns - gpu->busy_ns;
-    check_pace(summary);
+    gpu->step_gap_ns = SD_MIN(SD_MAX(gpu->step_gap_ns, 0), gpu->part_ns[SD_PART_IDLE]);
 }

@@ -1,24 +1,76 @@
 #include "analyze/run/summary/summary.h"
 
 #include "analyze/run/ranks.h"
+#include "analyze/run/summary/marked.h"
 #include "analyze/run/summary/sections.h"
 
 /* The job's own log has the last word on its step times; marks stand in where it has none. */
 static int score_steps(const struct sd_run *run, const struct sd_scoring *scoring,
-                       struct sd_summary *summary, struct sd_error *err)
+                       struct sd_step_stats *steps, sd_warnings *warnings, struct sd_error *err)
 {
     if (run->log.series.len)
-        return sd_score_log(&run->log, scoring, false, &summary->steps, &summary->warnings, err);
+        return sd_score_series(run->log.series.at, scoring, false, steps, warnings, err);
     struct sd_series series;
     sd_series_of_marks(run, &series);
     int rc = 0;
     if (sd_series_length(&series))
-        rc = sd_score_series(&series, scoring, run->is_window, &summary->steps, &summary->warnings,
-                             err);
+        rc = sd_score_series(&series, scoring, run->is_window, steps, warnings, err);
     else if (scoring->has_range && run->has_trace)
         rc = sd_fail(err, "the trace marks no steps, so --steps cannot choose any");
     sd_series_free(&series);
     return rc;
+}
+
+/* Scores the same steps by the ends of their GPU work. False if none of them has such a time. */
+static bool score_by_gpu(const struct sd_run *run, struct sd_scoring scoring,
+                         struct sd_step_stats *steps, sd_warnings *warnings)
+{
+    struct sd_series series;
+    struct sd_step_stats paced;
+    sd_warnings own = {0};
+    struct sd_error none_in_range;
+    sd_series_of_gpu_ends(run, &series);
+    scoring = (struct sd_scoring){true, steps->first, steps->last, .direction = scoring.direction,
+                                  .statistic = scoring.statistic};
+    bool is_scored =
+        sd_score_series(&series, &scoring, run->is_window, &paced, &own, &none_in_range) == 0 &&
+        paced.count;
+    if (is_scored) {
+        paced.left_out = steps->left_out + steps->count - paced.count;
+        /* The name stays, so that this run compares with those whose host does wait. */
+        free(paced.metric);
+        paced.metric = sd_strdup(steps->metric);
+    }
+    sd_step_stats_free(is_scored ? steps : &paced);
+    sd_warnings_free(is_scored ? warnings : &own);
+    if (is_scored) {
+        *steps = paced;
+        *warnings = own;
+    }
+    sd_series_free(&series);
+    return is_scored;
+}
+
+/* A host that queues work and does not wait for it finishes its steps before the GPU does. */
+static void keep_real_pace(const struct sd_run *run, const struct sd_scoring *scoring,
+                           struct sd_summary *summary, sd_warnings *of_steps)
+{
+    struct sd_step_stats *steps = &summary->steps;
+    double host = steps->mean, busy = sd_per_rank_step(summary, summary->gpu.busy_ns) / 1e9;
+    if (!steps->count || summary->gpu.steps != steps->count || !sd_same(steps->unit, "s") ||
+        !(busy > 1.5 * host))
+        return;
+    const struct sd_series *logged = run->log.series.len ? run->log.series.at : NULL;
+    /* A time that would never be scored unasked, such as that of loading data, is no step's. */
+    bool is_step_time = !logged || logged->priority > 0 || sd_names_step_time(logged->metric);
+    summary->is_paced_by_gpu = is_step_time && score_by_gpu(run, *scoring, steps, of_steps);
+    sd_warn(
+        of_steps, "host-runs-ahead",
+        "a step takes %.3g ms on the host but keeps the GPU busy for %.3g ms, so %s", host * 1e3,
+        busy * 1e3,
+        summary->is_paced_by_gpu
+            ? "steps are timed from the end of one step's GPU work to the end of the next"
+            : "this time is not the job's pace; make the job wait for the GPU within each step");
 }
 
 static void take_log(struct sd_run *run, struct sd_summary *summary)
@@ -39,13 +91,20 @@ int sd_summarize(struct sd_run *run, const struct sd_scoring *scoring, struct sd
     sd_facts_add_all(&summary->seen, &run->seen);
     sd_warn_all(&summary->warnings, NULL, &run->warnings);
     sd_warn_of_missing_ranks(run, &summary->warnings);
-    if (score_steps(run, scoring, summary, err) < 0)
+    /* The steps may be scored twice, so their warnings are kept apart until that is settled. */
+    sd_warnings of_steps = {0}, of_coverage = {0};
+    if (score_steps(run, scoring, &summary->steps, &of_steps, err) < 0) {
+        sd_warnings_free(&of_steps);
         return sd_fail_within(err, "%s", run->path);
-    sd_score_other_series(&run->log, &summary->steps);
-
-    struct sd_coverage coverage =
-        sd_choose_coverage(run, scoring, &summary->steps, &summary->warnings);
+    }
+    struct sd_coverage coverage = sd_choose_coverage(run, scoring, &summary->steps, &of_coverage);
     sd_sum_gpu(&coverage, summary);
+    keep_real_pace(run, scoring, summary, &of_steps);
+    sd_warn_all(&summary->warnings, NULL, &of_steps);
+    sd_warn_all(&summary->warnings, NULL, &of_coverage);
+    sd_warnings_free(&of_steps);
+    sd_warnings_free(&of_coverage);
+    sd_score_other_series(&run->log, &summary->steps);
     sd_sum_breakdowns(&coverage, summary);
     sd_sum_collectives(&coverage, summary);
     sd_sum_memory(run, &summary->memory);

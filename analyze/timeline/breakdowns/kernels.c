@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "analyze/timeline/breakdowns.h"
+#include "formats/model/kernel_name.h"
 
 enum {
     LONGEST_SHORT_NAME = 96
@@ -17,6 +18,7 @@ static bool says_nothing(struct sd_slice word)
 {
     static const char *const words[] = {
         "anonymous",
+        "unnamed",
         "namespace",
         "true",
         "false",
@@ -79,19 +81,8 @@ static struct sd_slice telling_argument(const char *at)
  * `elementwise_kernel<FillFunctor>`. */
 static char *shorten(const char *name)
 {
-    const char *const anonymous = "(anonymous namespace)::";
-    const char *start = sd_starts_with(name, "void ") ? name + strlen("void ") : name;
-    const char *end = start;
-    for (;;) {
-        if (sd_starts_with(end, anonymous))
-            start = end += strlen(anonymous);
-        else if (sd_starts_with(end, "::"))
-            start = end += strlen("::");
-        else if (in_word(*end))
-            end++;
-        else
-            break;
-    }
+    struct sd_kernel_name split = sd_split_kernel_name(name);
+    const char *start = split.function.at, *end = split.rest;
     /* Anything but a C++ signature stays as it is. */
     if (end == start || (*end != '<' && *end != '(' && *end) || (*end && !strchr(end, '(')))
         return sd_strdup(name);
@@ -113,6 +104,7 @@ static uint32_t measure(const struct sd_work *work, int64_t *measures)
 const struct sd_breakdown sd_kernels_breakdown = {
     .key = "kernels",
     .noun = "kernel",
+    .title = "Longest kernels",
     .digest_table = 1,
     .measure_count = 2,
     .measures = {{"count", "launches"}, {"time_ns", "time"}},

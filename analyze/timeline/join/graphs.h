@@ -19,7 +19,7 @@ struct sd_captures {
 void sd_captures_take(struct sd_captures *captures, struct sd_batch *batch);
 void sd_captures_free(struct sd_captures *captures);
 
-/* A collective kernel or a copy that a graph launched. */
+/* A kernel of NCCL's, or a copy, that a graph launched. */
 struct sd_replayed {
     int64_t correlation; /* the same for all the work of one replay */
     uint32_t node, thread;

@@ -2,10 +2,11 @@
 
 #include "analyze/timeline/join/losses.h"
 #include "analyze/timeline/marks.h"
+#include "formats/model/kernel_name.h"
 #include "formats/model/lookup.h"
 
 struct sd_kernel_class {
-    bool is_known, is_collective;
+    bool is_known, is_collective, is_nccl;
     uint8_t op;
 };
 
@@ -32,11 +33,13 @@ static void classify(struct sd_join *join, struct sd_work *work)
         sd_append(&join->classes);
     struct sd_kernel_class *class = &join->classes.at[work->name];
     if (!class->is_known) {
-        const char *name = sd_name(&join->source->names, work->name);
-        *class = (struct sd_kernel_class){true, sd_is_collective_kernel(name)};
-        class->op = class->is_collective ? sd_op_of_kernel(name) : SD_OP_OTHER;
+        struct sd_communication found =
+            sd_communication_of(sd_name(&join->source->names, work->name));
+        *class = (struct sd_kernel_class){true, found.library != NULL,
+                                          sd_same(found.library, SD_LIBRARY_NCCL), found.op};
     }
     work->is_collective = class->is_collective;
+    work->is_nccl = class->is_nccl;
     work->op = class->op;
 }
 
@@ -93,7 +96,7 @@ static void claim(struct joining *joining, size_t index, const struct sd_launch 
 {
     const struct sd_batch *batch = joining->batch;
     const struct sd_work *work = &batch->work.at[index];
-    if (batch->is_from_collector && !work->is_collective && work->kind != SD_WORK_COPY)
+    if (batch->is_from_collector && !work->is_nccl && work->kind != SD_WORK_COPY)
         return;
     if (work->graph) {
         sd_push(&joining->replayed, (struct sd_replayed){work->correlation, work->node,

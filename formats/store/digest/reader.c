@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "formats/model/kernel_name.h"
 #include "formats/store/chunk_reader.h"
 #include "formats/store/digest/digest.h"
 #include "formats/store/digest/digest.pb-c.h"
@@ -10,7 +11,7 @@
 struct reading {
     struct sd_source *source;
     size_t memory;
-    bool is_finished;
+    bool is_finished, counts_all_libraries;
 };
 
 static int charge(struct reading *reading, size_t bytes, struct sd_error *err)
@@ -101,6 +102,7 @@ static int take_chunk(struct reading *reading, struct sd_slice plain, struct sd_
         sd__digest__chunk__unpack(&allocator, plain.len, (const uint8_t *)plain.at);
     if (!chunk)
         return sd_fail(err, "a chunk cannot be decoded");
+    reading->counts_all_libraries |= chunk->head && chunk->head->counts_all_libraries;
     int rc = take_head(reading->source, chunk->head, err);
     for (size_t i = 0; i < chunk->n_names && rc == 0; i++)
         rc = take_name(reading, chunk->names[i], err);
@@ -111,6 +113,18 @@ static int take_chunk(struct reading *reading, struct sd_slice plain, struct sd_
     reading->is_finished = chunk->is_last;
     sd__digest__chunk__free_unpacked(chunk, &allocator);
     return rc;
+}
+
+static void warn_of_other_libraries(struct sd_source *source)
+{
+    for (uint32_t i = 0; i < sd_names_count(&source->names); i++) {
+        const char *name = sd_name(&source->names, i), *library = sd_communication_of(name).library;
+        if (library && !sd_same(library, SD_LIBRARY_NCCL) && !sd_same(library, "RCCL"))
+            sd_warn(&source->warnings, "old-digest",
+                    "the stepdiff that made this digest counted the communication kernels of %s "
+                    "as compute; make it again from the trace",
+                    library);
+    }
 }
 
 /* Part of a digest would be some steps' kernels without their calls, so all of it must be there. */
@@ -131,6 +145,8 @@ static int take_chunks(struct sd_chunk_reader *chunks, struct sd_source *source,
     SD_EACH (profile, &source->profiles)
         if (sd_digest_finish_profile(profile, err) < 0)
             return sd_fail_within(err, "the digest is unusable");
+    if (!reading.counts_all_libraries)
+        warn_of_other_libraries(source);
     return 0;
 }
 

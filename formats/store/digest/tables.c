@@ -77,7 +77,7 @@ bool sd_digest_find_table(uint32_t number, const struct sd_breakdown *const *bre
         return true;
     }
     for (; breakdowns && *breakdowns; breakdowns++) {
-        if ((*breakdowns)->digest_table == number) {
+        if ((*breakdowns)->measure && (*breakdowns)->digest_table == number) {
             *table = breakdown_table(*breakdowns);
             return true;
         }

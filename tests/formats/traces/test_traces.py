@@ -6,7 +6,7 @@ import os
 import shutil
 
 import pytest
-from made import Trace, generate_run, write
+from made import Trace, field, generate_run, write
 from specimens import kineto, nsys, xla_json, xplane
 from support import SAMPLES, refusal, report, stepdiff, warning_codes
 
@@ -143,3 +143,45 @@ def test_the_kernels_inside_a_jax_loops_graphs_are_listed():
     products = [row["count"] for row in summary["kernels"] if "gemm" in row["name"]]
     # Four layers make four products forward, four for the weights and three for the inputs.
     assert (summary["gpu"]["kernels"], sum(products)) == (39 * 37, 39 * 11)
+
+
+@pytest.mark.parametrize(
+    ("complaint", "is_loss"),
+    [
+        (field(3, "Detected GPU events dropped on node0: 4 events dropped."), True),
+        (field(2, "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES"), True),
+        (field(3, "No step marker observed"), False),
+    ],
+)
+def test_xla_says_that_it_lost_events(tmp_path, complaint, is_loss):
+    summary = report("summary", write(tmp_path / "a.xplane.pb", xplane() + complaint))
+    assert summary["gpu"]["incomplete"] == is_loss
+    assert ("profiler-dropped-events" in warning_codes(summary)) == is_loss
+
+
+def test_a_bare_array_of_events_is_not_taken_for_a_table_of_steps(tmp_path):
+    events = Trace().step(1, 0, 100).kernel("gemm", 10, 5).events
+    assert "a bare array of events" in refusal(
+        "summary", write(tmp_path / "a.json", json.dumps(events))
+    )
+
+
+def test_the_gpus_of_a_process_share_its_steps(tmp_path):
+    trace = Trace()
+    for step in range(40):
+        trace.step(step, 100 * step, 100).kernel("gemm", 100 * step + 10, 5)
+        trace.events[-1]["args"]["device"] = step
+    path = trace.save(tmp_path / "a.json")
+    stepdiff("digest", path, "-o", tmp_path / "digest")
+    for run in path, tmp_path / "digest":
+        gpu = report("summary", run, "--steps=10-29")["gpu"]
+        assert (gpu["ranks"], gpu["steps"], gpu["kernels"]) == (40, 20, 20)
+
+
+@pytest.mark.parametrize("threads", ["1", "4"])
+def test_scanning_ahead_is_not_misled_by_what_looks_like_the_end_of_an_event(tmp_path, threads):
+    trace, decoy = Trace(), Trace().kernel("decoy", 0, 5).events
+    for n in range(1500):
+        trace.kernel("gemm", 10 * n, 5).add("cpu_op", json.dumps(decoy), 10 * n, 1, more=decoy * 2)
+    summary = report("summary", trace.save(tmp_path / "a.json"), env={"STEPDIFF_THREADS": threads})
+    assert [(kernel["name"], kernel["count"]) for kernel in summary["kernels"]] == [("gemm", 1500)]
