@@ -1,5 +1,6 @@
 .PHONY: bench-traces bench-logs bench-rack
-BENCH = BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON)
+# BASELINE names another stepdiff, such as the latest release, to be timed beside this one.
+BENCH = BASELINE=$(BASELINE) BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON)
 GENERATE_RUN := $(BUILD)/tests/bench/generate_run
 
 test-programs: $(GENERATE_RUN)

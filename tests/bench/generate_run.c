@@ -16,7 +16,8 @@
 static const char usage[] =
     "usage: generate_run DIRECTORY [OPTION]...\n"
     "  --ranks N (4)  --steps N (12)  --first-step N (0)  --seed N (1)\n"
-    "  --kernels N (64)    compute kernels a step, of 16 names\n"
+    "  --kernels N (64)    compute kernels a step,\n"
+    "  --names N (16)        with this many names\n"
     "  --layers N (4)      all-gathers a step\n"
     "  --kernel-ns N (20000)  --gather-ns N (50000)\n"
     "  --noise-ns N (0)    a kernel gives up to this much of its time to the next\n"
@@ -28,7 +29,6 @@ static const char usage[] =
 
 enum {
     RANKS_A_HOST = 4,
-    NAMES = 16,
     GAP_NS = 1000,
     GATHER_BYTES = 1 << 20,
     GATHER_CTAS = 16,
@@ -41,10 +41,10 @@ enum {
 
 struct plan {
     int64_t ranks, steps, first_step, seed, kernels, layers, kernel_ns, gather_ns, jitter_ns;
-    int64_t noise_ns;
+    int64_t noise_ns, name_count;
     int64_t late_rank, late_ns, skew_ns, copy_engine;
     const char *directory;
-    char *names[NAMES];
+    char **names;
     int64_t *longest_extra; /* of any rank, for each layer of each step */
 };
 
@@ -108,11 +108,11 @@ static void add_compute(struct rank *rank, int64_t layer)
     int64_t end = plan->kernels * (layer % plan->layers + 1) / plan->layers;
     int64_t extra = extra_ns(plan, rank->index, layer);
     for (int64_t i = first; i < end; i++) {
-        int64_t start = rank->now + GAP_NS;
+        int64_t start = rank->now + GAP_NS, name = i % plan->name_count;
         int64_t given = i + 1 < end ? draw(plan, rank->index, start, plan->noise_ns) : 0;
         rank->now = start + plan->kernel_ns + extra - given;
         extra = given;
-        ADD(rank, WORK, work, {plan->names[i % NAMES], 132 * (1 + i % NAMES), 7}, start, rank->now,
+        ADD(rank, WORK, work, {plan->names[name], 132 * (1 + name), 7}, start, rank->now,
             ++rank->correlation);
     }
 }
@@ -219,6 +219,7 @@ static bool read_options(struct plan *plan, int argc, char **argv)
         {"first-step", &plan->first_step},
         {"seed", &plan->seed, 1},
         {"kernels", &plan->kernels, 64, 1},
+        {"names", &plan->name_count, 16, 1},
         {"layers", &plan->layers, 4, 1},
         {"kernel-ns", &plan->kernel_ns, 20000, 1},
         {"gather-ns", &plan->gather_ns, 50000, 1},
@@ -250,7 +251,8 @@ int main(int argc, char **argv)
         fputs(usage, stderr);
         return 2;
     }
-    for (int i = 0; i < NAMES; i++)
+    plan.names = sd_alloc(plan.name_count, sizeof *plan.names);
+    for (int i = 0; i < plan.name_count; i++)
         plan.names[i] = sd_format("constructed_kernel_%d", i);
     plan.longest_extra = sd_alloc(plan.steps * plan.layers, sizeof *plan.longest_extra);
     for (int64_t layer = 0; layer < plan.steps * plan.layers; layer++)
@@ -263,8 +265,9 @@ int main(int argc, char **argv)
                   sd_parallel(plan.ranks, write_rank, &plan, &err) < 0;
     if (failed)
         fprintf(stderr, "generate_run: %s\n", err.message);
-    for (int i = 0; i < NAMES; i++)
+    for (int i = 0; i < plan.name_count; i++)
         free(plan.names[i]);
+    free(plan.names);
     free(plan.longest_extra);
     return failed;
 }

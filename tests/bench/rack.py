@@ -4,9 +4,9 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from bench.timing import race, show
+from bench.timing import show_beside_baseline
 from made import generate_run
-from support import PROGRAM, stepdiff
+from support import stepdiff
 
 RACK = {"ranks": 64, "steps": 20, "kernels": 20_000, "layers": 100}
 NOISE = {"jitter_ns": 20_000, "noise_ns": 2000}
@@ -23,11 +23,21 @@ def main(folder):
         generate_run(run, seed=seed, gather_ns=50_000 + seed % 2 * 5000, **RACK, **NOISE)
         digest = digests / ("control", "arm")[seed % 2] / str(seed)
         stepdiff("digest", run, "-o", digest)
-    commands = [[PROGRAM, "summary", run], ["cksum", *run.iterdir()], [PROGRAM, "verdict", digests]]
-    summary, baseline, verdict = race(commands, rounds=3)
-    show("summary of 25.6 million kernels", summary, f"{megabytes(run):.1f} MB of recordings")
-    show("  cksum", baseline)
-    show("verdict over the digests of 20 such runs", verdict, f"{megabytes(digest):.2f} MB each")
+    show_beside_baseline(
+        "summary of 25.6 million kernels",
+        ["summary", run],
+        lambda _: f"{megabytes(run):.1f} MB of recordings",
+        peers=[("cksum", ["cksum", *run.iterdir()])],
+        rounds=3,
+    )
+    show_beside_baseline(
+        "verdict over the digests of 20 such runs",
+        ["verdict", digests],
+        lambda _: f"{megabytes(digest):.2f} MB each",
+        rounds=3,
+    )
+    long = generate_run(folder / "long", ranks=32, steps=2000, kernels=100, names=100, **NOISE)
+    show_beside_baseline("32 ranks of 2,000 steps and 100 names", ["summary", long], rounds=3)
 
 
 if __name__ == "__main__":

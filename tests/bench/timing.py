@@ -5,6 +5,10 @@ import statistics
 import subprocess
 import time
 
+from support import PROGRAM
+
+BASELINE = os.environ.get("BASELINE")
+
 
 def once(command, cores):
     pinned = ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores]))]
@@ -29,3 +33,14 @@ def race(commands, rounds=5, cores=2):
 
 def show(title, result, remark=""):
     print(f"{title:<44} {result[0]:8.3f} s {result[1]:7.1f} MiB  {remark}", flush=True)
+
+
+def show_beside_baseline(title, arguments, remark=lambda seconds: "", peers=(), **options):
+    """Races stepdiff, the program that BASELINE names and any peers. Returns our seconds."""
+    programs = [PROGRAM, *filter(None, [BASELINE])]
+    commands = [[program, *arguments] for program in programs] + [peer for _, peer in peers]
+    ours, *others = race(commands, **options)
+    show(title, ours, remark(ours[0]))
+    for name, theirs in zip(["BASELINE"] * bool(BASELINE) + [name for name, _ in peers], others):
+        show(f"  {name}", theirs, f"{theirs[0] / ours[0]:.2f} times as long")
+    return ours[0]

@@ -1,4 +1,4 @@
-"""The trace readers beside `gzip -t` and, where PEER_PYTHON has them, HTA and TraceLens."""
+"""The trace readers beside BASELINE, `gzip -t` and, where PEER_PYTHON has them, HTA and TraceLens."""
 
 import gzip
 import os
@@ -7,9 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench.timing import race, show
+from bench.timing import race, show, show_beside_baseline
 from made import generate_run
-from support import CORPUS, PROGRAM
+from support import CORPUS
 
 PEER_PYTHON = os.environ.get("PEER_PYTHON", sys.executable)
 PEERS = {
@@ -71,9 +71,8 @@ def pair_of_traces(folder):
 
 def bench_pair(folder):
     pair, name = pair_of_traces(folder)
-    ours, inflating = race([[PROGRAM, "diff", *pair], ["gzip", "-t", *pair]], rounds=21)
-    show(f"diff of {name}", ours, f"{ours[0] / inflating[0]:.2f} of gzip -t")
-    show("  gzip -t", inflating)
+    gzip_test = ("gzip -t", ["gzip", "-t", *pair])
+    ours = show_beside_baseline(f"diff of {name}", ["diff", *pair], peers=[gzip_test], rounds=21)
     sides = [folder / "base", folder / "new"]
     for side, trace in zip(sides, pair):
         side.mkdir()
@@ -87,23 +86,36 @@ def bench_pair(folder):
         except subprocess.CalledProcessError:
             print(f"  {peer} cannot read this pair")
             continue
-        show(f"  {peer}", theirs, f"{theirs[0] / ours[0]:.0f} times ours")
+        show(f"  {peer}", theirs, f"{theirs[0] / ours:.0f} times as long")
 
 
 def bench_plain(folder):
-    for kernels in 60_000, 600_000:
-        trace = constructed(folder / "plain.json", kernels)
-        ours, baseline = race([[PROGRAM, "summary", trace], ["wc", "-l", trace]], cores=1)
-        gigabytes, allowed = trace.stat().st_size / 1e9, (48e6 + 150 * kernels) / 2**20
-        remark = f"{gigabytes / ours[0]:.2f} GB/s; {allowed:.0f} MiB allowed"
-        show(f"plain JSON, {kernels:,} kernels, one core", ours, remark)
-        show("  wc -l", baseline)
+    trace = constructed(folder / "plain.json", 655_000)
+    gigabytes = trace.stat().st_size / 1e9
+    for cores in 1, 2:
+        show_beside_baseline(
+            f"plain JSON of {gigabytes:.2f} GB, {cores} of the cores",
+            ["summary", trace],
+            lambda seconds: f"{gigabytes / seconds:.2f} GB/s",
+            peers=[("wc -l", ["wc", "-l", trace])],
+            cores=cores,
+        )
+    trace.unlink()
 
 
 def bench_native(folder):
-    run = generate_run(folder / "run", ranks=1, steps=100, kernels=50_000, noise_ns=2000)
-    [ours] = race([[PROGRAM, "summary", run]], cores=1)
-    show("a recording of 5,000,000 kernels, one core", ours, f"{5 / ours[0]:.1f} million a second")
+    for steps, kernels, layers in (100, 50_000, 4), (1000, 50_000, 4), (1000, 5000, 250):
+        millions = steps * kernels / 1e6
+        run = generate_run(
+            folder / "run", ranks=1, steps=steps, kernels=kernels, layers=layers, noise_ns=2000
+        )
+        show_beside_baseline(
+            f"{millions:.0f} million kernels, {steps * layers:,} calls, one core",
+            ["summary", run],
+            lambda seconds, millions=millions: f"{millions / seconds:.1f} million a second",
+            cores=1,
+            rounds=5 if millions < 10 else 1,
+        )
 
 
 if __name__ == "__main__":

@@ -61,8 +61,9 @@ static void keep_real_pace(const struct sd_run *run, const struct sd_scoring *sc
         !(busy > 1.5 * host))
         return;
     const struct sd_series *logged = run->log.series.len ? run->log.series.at : NULL;
-    /* A time that would never be scored unasked, such as that of loading data, is no step's. */
-    bool is_step_time = !logged || logged->priority > 0 || sd_names_step_time(logged->metric);
+    /* --metric may have asked for a time that is no step's, such as that of loading data. */
+    bool is_step_time =
+        !logged || logged->priority < SD_PRIORITY_ASKED || sd_names_step_time(logged->metric);
     summary->is_paced_by_gpu = is_step_time && score_by_gpu(run, *scoring, steps, of_steps);
     sd_warn(
         of_steps, "host-runs-ahead",

@@ -1,6 +1,7 @@
 """A recording is read in batches. Its figures must not depend on how it falls into chunks."""
 
 import itertools
+import json
 import random
 from collections import Counter
 
@@ -105,11 +106,19 @@ def constructed_job(luck, ranks):
 
 def as_cupti_delivers(events, luck):
     """Work and launches come late, by various amounts. All else is written as it happens."""
-    most = luck.choice([0, 20_000, 300_000])
-    late = [(at + (event[0] != "bytes") * luck.randint(0, most), event) for at, event in events]
+    most = {kind: luck.choice([0, 20_000, 900_000]) for kind in ("work", "launch")}
+    late = [(at + luck.randint(0, most.get(event[0], 0)), event) for at, event in events]
     ordered = [event for _, event in sorted(late, key=lambda pair: pair[0])]
     size = luck.choice([1, 3, 17])
     return [ordered[at : at + size] for at in range(0, len(ordered), size)]
+
+
+def exported_launches(path):
+    stepdiff("export", path, "-o", path.with_suffix(".json"))
+    events = json.loads(path.with_suffix(".json").read_text())["traceEvents"]
+    return {
+        (e["pid"], e["ts"]): e["args"]["launched_ns"] for e in events if e.get("cat") == "kernel"
+    }
 
 
 @pytest.mark.parametrize("seed", range(24))
@@ -122,12 +131,13 @@ def test_late_and_scattered_events_give_the_figures_of_one_chunk(tmp_path, seed)
     assert {key: count for key, count in found.items() if count} == calls
     replayed = [group for group in whole[0]["call_groups"] if group["op"] == "all_reduce"]
     assert {group["call_bytes"] for group in replayed} == {4096, None}
+    launch_times = exported_launches(path)
 
     recording.save(path, as_cupti_delivers(events, luck))
     for skip, expected in whole.items():
         assert report("summary", path, "--skip", skip) == expected
-    stepdiff("export", path, "-o", tmp_path / "export.json")
-    exported = report("summary", tmp_path / "export.json", "--skip", 4)
+    assert exported_launches(path) == launch_times
+    exported = report("summary", path.with_suffix(".json"), "--skip", 4)
     assert [exported[key] for key in ("gpu", "call_groups")] == [
         whole[4][key] for key in ("gpu", "call_groups")
     ]
