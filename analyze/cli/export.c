@@ -16,11 +16,12 @@ static int write_export(const char *run, const char *path, struct sd_error *err)
         return -1;
     struct sd_export export;
     sd_warnings warnings = {0};
-    sd_export_begin(&export, output.stream, sd_ends_with(path, ".gz"));
-    int rc = sd_run_visit(run, &(struct sd_read_options){0}, write_trace, &export, &warnings, err);
-    if (rc < 0)
-        export.stream = NULL;
-    sd_export_end(&export);
+    int rc = sd_export_begin(&export, fileno(output.stream), sd_ends_with(path, ".gz"), err);
+    if (rc == 0) {
+        rc = sd_run_visit(run, &(struct sd_read_options){0}, write_trace, &export, &warnings, err);
+        if (!sd_export_end(&export, rc == 0) && rc == 0)
+            rc = sd_fail_errno(err, path);
+    }
     sd_print_warnings(&warnings);
     sd_warnings_free(&warnings);
     if (rc == 0)

@@ -83,7 +83,7 @@ void sd_document_free(struct sd_document *document);
 struct sd_grid *sd_add_grid(struct sd_document *document, const char *titles);
 void sd_grid_columns(struct sd_grid *grid, const char *titles);
 void sd_grid_column(struct sd_grid *grid, enum sd_column_kind kind, const char *title);
-/* The next field; "-" of NULL. */
+/* Adds the next field. NULL shows as "-". */
 void sd_put(struct sd_grid *grid, const char *text);
 SD_PRINTF(2, 3) void sd_putf(struct sd_grid *grid, const char *format, ...);
 void sd_put_toned(struct sd_grid *grid, enum sd_tone tone, const char *text);

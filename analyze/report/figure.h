@@ -32,7 +32,7 @@ struct sd_figure sd_scaled_change(double value, struct sd_scale scale);
 /* Without the unit. */
 struct sd_figure sd_scaled_bare(double value, struct sd_scale scale);
 
-/* NAN of SD_UNKNOWN. */
+/* Converts an integer. SD_UNKNOWN gives NAN. */
 double sd_real(int64_t value);
 
 /* These choose a scale of their own. */

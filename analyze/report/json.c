@@ -1,102 +1,16 @@
 #include "analyze/report/json.h"
 
-#include <inttypes.h>
-#include <math.h>
-#include <stdio.h>
-
-#include "formats/model/memory.h"
-
 enum {
     SCHEMA = 1
 };
 
-static void *allocate(size_t size)
-{
-    return sd_alloc(size, 1);
-}
-
-static cJSON *add(cJSON *parent, const char *key, cJSON *item)
-{
-    if (key)
-        cJSON_AddItemToObject(parent, key, item);
-    else
-        cJSON_AddItemToArray(parent, item);
-    return item;
-}
-
 cJSON *sd_json_report(const char *command, const sd_warnings *warnings)
 {
-    /* Short of memory, cJSON would leave fields out in silence. */
-    cJSON_InitHooks(&(cJSON_Hooks){allocate, free});
     cJSON *json = cJSON_CreateObject();
     sd_json_add_integer(json, "schema", SCHEMA);
     sd_json_add_text(json, "command", command);
     sd_json_add_warnings(json, warnings);
     return json;
-}
-
-cJSON *sd_json_add_object(cJSON *parent, const char *key)
-{
-    return add(parent, key, cJSON_CreateObject());
-}
-
-cJSON *sd_json_add_list(cJSON *parent, const char *key)
-{
-    return add(parent, key, cJSON_CreateArray());
-}
-
-void sd_json_add_null(cJSON *parent, const char *key)
-{
-    add(parent, key, cJSON_CreateNull());
-}
-
-void sd_json_add_bool(cJSON *parent, const char *key, bool value)
-{
-    add(parent, key, cJSON_CreateBool(value));
-}
-
-void sd_json_add_integer(cJSON *parent, const char *key, int64_t value)
-{
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRId64, value);
-    add(parent, key, value == SD_UNKNOWN ? cJSON_CreateNull() : cJSON_CreateRaw(digits));
-}
-
-void sd_json_add_real(cJSON *parent, const char *key, double value)
-{
-    /* Adding zero turns -0 into 0. */
-    add(parent, key, isfinite(value) ? cJSON_CreateNumber(value + 0.0) : cJSON_CreateNull());
-}
-
-void sd_json_add_rounded(cJSON *parent, const char *key, double value)
-{
-    sd_json_add_integer(parent, key, fabs(value) < 0x1p63 ? llround(value) : SD_UNKNOWN);
-}
-
-void sd_json_add_text(cJSON *parent, const char *key, const char *text)
-{
-    if (!text) {
-        sd_json_add_null(parent, key);
-        return;
-    }
-    struct sd_text valid = {0};
-    while (*text) {
-        size_t len = sd_utf8_length(text);
-        if (len)
-            sd_text_add(&valid, text, len);
-        else /* as in the other formats, so that names which differ in such a byte stay apart */
-            sd_text_printf(&valid, "\\x%02x", (unsigned char)*text);
-        text += SD_MAX(len, 1);
-    }
-    add(parent, key, cJSON_CreateString(valid.at ? valid.at : ""));
-    free(valid.at);
-}
-
-void sd_json_add_texts(cJSON *parent, const char *key, const sd_strings *texts)
-{
-    cJSON *list = sd_json_add_list(parent, key);
-    SD_EACH (text, texts)
-        sd_json_add_text(list, NULL, *text);
 }
 
 void sd_json_add_warnings(cJSON *parent, const sd_warnings *warnings)
@@ -107,21 +21,4 @@ void sd_json_add_warnings(cJSON *parent, const sd_warnings *warnings)
         sd_json_add_text(item, "code", warning->code);
         sd_json_add_text(item, "message", warning->message);
     }
-}
-
-/* cJSON escapes every tab within a string, so the tabs that it prints are all layout. */
-void sd_render_json(const cJSON *json, struct sd_text *out)
-{
-    char *printed = cJSON_Print(json);
-    for (const char *at = printed; at && *at;) {
-        size_t len = strcspn(at, "\t");
-        sd_text_add(out, at, len);
-        at += len;
-        if (*at) {
-            sd_text_puts(out, at[-1] == ':' ? " " : "  ");
-            at++;
-        }
-    }
-    sd_text_puts(out, "\n");
-    cJSON_free(printed);
 }

@@ -7,6 +7,7 @@
 #include "formats/store/digest/digest.h"
 #include "formats/store/digest/receipt.h"
 
+/* Recordings are read first, then other files, then the digests of each. */
 static int turn_of(const char *path)
 {
     bool is_digest = sd_ends_with(path, SD_DIGEST_SUFFIX);
@@ -14,7 +15,7 @@ static int turn_of(const char *path)
     return 2 * is_digest + !is_recording;
 }
 
-/* The path of the file that holds the same events as this one in a better form. */
+/* Returns the path of the file that would hold the same events in a richer format, or NULL. */
 static char *better_twin(const char *path)
 {
     static const struct {

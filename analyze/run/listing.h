@@ -27,8 +27,7 @@ int sd_listing_open(struct sd_listing *listing, const char *path,
                     const struct sd_read_options *options, struct sd_error *err);
 void sd_listing_free(struct sd_listing *listing);
 
-/* Before any file is read: removes those that are dropped, or all below one of the run's folders.
- */
+/* These remove the files marked as dropped, or those of a folder. Call them before any is read. */
 void sd_listing_compact(struct sd_listing *listing);
 void sd_listing_drop_folder(struct sd_listing *listing, const char *relative);
 
@@ -39,7 +38,7 @@ void sd_listing_drop_folder(struct sd_listing *listing, const char *relative);
 int sd_listing_read(struct sd_listing *listing, struct sd_run_file *file, struct sd_sink *sink,
                     struct sd_error *err);
 
-/* The marks that suit a host best, or NULL. */
+/* Returns the logged step marks of that host if it has any, else the longest; or NULL. */
 struct sd_track *sd_listing_marks(const struct sd_listing *listing, const char *host);
 
 /*

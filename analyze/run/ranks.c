@@ -57,7 +57,7 @@ static bool same_process(const struct sd_profile *a, const struct sd_profile *b)
     return a->identity.process && sd_same(a->identity.process, b->identity.process);
 }
 
-/* Of two profiles with one identity. Within a recorded launch, a rank may restart. */
+/* Whether two profiles of one rank can be of one job. A rank of a recorded job may restart. */
 static bool can_be_windows(const struct sd_profile *a, const struct sd_profile *b, bool one_launch)
 {
     if (one_launch)
@@ -98,16 +98,16 @@ static int group_windows(struct sd_run *run, bool in_doubt, struct sd_error *err
 static void number_ranks(struct sd_run *run)
 {
     int64_t previous = SD_UNKNOWN;
-    bool all_told = true;
+    bool all_known = true;
     SD_EACH (rank, &run->ranks) {
         if (rank->has_work) {
-            all_told &= rank->number != previous;
+            all_known &= rank->number != previous;
             previous = rank->number;
         }
     }
     int64_t place = 0;
     SD_EACH (rank, &run->ranks) {
-        rank->number = all_told ? rank->number : place;
+        rank->number = all_known ? rank->number : place;
         place += rank->has_work;
     }
 }

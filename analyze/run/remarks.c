@@ -47,7 +47,7 @@ static void remark(struct gathering *gathering, const struct sd_run_file *file, 
         sd_warn(gathering->warnings, code, "%s", message);
 }
 
-/* Checkpoints and settings beside a run deserve no word; a rank's empty trace does. */
+/* An unreadable file gets a warning only if it looks like a trace, and not like a checkpoint. */
 static bool looks_like_a_trace(const struct sd_run_file *file, const struct sd_run_file *trace)
 {
     static const char *const endings[] = {".stepdiff",  ".digest",     ".nsys-rep",
@@ -57,7 +57,7 @@ static bool looks_like_a_trace(const struct sd_run_file *file, const struct sd_r
             return true;
     if (!trace)
         return false;
-    /* The same name but for its numbers. */
+    /* Compare the two paths, ignoring their digits. */
     const char *a = file->path, *b = trace->path;
     for (;; a++, b++) {
         a += strspn(a, "0123456789");

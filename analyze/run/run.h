@@ -7,7 +7,7 @@
 
 /* The windows of one rank: consecutive profiles of the run. */
 struct sd_rank {
-    int64_t number; /* its rank in the job; its place in the run, if ranks are not all told */
+    int64_t number; /* its rank in the job; its place in the run, if some rank is unknown */
     size_t first, count;
     bool has_work;
 };

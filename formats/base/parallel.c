@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 enum {
-    /* Each thread holds one file's events, so this also bounds memory. */
+    /* Each thread holds one batch of events, so this also bounds memory. */
     MOST_THREADS_BY_DEFAULT = 16,
     MOST_THREADS = 256,
 };

@@ -93,7 +93,7 @@ void sd_summary_free(struct sd_summary *summary);
 
 /* NULL if the run made no such call. */
 const struct sd_collective *sd_summary_collective(const struct sd_summary *summary, enum sd_op op);
-/* A total as a figure per rank and step; NAN of SD_UNKNOWN, or without a trace. */
+/* Divides a total by ranks and steps. Returns NAN for SD_UNKNOWN, or without a trace. */
 double sd_per_rank_step(const struct sd_summary *summary, int64_t total);
 /*
  * The span of N steps holds only N - 1 of the gaps between steps. Returns the idle time that the

@@ -5,7 +5,6 @@
 #ifndef SD_TRACES_EXPORT_H
 #define SD_TRACES_EXPORT_H
 
-#include <stdio.h>
 #include <zlib.h>
 
 #include "formats/model/source.h"
@@ -17,20 +16,21 @@ enum {
 };
 
 struct sd_export {
-    FILE *stream;
-    z_stream *gzip; /* or NULL */
+    gzFile file;
+    struct sd_names strings;
+    sd_strings quoted; /* each of those as JSON */
     struct sd_text pending;
     sd_facts facts;
     bool is_window;
     int64_t tracks, base;
 };
 
-/* Failed writes show in the stream's own error flag. */
-void sd_export_begin(struct sd_export *export, FILE *stream, bool compress);
+/* Begins writing to a duplicate of the descriptor. */
+int sd_export_begin(struct sd_export *export, int file, bool compress, struct sd_error *err);
 /* Writes all the tracks of a source, given all their joined work. */
 void sd_export_source(struct sd_export *export, const struct sd_source *source,
                       const struct sd_batch *batch);
-/* With `stream` set to NULL, it only frees. */
-void sd_export_end(struct sd_export *export);
+/* Frees the export. Only one that `is_whole` gets its end. Returns false if a write failed. */
+bool sd_export_end(struct sd_export *export, bool is_whole);
 
 #endif

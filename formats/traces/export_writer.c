@@ -1,12 +1,13 @@
+#include <fcntl.h>
 #include <inttypes.h>
 
+#include "formats/io/json/writer.h"
 #include "formats/traces/export.h"
 
 #define BASE_MARGIN_NS INT64_C(10000000000)
 
 enum {
     PENDING_BYTES = 1 << 20,
-    GZIP_WINDOW = 15 + 16,
     /* Rows of a process. Those of streams are twice their number on from FIRST_STREAM_ROW. */
     STEP_ROW = 1,
     GAP_ROW = 2,
@@ -36,41 +37,18 @@ struct writing {
     int64_t base; /* on the track's clock */
 };
 
-static void write_pending(struct sd_export *export, bool is_last)
+static void write_pending(struct sd_export *export)
 {
-    z_stream *gzip = export->gzip;
-    if (!gzip) {
-        fwrite(export->pending.at, 1, export->pending.len, export->stream);
-    } else {
-        gzip->next_in = (Bytef *)export->pending.at;
-        gzip->avail_in = (uInt) export->pending.len;
-        do {
-            Bytef packed[1 << 16];
-            gzip->next_out = packed;
-            gzip->avail_out = sizeof packed;
-            deflate(gzip, is_last ? Z_FINISH : Z_NO_FLUSH);
-            fwrite(packed, 1, sizeof packed - gzip->avail_out, export->stream);
-        } while (gzip->avail_out == 0);
-    }
+    gzfwrite(export->pending.at, 1, export->pending.len, export->file);
     export->pending.len = 0;
 }
 
-static void put_string(struct sd_text *out, const char *text)
+static void put_string(struct sd_export *export, const char *text)
 {
-    sd_text_puts(out, "\"");
-    while (*text) {
-        const char *plain = text;
-        size_t len;
-        while ((unsigned char)*text >= ' ' && *text != '"' && *text != '\\' &&
-               (len = sd_utf8_length(text)))
-            text += len;
-        sd_text_add(out, plain, (size_t)(text - plain));
-        if (*text)
-            sd_text_printf(out, (unsigned char)*text < 0x80 ? "\\u%04x" : "\\\\x%02x",
-                           (unsigned char)*text);
-        text += *text != '\0';
-    }
-    sd_text_puts(out, "\"");
+    uint32_t number = sd_intern(&export->strings, text);
+    if (number == export->quoted.len)
+        sd_push(&export->quoted, sd_json_quote(text));
+    sd_text_puts(&export->pending, export->quoted.at[number]);
 }
 
 static void put_microseconds(struct sd_text *out, const char *key, int64_t ns)
@@ -85,9 +63,9 @@ static void open_event(struct writing *writing, char phase, const char *cat, con
 {
     struct sd_text *out = writing->out;
     if (out->len > PENDING_BYTES)
-        write_pending(writing->export, false);
+        write_pending(writing->export);
     sd_text_printf(out, ",\n{\"ph\":\"%c\",\"cat\":\"%s\",\"name\":", phase, cat);
-    put_string(out, name);
+    put_string(writing->export, name);
     sd_text_printf(out, ",\"pid\":%" PRId64 ",\"tid\":%" PRId64, writing->export->tracks, row);
     put_microseconds(out, "ts", start == SD_UNKNOWN ? 0 : start - writing->base);
     if (end != SD_UNKNOWN)
@@ -120,7 +98,7 @@ static void put_text(struct writing *writing, const char *key, const char *text)
     if (!text)
         return;
     put_key(writing, key);
-    put_string(writing->out, text);
+    put_string(writing->export, text);
 }
 
 static const char *name_of(const struct writing *writing, uint32_t name)
@@ -343,32 +321,35 @@ void sd_export_source(struct sd_export *export, const struct sd_source *source,
     free(calls);
 }
 
-void sd_export_begin(struct sd_export *export, FILE *stream, bool compress)
+int sd_export_begin(struct sd_export *export, int file, bool compress, struct sd_error *err)
 {
-    *export = (struct sd_export){stream, compress ? sd_alloc(1, sizeof(z_stream)) : NULL};
-    if (compress && deflateInit2(export->gzip, 2, Z_DEFLATED, GZIP_WINDOW, 8, 0) != Z_OK)
-        abort();
+    *export = (struct sd_export){gzdopen(fcntl(file, F_DUPFD_CLOEXEC, 0), compress ? "w2" : "wT")};
+    if (!export->file)
+        return sd_fail_errno(err, NULL);
     sd_text_printf(&export->pending,
                    SD_EXPORT_OPENING "%d,\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"stepdiff\"}",
                    SD_EXPORT_VERSION);
+    return 0;
 }
 
-void sd_export_end(struct sd_export *export)
+bool sd_export_end(struct sd_export *export, bool is_whole)
 {
     struct sd_text *out = &export->pending;
     sd_text_printf(out, "\n],\"is_window\":%d,\"facts\":{", export->is_window);
     SD_EACH (fact, &export->facts) {
         sd_text_puts(out, fact == export->facts.at ? "" : ",");
-        put_string(out, fact->name);
+        put_string(export, fact->name);
         sd_text_puts(out, ":");
-        put_string(out, fact->value);
+        put_string(export, fact->value);
     }
     sd_text_puts(out, "}}\n");
-    if (export->stream)
-        write_pending(export, true);
-    if (export->gzip)
-        deflateEnd(export->gzip);
-    free(export->gzip);
+    if (is_whole)
+        write_pending(export);
     free(out->at);
     sd_facts_free(&export->facts);
+    sd_names_free(&export->strings);
+    sd_strings_free(&export->quoted);
+    int status;
+    gzerror(export->file, &status);
+    return gzclose(export->file) == Z_OK && status == Z_OK;
 }

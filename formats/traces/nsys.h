@@ -18,10 +18,10 @@ typedef int sd_row_visitor(struct sd_nsys *nsys, sqlite3_stmt *row, void *contex
 /* Visits the rows of a query. Tables appear only when needed, so without `table` there are none. */
 int sd_nsys_query(struct sd_nsys *nsys, const char *table, const char *query, sd_row_visitor *visit,
                   void *context);
-/* SD_UNKNOWN of NULL. */
+/* Returns SD_UNKNOWN for NULL. */
 int64_t sd_nsys_number(sqlite3_stmt *row, int column);
 struct sd_slice sd_nsys_text(sqlite3_stmt *row, int column);
-/* Of a globalPid or a globalTid. */
+/* These number the process or thread of a globalPid or a globalTid. */
 uint32_t sd_nsys_process(struct sd_nsys *nsys, int64_t global_id);
 uint32_t sd_nsys_thread(struct sd_nsys *nsys, int64_t global_id);
 

@@ -60,7 +60,7 @@ static bool same_method(struct sd_slice listed, const char *method)
     return at == listed.len;
 }
 
-/* Of one list: `LL,LL128`, or `^LL` for all but those. */
+/* Checks a method against one list: `LL,LL128`, or `^LL` for all but those. */
 static bool list_allows(struct sd_slice list, const char *method)
 {
     list = sd_slice_trim(list);
@@ -81,7 +81,8 @@ enum ruling {
     RULED_OUT
 };
 
-/* NCCL reads lists parted by `;`, each for the op before its `:` or else for all. The last wins. */
+/* NCCL reads lists separated by `;`, each for the op before its `:` or else for all. The last wins.
+ */
 static enum ruling rule_on(const char *setting, enum sd_op op, const char *method)
 {
     enum ruling ruling = UNCONCERNED;

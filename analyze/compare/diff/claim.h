@@ -20,7 +20,7 @@ struct sd_claim {
 
 typedef SD_VEC(struct sd_claim) sd_claims;
 
-/* What is expected of an arm or, if nothing is, what its settings ask and the control's do not. */
+/* Lists the arm's --expect options or, without any, what its own NCCL settings ask for. */
 void sd_list_claims(struct sd_side control, struct sd_side arm, const char *arm_name,
                     const sd_expectations *expectations, sd_claims *claims);
 

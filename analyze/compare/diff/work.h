@@ -7,7 +7,7 @@
 /* Both sides have GPU work. */
 void sd_diff_work(struct sd_side base, struct sd_side new, struct sd_diff *diff);
 
-/* To the nearest integer; 0 of NAN. */
+/* Rounds to the nearest integer. NAN gives 0. */
 int64_t sd_whole_ns(double ns);
 
 #endif

@@ -19,7 +19,7 @@ static void add_parts(const struct sd_coverage *coverage, const struct sd_profil
     }
 }
 
-/* Steps that are left out between selected ones are not idle time, so they part the span. */
+/* Steps that are left out between selected ones are not idle time, so the span skips them. */
 static void add_span(const struct sd_coverage *coverage, const struct sd_profile *profile,
                      struct sd_gpu_totals *gpu)
 {

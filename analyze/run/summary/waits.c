@@ -175,7 +175,7 @@ static int worst_first(const void *left, const void *right)
     return a->wait_ns != b->wait_ns ? SD_ORDER(b->wait_ns, a->wait_ns) : SD_ORDER(a->rank, b->rank);
 }
 
-/* Some rank is always last. It stands out at three times the next, and 1% of the ranks' time. */
+/* A rank is late if it causes three times the wait that the next does, and 1% of all GPU time. */
 static void rank_stragglers(const struct matching *matching, struct sd_summary *summary)
 {
     const struct sd_run *run = matching->coverage->run;
@@ -194,7 +194,7 @@ static void rank_stragglers(const struct matching *matching, struct sd_summary *
                              worst->wait_ns > summary->gpu.span_ns / 100;
 }
 
-/* A process's further GPU that makes no call at all is no member of its communicators. */
+/* Counts the ranks that should take part in collectives. A spare GPU of a process does not. */
 static size_t count_peers(const struct sd_run *run)
 {
     size_t peers = 0;
