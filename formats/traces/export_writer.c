@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "formats/io/json/writer.h"
 #include "formats/traces/export.h"
