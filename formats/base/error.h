@@ -16,7 +16,6 @@ enum sd_error_kind {
     SD_ERROR_OTHER,
     SD_ERROR_NO_SUCH_METRIC, /* --metric names nothing that the file holds */
     SD_ERROR_DAMAGED,        /* a file of ours is cut, or is not what it should be */
-    SD_ERROR_BUSY,           /* a scheduler did not answer; ask again later */
 };
 
 struct sd_error {

@@ -68,19 +68,28 @@ static void diff_sides(struct sd_verdict *verdict, const sd_expectations *expect
         sd_vec_free(&lists[role]);
 }
 
-/* Of one part of a step, or of the whole span if `part` is SD_PARTS. */
-static struct sd_confidence_interval part_interval(const struct sd_verdict *verdict,
-                                                   const sd_run_numbers sides[SD_ROLES], int part,
-                                                   int64_t delta_ns)
+/* Returns one part of a run's step as the diff counts it, or the whole span for SD_PARTS. */
+static double part_ns(const struct sd_summary *run, const struct sd_diff *diff, int part)
 {
+    const struct sd_gpu_totals *gpu = &run->gpu;
+    double idle = sd_idle_ns(gpu, diff->gaps_a_step);
+    double total = part == SD_PARTS       ? (double)gpu->busy_ns + idle
+                   : part == SD_PART_IDLE ? idle
+                                          : (double)gpu->part_ns[part];
+    return total * sd_per_rank_step(run, 1);
+}
+
+static struct sd_confidence_interval part_interval(const struct sd_verdict *verdict,
+                                                   const sd_run_numbers sides[SD_ROLES],
+                                                   const struct sd_diff *diff, int part)
+{
+    int64_t delta_ns = part == SD_PARTS ? diff->span.delta_ns : diff->parts[part].delta_ns;
     sd_observations observations = {0};
     size_t traced[SD_ROLES] = {0};
     for (int role = 0; role < SD_ROLES; role++) {
         SD_EACH (number, &sides[role]) {
             const struct sd_measured_run *run = &verdict->measured->runs.at[*number];
-            const struct sd_gpu_totals *gpu = &run->summary->gpu;
-            double ns = sd_per_rank_step(run->summary,
-                                         part == SD_PARTS ? gpu->span_ns : gpu->part_ns[part]);
+            double ns = part_ns(run->summary, diff, part);
             if (isnan(ns))
                 continue;
             traced[role]++;
@@ -116,10 +125,9 @@ void sd_explain_arm(struct sd_verdict *verdict, const sd_expectations *expectati
     keep_shared_waves(all, &sides[SD_TREATED], &sides[SD_CONTROL]);
     diff_sides(verdict, expectations, arm, sides);
     if (arm->diff->has_gpu) {
-        arm->span_interval_ns = part_interval(verdict, sides, SD_PARTS, arm->diff->span.delta_ns);
+        arm->span_interval_ns = part_interval(verdict, sides, arm->diff, SD_PARTS);
         for (int part = 0; part < SD_PARTS; part++)
-            arm->part_intervals_ns[part] =
-                part_interval(verdict, sides, part, arm->diff->parts[part].delta_ns);
+            arm->part_intervals_ns[part] = part_interval(verdict, sides, arm->diff, part);
     }
     for (int role = 0; role < SD_ROLES; role++)
         sd_vec_free(&sides[role]);

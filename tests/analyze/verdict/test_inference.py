@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from made import score_table, words_of, write
+from made import Trace, score_table, words_of, write
 from support import report, stepdiff, warning_codes
 
 NOISE = [0, 0.003, -0.002, 0.001, -0.003, 0.002, -0.001, 0.0005]
@@ -120,3 +120,15 @@ def test_a_duration_that_is_no_step_keeps_its_name(tmp_path):
         text = stepdiff("verdict", table).stdout
         assert text.startswith(f"new: BETTER. {title} -10")
         assert ("step time" in text.lower()) == (column == "median_s")
+
+
+def test_longer_traces_of_the_same_steps_leave_no_doubt_about_idle_time(tmp_path):
+    for arm, steps in (("control", 4), ("new", 8)):
+        for run in range(3):
+            trace = Trace()
+            for step in range(steps):
+                trace.step(step, 1000 * step, 1000).kernel("gemm", 1000 * step + 100, 600 + run)
+            trace.save(tmp_path / arm / str(run) / "rank0.json")
+    [arm] = report("verdict", tmp_path)["overall"]
+    [idle] = [part for part in arm["changes"]["attribution"] if part["part"] == "idle"]
+    assert -4000 < idle["ci_low_ns"] < 0 < idle["ci_high_ns"] < 4000
