@@ -73,7 +73,7 @@ static int take_lower(void *field, const char *value, struct sd_error *err)
 const struct sd_option sd_scoring_options[] = {
     {"steps", 0, "A-B", "score steps A to B, inclusive", take_steps, 0},
     {"skip", 0, "N", "leave out the first N logged steps; 0 takes everything", take_skip, 0},
-    {"score", 0, "STATISTIC", "score a run by the mean, median, p90 or p99 of its steps",
+    {"score", 0, "STATISTIC", "mean, median, p90 or p99: which statistic of its steps scores a run",
      take_statistic, offsetof(struct sd_scoring, statistic)},
     {"higher-is-better", 0, NULL, "the metric is a rate, where the format does not say",
      take_higher, offsetof(struct sd_scoring, direction)},

@@ -123,10 +123,14 @@ size_t sd_utf8_length(const char *text)
     return len < 0 ? 0 : (size_t)len;
 }
 
-static bool is_control(const unsigned char *character)
+bool sd_is_control(const char *text)
 {
-    return character[0] < 0x20 || character[0] == 0x7f ||
-           (character[0] == 0xc2 && character[1] < 0xa0);
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] != 0xe2)
+        return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+    /* U+2028 to U+202E break the line or override its direction, as do U+2066 to U+2069. */
+    return (bytes[1] == 0x80 && bytes[2] >= 0xa8 && bytes[2] <= 0xae) ||
+           (bytes[1] == 0x81 && bytes[2] >= 0xa6 && bytes[2] <= 0xa9);
 }
 
 char *sd_printable(const char *text)
@@ -134,7 +138,7 @@ char *sd_printable(const char *text)
     struct sd_text out = {0};
     while (*text) {
         size_t len = sd_utf8_length(text);
-        if (len && !is_control((const unsigned char *)text)) {
+        if (len && !sd_is_control(text)) {
             sd_text_add(&out, text, len);
             text += len;
         } else {
@@ -146,7 +150,7 @@ char *sd_printable(const char *text)
 
 enum {
     LONGEST_SUGGESTED = 80,
-    MOST_OFFERED = 24,
+    OFFERED_BYTES = 900,
 };
 
 /* Insertions, deletions, substitutions and swaps of neighbours, ignoring case. */
@@ -188,9 +192,11 @@ void sd_offer(struct sd_choices *choices, const char *name)
 {
     char *end = choices->list + choices->listed_bytes;
     size_t room = sizeof choices->list - choices->listed_bytes;
-    if (choices->count++ < MOST_OFFERED)
+    if (choices->count++ == choices->listed && choices->listed_bytes < OFFERED_BYTES) {
+        choices->listed++;
         choices->listed_bytes +=
             (size_t)snprintf(end, room, "%s%.60s", *choices->list ? ", " : "", name);
-    else
-        snprintf(end, room, " and %zu more", choices->count - MOST_OFFERED);
+    } else {
+        snprintf(end, room, " and %zu more", choices->count - choices->listed);
+    }
 }

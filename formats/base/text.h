@@ -66,6 +66,9 @@ const char *sd_plural(long long count);
 /* Length of the well-formed UTF-8 character that `text` starts with, or 0 if it is none. */
 size_t sd_utf8_length(const char *text);
 
+/* Whether the well-formed character that `text` starts with can steer a terminal or the layout. */
+bool sd_is_control(const char *text);
+
 /* A copy on one line: control characters and bytes that are not UTF-8 are spelled as \xNN. */
 char *sd_printable(const char *text);
 
@@ -78,10 +81,10 @@ struct sd_suggestion {
 
 void sd_suggest(struct sd_suggestion *suggestion, const char *candidate);
 
-/* Lists names for a message, and counts those after the first two dozen. A zeroed one is empty. */
+/* Lists names for a message, and counts those that do not fit. A zeroed one is empty. */
 struct sd_choices {
-    char list[1600];
-    size_t count, listed_bytes;
+    char list[1024];
+    size_t count, listed, listed_bytes;
 };
 
 void sd_offer(struct sd_choices *choices, const char *name);

@@ -5,14 +5,43 @@
 #include "formats/io/json/documents.h"
 #include "formats/reader.h"
 
+struct reading {
+    struct sd_source *source;
+    sd_collective_rows rows;
+    int64_t documents;
+};
+
+/* What all rows of a document share. Its `devices` has an entry for each process. */
+static struct sd_collective_row take_heading(struct reading *reading, struct sd_json_value document)
+{
+    struct sd_collective_row row = {.table = reading->documents++};
+    struct sd_members arguments = sd_members_of(sd_member(document, "args"));
+    char *program = sd_next_member(&arguments) ? sd_json_dup(arguments.value) : NULL;
+    if (program && sd_ends_with(program, "_mpi"))
+        program[strlen(program) - strlen("_mpi")] = '\0';
+    sd_copy_label(row.test, sd_slice_of(program ? basename(program) : ""));
+    free(program);
+    struct sd_json_value config = sd_member(document, "config");
+    double each = fmax(1, sd_member_number(config, "nthreads") * sd_member_number(config, "ngpus"));
+    for (struct sd_members all = sd_members_of(sd_member(config, "devices"));
+         sd_next_member(&all);) {
+        char *gpu = sd_json_dup(sd_member(all.value, "device_info"));
+        sd_fact_add(&reading->source->facts, SD_FACT_GPU, gpu);
+        free(gpu);
+        row.ranks += (int64_t)fmin(each, 1e6);
+    }
+    return row;
+}
+
 static void take_document(void *context, struct sd_json_value document)
 {
-    sd_collective_rows *rows = context;
+    struct reading *reading = context;
+    struct sd_collective_row heading = take_heading(reading, document);
     struct sd_members results = sd_members_of(sd_member(document, "results"));
     while (sd_next_member(&results)) {
         struct sd_json_value result = results.value, timing = sd_member(result, "out_of_place");
         struct sd_json_value time = sd_member(timing, "time");
-        struct sd_collective_row row = {0};
+        struct sd_collective_row row = heading;
         double size = sd_member_number(result, "size");
         if (!(size >= 0 && size < 1e18))
             continue;
@@ -23,7 +52,7 @@ static void take_document(void *context, struct sd_json_value document)
         sd_copy_label(row.redop, sd_member(result, "redop").text);
         row.is_wrong = sd_member_number(timing, "nwrong") > 0 ||
                        sd_member_number(sd_member(result, "in_place"), "nwrong") > 0;
-        sd_push(rows, row);
+        sd_push(&reading->rows, row);
     }
 }
 
@@ -40,10 +69,10 @@ static int read_results(struct sd_input *input, const struct sd_read_options *op
                         struct sd_source *source, struct sd_error *err)
 {
     (void)options;
-    sd_collective_rows rows = {0};
-    int rc = sd_read_documents(input, take_document, &rows, err);
-    sd_add_collective_cells(source, &rows, 0);
-    sd_vec_free(&rows);
+    struct reading reading = {source};
+    int rc = sd_read_documents(input, take_document, &reading, err);
+    sd_add_collective_cells(source, &reading.rows);
+    sd_vec_free(&reading.rows);
     return rc;
 }
 

@@ -1,7 +1,8 @@
 /* Closes a logbook: hands over its series, and says who wrote the log and how long it ran. */
+#include <math.h>
 #include <time.h>
 
-#include "formats/logs/logbook.h"
+#include "formats/logs/derive.h"
 
 static int check_runs(const struct sd_logbook *book, struct sd_error *err)
 {
@@ -19,24 +20,13 @@ static int check_runs(const struct sd_logbook *book, struct sd_error *err)
     return sd_fail(err, "holds %zu runs; choose one as FILE#NAME from %s", runs, choices.list);
 }
 
-/* A clock that was logged as "time_s" rises at every step, and in the end by far. */
-static bool is_clock(const struct sd_series *series)
-{
-    const struct sd_point *points = series->points.at;
-    size_t count = series->points.len;
-    for (size_t i = 1; i < count; i++)
-        if (points[i].value <= points[i - 1].value)
-            return false;
-    return count >= 8;
-}
-
 /* Returns the series with the highest priority. If two share it, the file has no score. */
 static struct sd_series *settle_priorities(sd_series_list *list)
 {
     struct sd_series *best = NULL;
     int best_priority = 0;
     SD_EACH (series, list) {
-        if (!series->points.len || (series->priority == SD_PRIORITY_SOME_TIME && is_clock(series)))
+        if (!series->points.len)
             series->priority = 0;
         if (series->priority >= best_priority)
             best = series->priority > best_priority ? series : NULL;
@@ -54,10 +44,11 @@ static void move_series(struct sd_logbook *book)
     for (uint32_t i = 0; i < book->columns.len; i++) {
         struct sd_series *series = &book->columns.at[i].series;
         const struct sd_meaning *meaning = &book->columns.at[i].meaning;
-        if (!series->points.len && !series->not_finite)
+        if (!series->points.len && !series->not_finite && !series->not_positive)
             continue;
-        sd_series_settle(series);
-        series->metric = sd_metric_name(sd_slice_of(sd_name(&book->names, i)));
+        struct sd_slice name = sd_slice_of(sd_name(&book->names, i));
+        sd_take(&name, SD_OWN_COLUMN);
+        series->metric = sd_metric_name(name);
         for (size_t known = sd_names_count(&taken); sd_intern(&taken, series->metric) < known;) {
             char *longer = sd_format("%s (%u)", series->metric, i + 1);
             free(series->metric);
@@ -94,10 +85,11 @@ static double hours_of_steps(const struct sd_series *series)
 static void set_times(const struct sd_logbook *book, const struct sd_series *best)
 {
     struct sd_log *log = &book->source->log;
-    if (book->latest_time > book->first_time)
-        sd_log_set_hours(log, (book->latest_time - book->first_time) / 3600, false);
-    else if (best && sd_same(best->unit, "s"))
-        sd_log_set_hours(log, hours_of_steps(best), true);
+    double stamped = (book->latest_time - book->first_time) / 3600;
+    double yearless = book->yearless_seconds / 3600;
+    /* Stamps without a year may be those of a library's few remarks, which span far less. */
+    double stepped = !stamped && best && sd_same(best->unit, "s") ? hours_of_steps(best) : 0;
+    sd_log_set_hours(log, fmax(fmax(stamped, yearless), stepped), stepped > yearless);
     time_t first = (time_t)book->first_time;
     struct tm parts;
     char started[32];
@@ -128,6 +120,10 @@ static void hand_over(struct sd_logbook *book, struct sd_input *input)
     if (sd_input_is_cut(input))
         sd_warn(&book->source->warnings, "log-cut",
                 "the gzip stream is cut or damaged; only what comes before is used");
+    SD_EACH (column, &book->columns)
+        sd_series_settle(&column->series);
+    sd_series_settle(&book->clock.series);
+    sd_logbook_derive(book);
     move_series(book);
     set_times(book, settle_priorities(&log->series));
     bool has_one_label = sd_names_count(&book->writers) == 1 && *sd_name(&book->writers, 0);
@@ -142,6 +138,7 @@ int sd_logbook_close(struct sd_logbook *book, int status, struct sd_input *input
         hand_over(book, input);
     SD_EACH (column, &book->columns)
         sd_series_free(&column->series);
+    sd_series_free(&book->clock.series);
     sd_vec_free(&book->columns);
     sd_vec_free(&book->entries);
     free(book->path.at);

@@ -12,6 +12,7 @@ static bool is_step(struct sd_slice key, int64_t *step)
 static void take_metric(struct sd_logbook *book, struct sd_slice name, struct sd_json_value metric)
 {
     struct sd_members values = sd_members_of(sd_member(metric, "values"));
+    bool is_loss = sd_meaning_of(name).role == SD_VALUE_LOSS;
     /* Older files have a list of values. */
     double next = sd_member_number(metric, "start_step");
     while (sd_next_member(&values)) {
@@ -19,7 +20,8 @@ static void take_metric(struct sd_logbook *book, struct sd_slice name, struct sd
         struct sd_number number;
         bool has_step = values.key.len ? is_step(values.key, &step) : sd_as_step(next, &step);
         next += values.key.len ? 0 : sd_member_number(metric, "step_interval");
-        if (!has_step || !sd_json_number(values.value, true, &number))
+        /* "nan" also fills the steps that were not logged, so only a last one means anything. */
+        if (!has_step || !sd_json_number(values.value, !values.has_more && is_loss, &number))
             continue;
         sd_logbook_step(book, step);
         sd_logbook_value(book, name, number);

@@ -11,10 +11,28 @@ enum {
     MOST_SAMPLED_IN_ALL = 1 << 20,
 };
 
-void sd_logbook_step(struct sd_logbook *book, int64_t step)
+static void tick(struct sd_logbook *book)
+{
+    struct sd_log_column *clock = &book->clock;
+    if (!book->stamp.value || book->step_hash & clock->series.sample_mask)
+        return;
+    clock->series.direction = SD_HIGHER_IS_BETTER; /* which keeps a step's earliest time */
+    sd_series_take(&clock->series, &clock->stepper, &book->context, book->stamp);
+    if (clock->series.points.len > MOST_SAMPLED)
+        sd_series_thin(&clock->series);
+}
+
+void sd_logbook_go_to(struct sd_logbook *book, int64_t step)
 {
     book->context.step = step;
     book->step_hash = sd_step_hash(step);
+    if (!book->lead)
+        tick(book);
+}
+
+void sd_logbook_step(struct sd_logbook *book, int64_t step)
+{
+    sd_logbook_go_to(book, step);
     book->records++;
 }
 
@@ -28,6 +46,7 @@ static uint32_t number_of(struct sd_names *names, struct sd_slice name)
 void sd_logbook_writer(struct sd_logbook *book, struct sd_slice writer)
 {
     book->context.writer = number_of(&book->writers, writer);
+    book->context.among_writers |= book->context.writer != 0;
 }
 
 bool sd_logbook_run(struct sd_logbook *book, struct sd_slice run)
@@ -36,11 +55,15 @@ bool sd_logbook_run(struct sd_logbook *book, struct sd_slice run)
     return book->options->member ? sd_slice_is(run, book->options->member) : number == 0;
 }
 
-void sd_logbook_time(struct sd_logbook *book, double unix_time)
+void sd_logbook_time(struct sd_logbook *book, struct sd_number time)
 {
+    if (time.value > 1e12)
+        time = sd_number_times(time, 1e-3);
     /* From 2001 to 2100: anything else counts from some other moment. */
+    double unix_time = time.value;
     if (!(unix_time > 1e9 && unix_time < 4.1e9))
         return;
+    book->stamp = time;
     book->now = unix_time;
     if (!book->first_time || unix_time < book->first_time)
         book->first_time = unix_time;
@@ -61,7 +84,11 @@ static int priority_of(const char *metric, struct sd_slice name, int by_default)
 static void add_column(struct sd_logbook *book, struct sd_slice name)
 {
     struct sd_log_column *column = sd_append(&book->columns);
+    bool is_own = sd_take(&name, SD_OWN_COLUMN);
     column->meaning = sd_meaning_of(name);
+    column->series.direction = column->meaning.direction;
+    book->has_loss |=
+        column->meaning.preference > 0 && column->meaning.role == SD_VALUE_LOSS && !is_own;
     column->key = sd_key_role_of(name);
     column->step_priority = sd_step_key_priority(name);
     int priority = priority_of(book->options->metric, name, column->meaning.priority);
@@ -100,7 +127,7 @@ static double scale_of(struct sd_log_column *column, struct sd_slice unit)
     if (!sd_seconds_in(unit))
         return column->meaning.scale;
     column->meaning.unit = "s";
-    column->meaning.direction = SD_LOWER_IS_BETTER;
+    column->meaning.direction = column->series.direction = SD_LOWER_IS_BETTER;
     return sd_seconds_in(unit);
 }
 
@@ -112,6 +139,24 @@ static void count_not_finite(struct sd_log_column *column, int64_t step)
     column->latest_not_finite = step;
 }
 
+static bool is_training_loss(const struct sd_log_column *column)
+{
+    return column->meaning.role == SD_VALUE_LOSS && column->meaning.preference > 0;
+}
+
+/* Series may count their steps in different ways, so the clock follows one: best the loss. */
+static void follow_lead(struct sd_logbook *book, const struct sd_log_column *column)
+{
+    size_t number = (size_t)(column - book->columns.at) + 1;
+    if (!book->lead || (number != book->lead && is_training_loss(column) &&
+                        !is_training_loss(&book->columns.at[book->lead - 1]))) {
+        book->lead = number;
+        sd_series_clear(&book->clock.series);
+    }
+    if (number == book->lead)
+        tick(book);
+}
+
 void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct sd_number value,
                    struct sd_slice unit)
 {
@@ -119,9 +164,15 @@ void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct
     double scale = unit.len ? scale_of(column, unit) : column->meaning.scale;
     if (scale != 1)
         value = sd_number_times(value, scale);
+    if (book->stamp.value)
+        follow_lead(book, column);
     /* Squares of anything larger overflow. */
     if (!(fabs(value.value) < 1e100)) {
         count_not_finite(column, book->context.step);
+        return;
+    }
+    if (value.value <= 0 && column->meaning.priority) {
+        series->not_positive++;
         return;
     }
     if (column->meaning.role == SD_VALUE_MEMORY)
@@ -130,7 +181,7 @@ void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct
         book->source->log.limit_bytes = (int64_t)value.value;
     if (book->step_hash & series->sample_mask)
         return;
-    sd_series_take(series, &book->context, value);
+    sd_series_take(series, &column->stepper, &book->context, value);
     if (!column->is_whole && (series->points.len > MOST_SAMPLED ||
                               series->points.len * book->columns.len > MOST_SAMPLED_IN_ALL))
         sd_series_thin(series);

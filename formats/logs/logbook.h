@@ -18,6 +18,7 @@ struct sd_log_column {
     int step_priority;
     bool is_whole; /* never sampled */
     struct sd_series series;
+    struct sd_stepper stepper;
     int64_t latest_not_finite; /* step */
 };
 
@@ -33,6 +34,7 @@ struct sd_logbook {
     const struct sd_read_options *options;
     struct sd_record_context context;
     int64_t records;
+    int step_priority;     /* of the key that numbered the latest record */
     bool is_numbered;      /* its records say which step they are */
     struct sd_names names; /* number the columns */
     SD_VEC(struct sd_log_column) columns;
@@ -41,6 +43,12 @@ struct sd_logbook {
     uint64_t step_hash;
     struct sd_names writers, runs;
     double first_time, latest_time, now; /* Unix times; 0 until one is seen */
+    double yearless_seconds;             /* the span of the stamps that have no year */
+    /* The clock holds the time of each step at which the `lead` column got a value. */
+    struct sd_number stamp; /* of the current record; 0 if it has none */
+    struct sd_log_column clock;
+    size_t lead; /* from 1 */
+    bool has_loss;
     SD_VEC(struct sd_log_entry) entries;
     bool saw_string;              /* set by any JSON value that is no bare word */
     struct sd_text path, scratch; /* for nested and escaped names */
@@ -48,11 +56,17 @@ struct sd_logbook {
 
 /* The values that follow are of this step. */
 void sd_logbook_step(struct sd_logbook *book, int64_t step);
+/* Likewise for a line that is no record of the step, and only adds to it. */
+void sd_logbook_go_to(struct sd_logbook *book, int64_t step);
 /* Steps that follow were logged by this rank or task. */
 void sd_logbook_writer(struct sd_logbook *book, struct sd_slice writer);
 /* Notes the run that a record belongs to. Returns whether it is the run that is being read. */
 bool sd_logbook_run(struct sd_logbook *book, struct sd_slice run);
-void sd_logbook_time(struct sd_logbook *book, double unix_time);
+/* The time of the record that follows, in seconds or milliseconds since 1970. */
+void sd_logbook_time(struct sd_logbook *book, struct sd_number unix_time);
+
+/* A name that starts with this keeps its column apart from any that the file itself names. */
+#define SD_OWN_COLUMN "\n"
 
 struct sd_log_column *sd_logbook_look_up(struct sd_logbook *book, struct sd_slice name);
 /* The column of that name, good until another is made. NULL past the limit on names. */

@@ -2,6 +2,8 @@
 
 #include <regex.h>
 
+#include "formats/logs/plain.h"
+
 enum {
     MOST_GROUPS = 16,
     REACH = 4096, /* bytes of a line that are tried, which bounds the matcher's time */
@@ -11,7 +13,7 @@ struct sd_pattern {
     regex_t regex;
     size_t step_group, value_group; /* 0 if there is none */
     char *metric;
-    int64_t matches;
+    int64_t matches, steps;
 };
 
 /* POSIX has neither \d nor groups with a name or without a capture, yet people write them. */
@@ -37,7 +39,9 @@ static void open_group(struct sd_pattern *pattern, struct translation *to, struc
     sd_skip(rest, name.len + 1);
     if (sd_step_key_priority(name)) {
         pattern->step_group = to->groups;
-    } else if (!pattern->value_group) {
+    } else if (!pattern->value_group ||
+               sd_meaning_of(sd_slice_of(pattern->metric)).role == SD_VALUE_LOSS) {
+        free(pattern->metric);
         pattern->value_group = to->groups;
         pattern->metric = sd_slice_dup(name);
     }
@@ -114,9 +118,18 @@ void sd_pattern_free(struct sd_pattern *pattern)
     free(pattern);
 }
 
-const char *sd_pattern_metric(const struct sd_pattern *pattern)
+void sd_pattern_begin(const struct sd_pattern *pattern, struct sd_scan *scan)
 {
-    return pattern->metric;
+    char *name = sd_format(SD_OWN_COLUMN "%s", pattern->metric);
+    struct sd_log_column *column = sd_logbook_column(&scan->book, sd_slice_of(name));
+    column->is_whole = true;
+    column->series.priority = 2 * SD_PRIORITY_ASKED;
+    free(name);
+}
+
+bool sd_pattern_has_matched(const struct sd_pattern *pattern)
+{
+    return pattern->steps > 0;
 }
 
 static struct sd_slice group_in(struct sd_slice line, regmatch_t match)
@@ -143,6 +156,8 @@ int sd_pattern_take(struct sd_pattern *pattern, struct sd_scan *scan, struct sd_
         return sd_fail(err, "line %lld: the first group of --pattern is no step number",
                        (long long)scan->line);
     enum sd_spelling spelling = sd_take_local_number(&value, SD_DECIMAL_POINT, &number);
+    if (spelling != SD_A_NUMBER && sd_take_not_finite(&value, &number))
+        spelling = SD_A_NUMBER;
     struct sd_slice after = sd_slice_between(value.at, sd_slice_end(line));
     if (spelling != SD_A_NUMBER || (scan->is_unfinished && !after.len))
         return 0;
@@ -152,8 +167,9 @@ int sd_pattern_take(struct sd_pattern *pattern, struct sd_scan *scan, struct sd_
     sd_skip_blanks(&after);
     struct sd_slice unit = sd_take_letters(&after);
     sd_scan_step(scan, "pattern", step);
-    struct sd_log_column *column = sd_logbook_column(&scan->book, sd_slice_of(pattern->metric));
-    if (column)
-        sd_column_add(&scan->book, column, number, unit);
+    pattern->steps++;
+    sd_column_add(&scan->book, scan->book.columns.at, number, unit);
+    if (!scan->book.has_loss)
+        sd_scan_plain_loss(scan, line);
     return 0;
 }

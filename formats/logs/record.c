@@ -27,6 +27,25 @@ inline void sd_record_add(struct sd_logbook *book, struct sd_slice name, struct 
         sd_push(&book->entries, (struct sd_log_entry){(uint32_t)(column - book->columns.at), text});
 }
 
+static struct sd_slice unquoted(struct sd_slice text)
+{
+    text = sd_slice_trim(text);
+    bool is_quoted = text.len >= 2 && *text.at == '\'' && text.at[text.len - 1] == '\'';
+    return is_quoted ? (struct sd_slice){text.at + 1, text.len - 2} : text;
+}
+
+void sd_record_add_pairs(struct sd_logbook *book, struct sd_slice text, char separator)
+{
+    while (text.len) {
+        struct sd_slice pair = {text.at, sd_span_without(text, separator)};
+        sd_skip(&text, SD_MIN(pair.len + 1, text.len));
+        const char *colon = memchr(pair.at, ':', pair.len);
+        if (colon)
+            sd_record_add(book, unquoted(sd_slice_between(pair.at, colon)),
+                          unquoted(sd_slice_between(colon + 1, sd_slice_end(pair))));
+    }
+}
+
 void sd_record_end_in_step(struct sd_logbook *book)
 {
     SD_EACH (entry, &book->entries) {
@@ -57,11 +76,13 @@ static bool take_heading(struct sd_logbook *book)
         } else if (column->key == SD_KEY_RANK) {
             rank = entry->text;
         } else if (column->key == SD_KEY_TIME && read_number(entry->text, &number)) {
-            sd_logbook_time(book, number.value);
+            sd_logbook_time(book, number);
         }
     }
-    if (!is_of_this_run || (!has_step && (step_priority || book->is_numbered)))
+    if (!is_of_this_run || (!has_step && (step_priority || book->is_numbered)) ||
+        (book->step_priority == SD_TRAINERS_STEP_KEY && step_priority < SD_TRAINERS_STEP_KEY))
         return false;
+    book->step_priority = step_priority;
     book->is_numbered |= has_step;
     if (rank.len)
         sd_logbook_writer(book, rank);
@@ -74,6 +95,7 @@ void sd_record_end(struct sd_logbook *book)
     if (!take_heading(book))
         book->entries.len = 0;
     sd_record_end_in_step(book);
+    book->stamp.value = 0;
 }
 
 /* The book's `path` holds the names of the objects around this one. False if it is not whole. */

@@ -10,6 +10,8 @@ bool sd_as_step(double number, int64_t *step);
 
 /* Adds a value to the record that is being read. Its text must last until the record ends. */
 void sd_record_add(struct sd_logbook *book, struct sd_slice name, struct sd_slice text);
+/* Adds each "name: value" between separators. Either may be in Python's quotes. */
+void sd_record_add_pairs(struct sd_logbook *book, struct sd_slice text, char separator);
 /* Logs the values for the current step. */
 void sd_record_end_in_step(struct sd_logbook *book);
 /* Logs the values for the record's own step or, in a log that numbers none, for the next one. */

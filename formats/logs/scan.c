@@ -4,14 +4,19 @@
 
 #include "formats/io/text/lines.h"
 #include "formats/io/text/markers.h"
+#include "formats/logs/plain.h"
 #include "formats/logs/step_number.h"
 
-/* JSON lines come first: they have no marker, but begin with a brace. */
+/*
+ * The first three are also found without a marker. JSON lines begin with a brace, plain lines are
+ * those that no other format wants, and the Trainer's progress bar begins with a percentage.
+ */
 /* clang-format off */
 #define LINE_FORMATS(ROW) \
-    ROW(json) ROW(levanter) ROW(megatron) ROW(megatron_memory) \
-    ROW(nemo) ROW(torchtitan) ROW(maxtext) ROW(mllog) \
-    ROW(nanogpt) ROW(nccl_tests) ROW(nccl_debug) ROW(failure)
+    ROW(json) ROW(plain) ROW(trainer) ROW(launch) ROW(levanter) ROW(megatron) ROW(megatron_memory) \
+    ROW(nemo) ROW(nemo_console) ROW(torchtitan) ROW(torchtune) ROW(maxtext) ROW(mllog) \
+    ROW(modded_nanogpt) ROW(nanogpt) ROW(deepspeed) \
+    ROW(failure) ROW(serving) ROW(nccl_tests) ROW(nccl_debug)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct sd_line_format sd_##name##_lines;
@@ -22,7 +27,12 @@ static const struct sd_line_format *const formats[] = {LINE_FORMATS(ADDRESS)};
 
 enum {
     /* A job that starts again prints more than this before its first step. */
-    PAUSE_LINES = 16
+    PAUSE_LINES = 16,
+    /* After so many lines without a step, the rest of a log is not searched for plain ones. */
+    PLAIN_PATIENCE = 100000,
+    JSON_LINES = 1 << 0,
+    PLAIN_LINES = 1 << 1,
+    BAR_LINES = 1 << 2,
 };
 
 static struct sd_markers markers;
@@ -73,6 +83,25 @@ bool sd_scan_number(const struct sd_scan *scan, struct sd_slice *text, const cha
     return true;
 }
 
+bool sd_scan_value(struct sd_scan *scan, struct sd_slice text, const char *marker, const char *name)
+{
+    struct sd_number number;
+    bool found = sd_scan_number(scan, &text, marker, &number);
+    if (found)
+        sd_logbook_value(&scan->book, sd_slice_of(name), number);
+    return found;
+}
+
+/* The "2026-03-01T10:00:07.123456789Z " of kubectl and docker. */
+static void skip_container_stamp(struct sd_slice *text)
+{
+    if (text->len < 21 || text->at[10] != 'T' || !sd_slice_starts(*text, "20"))
+        return;
+    size_t len = sd_span_without(*text, ' ');
+    if (len < text->len && text->at[len - 1] == 'Z')
+        sd_skip(text, len + 1);
+}
+
 /* srun's "12: ", torchrun's "[rank0]:" or "[default0]:", and MPI's "[1,0]<stdout>:". */
 static bool take_label(struct sd_slice *text, struct sd_slice *rank)
 {
@@ -114,29 +143,58 @@ static void show_line(struct sd_scan *scan, uint64_t to_formats, struct sd_slice
     }
 }
 
+static void take_stamp(struct sd_scan *scan, struct sd_slice line)
+{
+    bool has_year = false;
+    struct sd_number stamp = scan->book.stamp = sd_stamp_in(line, &scan->stamps, &has_year);
+    if (has_year) {
+        sd_logbook_time(&scan->book, stamp);
+    } else if (stamp.value) {
+        scan->first_yearless = scan->first_yearless ? scan->first_yearless : stamp.value;
+        scan->book.yearless_seconds =
+            SD_MAX(scan->book.yearless_seconds, stamp.value - scan->first_yearless);
+        if (!scan->book.first_time)
+            scan->book.now = stamp.value;
+    }
+}
+
 void sd_scan_line(struct sd_scan *scan, struct sd_slice line)
 {
     scan->line++;
     scan->body = line;
     scan->rank = (struct sd_slice){"", 0};
+    skip_container_stamp(&scan->body);
     if (sd_peek(line) != '{' && take_label(&scan->body, &scan->rank))
         take_label(&scan->body, &scan->rank);
     count_asked(scan, line);
     struct sd_slice start = scan->body;
     sd_skip_blanks(&start);
-    if (sd_peek(start) == '{') {
+    bool is_json = sd_peek(start) == '{';
+    /* A record of bare numbers holds no message or stamp, and is mostly like the one before. */
+    bool is_stamped_first = !is_json || scan->book.saw_string || !scan->book.records;
+    if (is_stamped_first)
+        take_stamp(scan, line);
+    if (is_json) {
         scan->book.saw_string = false;
-        show_line(scan, 1, line);
-        /* A record of bare numbers holds no message or time stamp. */
+        show_line(scan, JSON_LINES, line);
         if (scan->step_line == scan->line && !scan->book.saw_string)
             return;
     }
-    sd_logbook_time(&scan->book, sd_stamp_in(scan->body, &scan->stamps));
-    show_line(scan, sd_markers_in(&markers, line) | scan->watching, line);
+    if (!is_stamped_first)
+        take_stamp(scan, line);
+    uint64_t wanted = sd_markers_in(&markers, line);
+    if (start.len > 4 && sd_is_digit(*start.at) && memchr(start.at, '%', 4))
+        wanted |= BAR_LINES;
+    if (wanted || is_json)
+        scan->plain_line++;
+    else if (!scan->book.has_loss && scan->line - scan->plain_line < PLAIN_PATIENCE)
+        wanted = PLAIN_LINES;
+    show_line(scan, wanted | scan->watching, line);
 }
 
 void sd_scan_finish(struct sd_scan *scan)
 {
+    scan->book.stamp.value = 0;
     scan->body = scan->rank = sd_slice_of(""); /* the last line is gone */
     for (size_t i = 0; i < SD_COUNT(formats); i++) {
         if (scan->states[i] && formats[i]->finish)
@@ -172,18 +230,14 @@ bool sd_scan_recognises(struct sd_slice head)
     return recognised;
 }
 
-/* "step 12 loss 3.1", as a loop of the user's own prints it. */
+/* "step 12 loss 3.1" at the start of a line. A mention further in may be of any step. */
 static bool take_plain_step(struct sd_slice line, int64_t *step)
 {
     struct sd_slice rank = {0};
     take_label(&line, &rank);
     sd_skip_blanks(&line);
     sd_take(&line, "[");
-    if (!sd_step_key_priority(sd_take_letters(&line)))
-        return false;
-    while (sd_peek(line) && strchr(" :=", sd_peek(line)))
-        sd_skip(&line, 1);
-    return sd_take_digits(&line, step) && sd_peek(line) != '.';
+    return sd_take_named_step(&line, step);
 }
 
 bool sd_step_number_of(struct sd_slice line, int64_t *step)

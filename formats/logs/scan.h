@@ -24,14 +24,16 @@ struct sd_scan {
     int64_t step_line;    /* of the latest step */
 
     struct sd_stamps stamps;
-    struct sd_text json; /* for sd_json_object_in */
-    size_t current;      /* the format that is being shown a line */
+    double first_yearless; /* stamp */
+    int64_t plain_line;    /* `line`, less the plain lines since the last that held a step */
+    struct sd_text json;   /* for sd_json_object_in */
+    size_t current;        /* the format that is being shown a line */
     uint64_t watching;
     void *states[SD_MOST_LINE_FORMATS];
 };
 
 struct sd_line_format {
-    const char *markers[16]; /* at least SD_SHORTEST_MARKER long */
+    const char *markers[24]; /* at least SD_SHORTEST_MARKER long */
     size_t state_size;       /* zeroed before the first line that it is shown */
     void (*take)(struct sd_scan *scan, void *state, struct sd_slice line);
     /* Optional; called if it was shown any line. It frees what the state owns. */
@@ -40,6 +42,9 @@ struct sd_line_format {
 
 /* For formats: the line reports a step, whose values follow through the logbook. */
 void sd_scan_step(struct sd_scan *scan, const char *format, int64_t step);
+/* For formats: logs the number after `marker` under `name`, and returns whether there is one. */
+bool sd_scan_value(struct sd_scan *scan, struct sd_slice text, const char *marker,
+                   const char *name);
 /* For formats: show me every line from now on, or stop. */
 void sd_scan_watch(struct sd_scan *scan, bool every_line);
 /* For formats: takes the number after `marker`, unless the end of the file may have cut it. */

@@ -1,6 +1,7 @@
 /* A table with a row for each step: any CSV, a W&B chart, or what nvidia-smi logs. */
 #include "formats/io/json/documents.h"
 #include "formats/io/text/table.h"
+#include "formats/logs/download.h"
 #include "formats/logs/record.h"
 #include "formats/logs/scan.h"
 
@@ -11,12 +12,18 @@ struct reading {
     struct sd_scan scan;
     int step, run, rank, clock; /* columns, or -1 */
     bool is_chart;
+    const char *path;
     SD_VEC(uint32_t) columns; /* in the logbook, or SD_NO_NAME */
     int64_t left_out, first_left_out;
 };
 
 static bool is_key(struct sd_slice name)
 {
+    /* " took 412.5 ms" is a piece of a message, not a name. */
+    for (size_t i = 1; i + 1 < name.len; i++)
+        if (name.at[i] == '.' && sd_is_digit(name.at[i - 1]) && sd_is_digit(name.at[i + 1]) &&
+            !sd_slice_find(name, CHART_JOINT))
+            return false;
     return sd_step_key_priority(name) || sd_meaning_of(name).priority ||
            sd_key_role_of(name) == SD_KEY_RUN || sd_slice_starts(name, "memory.used");
 }
@@ -25,6 +32,9 @@ static int probe(struct sd_slice head)
 {
     struct sd_table_layout layout;
     if (sd_json_head_has(head, "{[", "\"") || !sd_table_find(head, is_key, &layout))
+        return SD_BID_NONE;
+    /* The lines of a text log may well hold commas, but few have bare numbers between them. */
+    if (2 * layout.numeric_rows < layout.rows)
         return SD_BID_NONE;
     bool all_fit = layout.rows && layout.fitting_rows + 1 >= layout.rows;
     if (layout.has_key)
@@ -75,6 +85,7 @@ static int plan_columns(struct reading *reading, struct sd_error *err)
 {
     struct sd_logbook *book = &reading->scan.book;
     find_roles(reading);
+    book->is_numbered = reading->step >= 0;
     if (reading->step < 0 && sd_table_column(&reading->table, "arm") >= 0) {
         sd_error_set(err, "a table of arms is no run; give it to 'stepdiff verdict'");
         return SD_FOREIGN;
@@ -83,11 +94,15 @@ static int plan_columns(struct reading *reading, struct sd_error *err)
         const char *header = reading->table.names.at[i];
         struct sd_slice name =
             reading->is_chart ? metric_of_chart(book, header) : sd_slice_of(header);
+        bool is_download = reading->table.names.len == 3 && reading->clock == 0 &&
+                           reading->step == 1 && sd_same_name(name, "value");
+        if (is_download)
+            name = sd_downloaded_tag(book, reading->path);
         bool is_value = name.len && !sd_step_key_priority(name) && i != reading->run &&
                         i != reading->rank && i != reading->clock;
         size_t known = book->columns.len;
         struct sd_log_column *column = is_value ? sd_logbook_column(book, name) : NULL;
-        if (column && book->columns.len == known && column->series.priority)
+        if (column && book->columns.len == known && column->series.priority && !is_download)
             return sd_fail(err, "line %lld: two columns are named '%s'",
                            (long long)reading->table.layout.header_line, header);
         sd_push(&reading->columns, column ? (uint32_t)(column - book->columns.at) : SD_NO_NAME);
@@ -136,12 +151,10 @@ static int take_values(struct reading *reading, struct sd_error *err)
         int found = sd_table_number(&reading->table, i, &number, &unit, err);
         if (found < 0 && (column->series.priority || column->meaning.role >= SD_VALUE_MEMORY))
             return -1;
-        if (found > 0 && can_be_unit(unit))
+        if (found > 0 ? can_be_unit(unit) : !found && sd_take_not_finite(&cell, &number))
             sd_column_add(book, column, number, unit);
         else if (column->series.priority)
             leave_out(reading);
-        if (!found && sd_take_not_finite(&cell, &number))
-            sd_column_add(book, column, number, (struct sd_slice){0});
     }
     return 0;
 }
@@ -163,6 +176,7 @@ static int take_row(struct reading *reading, struct sd_error *err)
     const struct sd_table *table = &reading->table;
     struct sd_scan *scan = &reading->scan;
     int64_t step = scan->book.records;
+    scan->book.stamp.value = 0;
     if (has_words(table->text) || scan->book.options->counted.len)
         sd_scan_line(scan, table->text);
     else
@@ -182,7 +196,7 @@ static int take_row(struct reading *reading, struct sd_error *err)
     struct sd_number clock;
     if (reading->clock >= 0 &&
         sd_table_number(table, (size_t)reading->clock, &clock, NULL, err) > 0)
-        sd_logbook_time(&scan->book, clock.value);
+        sd_logbook_time(&scan->book, clock);
     if (reading->rank >= 0)
         sd_logbook_writer(&scan->book, table->cells.at[reading->rank]);
     sd_logbook_step(&scan->book, step);
@@ -206,7 +220,7 @@ static int read_rows(struct reading *reading, struct sd_error *err)
 static int read_table(struct sd_input *input, const struct sd_read_options *options,
                       struct sd_source *source, struct sd_error *err)
 {
-    struct reading reading = {0};
+    struct reading reading = {.path = sd_input_path(input)};
     sd_scan_open(&reading.scan, source, options);
     int rc = sd_table_open(&reading.table, input, is_key, err);
     if (rc >= 0)

@@ -19,33 +19,53 @@ static struct sd_point *find_step(const struct sd_series *series, int64_t step)
                    sizeof(struct sd_point), by_step);
 }
 
-/* True if a repeated step number is another rank's copy; false if the job restarted. */
-static bool absorb(struct sd_series *series, const struct sd_record_context *context, double value)
+/* Merges a value for a step that does not rise. Returns false if the job restarted instead. */
+static bool merge_repeat(struct sd_series *series, const struct sd_stepper *stepper,
+                         const struct sd_record_context *context, double value)
 {
     struct sd_point *earlier = find_step(series, context->step);
     if (earlier && earlier->value == value)
         return true;
-    if (earlier && sd_last(&series->points) - earlier < MOST_LAG && !context->after_pause) {
+    bool is_other_rank =
+        context->writer != 0 || (context->among_writers && context->step > stepper->own_step);
+    bool is_recent =
+        earlier && sd_last(&series->points) - earlier < MOST_LAG && !context->after_pause;
+    if (!earlier || (!is_recent && !is_other_rank))
+        return is_other_rank;
+    series->conflicts += !is_other_rank;
+    if (series->direction == SD_DIRECTION_UNKNOWN ||
+        (value > earlier->value) == (series->direction == SD_LOWER_IS_BETTER))
         earlier->value = value;
-        return true;
-    }
-    return context->writer != 0;
+    return true;
 }
 
-void sd_series_take(struct sd_series *series, const struct sd_record_context *context,
-                    struct sd_number value)
+void sd_series_take(struct sd_series *series, struct sd_stepper *stepper,
+                    const struct sd_record_context *context, struct sd_number value)
 {
     /* Printers drop trailing zeros, so the finest value tells the rounding. */
     if (!series->points.len || value.resolution < series->resolution)
         series->resolution = value.resolution;
+    if (!series->points.len)
+        stepper->own_step = INT64_MIN;
     bool rises = !series->points.len || context->step > sd_last(&series->points)->step;
-    if (rises || !absorb(series, context, value.value))
+    if (rises && context->launch != stepper->launch && series->points.len > 1 &&
+        (!series->restarts.len || *sd_last(&series->restarts) + 1 < sd_series_length(series)))
+        sd_push(&series->restarts, sd_series_length(series));
+    if (rises || !merge_repeat(series, stepper, context, value.value))
         sd_series_add(series, (struct sd_point){context->step, value.value});
+    stepper->launch = context->launch;
+    if (!context->writer)
+        stepper->own_step = context->step;
 }
 
 void sd_series_settle(struct sd_series *series)
 {
-    if (!series->restarts.len)
+    bool goes_back = false;
+    for (size_t i = 0; i < series->restarts.len && !goes_back; i++) {
+        size_t at = series->restarts.at[i];
+        goes_back = sd_series_at(series, at).step <= sd_series_at(series, at - 1).step;
+    }
+    if (!goes_back)
         return;
     size_t count = sd_series_length(series);
     struct sd_point *sorted = sd_alloc(count, sizeof *sorted);

@@ -11,12 +11,21 @@
 /* Where a value stood in its file. */
 struct sd_record_context {
     int64_t step;
-    uint32_t writer;  /* 0 for the first rank or task that logged a step */
-    bool after_pause; /* much else was logged since the last step, as when a job starts again */
+    uint32_t writer;    /* 0 for the first rank or task that logged a step */
+    uint32_t launch;    /* rises whenever the log says that the job is starting */
+    bool after_pause;   /* much else was logged since the last step, as when a job starts again */
+    bool among_writers; /* several ranks or tasks have logged steps */
 };
 
-void sd_series_take(struct sd_series *series, const struct sd_record_context *context,
-                    struct sd_number value);
+/* What is remembered between the values of one series. A zeroed one begins it. */
+struct sd_stepper {
+    uint32_t launch;
+    int64_t own_step; /* the latest from writer 0 */
+};
+
+/* Of several values for one step, the worst stays: a step takes as long as its slowest rank. */
+void sd_series_take(struct sd_series *series, struct sd_stepper *stepper,
+                    const struct sd_record_context *context, struct sd_number value);
 /* Sorts a series that goes back without repeating any step: that is a shuffled table. */
 void sd_series_settle(struct sd_series *series);
 

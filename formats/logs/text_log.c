@@ -28,17 +28,19 @@ static int scan_lines(struct sd_input *input, struct sd_scan *scan, struct sd_pa
     return rc;
 }
 
-static int check_content(const struct sd_scan *scan, struct sd_error *err)
+static int check_content(const struct sd_scan *scan, const struct sd_pattern *pattern,
+                         struct sd_error *err)
 {
-    const struct sd_read_options *options = scan->book.options;
-    if (options->pattern && !sd_same(scan->format, "pattern"))
+    char *advice = sd_log_advice(&scan->book.source->log);
+    int rc = SD_FOREIGN;
+    if (pattern && !sd_pattern_has_matched(pattern))
         sd_error_set(err, "no line matches --pattern");
-    else if (!scan->has_content && !options->counted.len)
-        sd_error_set(err, "not a recording, trace or log that stepdiff knows; if its lines hold "
-                          "step times, describe them with --pattern");
+    else if (!scan->has_content && !scan->book.options->counted.len)
+        sd_error_set(err, "not a recording, trace or log that stepdiff knows; %s", advice);
     else
-        return 0;
-    return SD_FOREIGN;
+        rc = 0;
+    free(advice);
+    return rc;
 }
 
 static int read_text_log(struct sd_input *input, const struct sd_read_options *options,
@@ -47,14 +49,16 @@ static int read_text_log(struct sd_input *input, const struct sd_read_options *o
     struct sd_pattern *pattern = options->pattern ? sd_pattern_new(options, err) : NULL;
     if (options->pattern && !pattern)
         return -1;
-    struct sd_read_options own = *options;
-    own.metric = pattern ? sd_pattern_metric(pattern) : options->metric;
     struct sd_scan scan;
-    sd_scan_open(&scan, source, &own);
+    sd_scan_open(&scan, source, options);
+    if (pattern)
+        sd_pattern_begin(pattern, &scan);
     int rc = scan_lines(input, &scan, pattern, err);
     sd_scan_finish(&scan);
     if (rc == 0)
-        rc = check_content(&scan, err);
+        rc = check_content(&scan, pattern, err);
+    if (pattern)
+        scan.format = "pattern";
     source->format = scan.format ? scan.format : source->log.has_nccl_lines ? "nccl_debug" : "text";
     rc = sd_logbook_close(&scan.book, rc, input, err);
     sd_pattern_free(pattern);

@@ -1,5 +1,4 @@
 /* TensorBoard's event files: framed protobuf records, of which only scalars are read. */
-#include <math.h>
 #include <pthread.h>
 
 #include "formats/io/protobuf.h"
@@ -43,7 +42,7 @@ static double real_in(uint64_t bits, bool is_double)
     return is_double ? sd_wire_double(bits) : single;
 }
 
-static double scalar_of_tensor(struct sd_slice tensor)
+static bool read_scalar(struct sd_slice tensor, double *scalar)
 {
     enum {
         DTYPE = 1,
@@ -62,9 +61,10 @@ static double scalar_of_tensor(struct sd_slice tensor)
         value = sd_field(tensor, CONTENT);
     if ((type != FLOAT && type != DOUBLE) || !value.field ||
         (value.type == SD_WIRE_BYTES && value.bytes.len != size))
-        return NAN;
-    return real_in(value.bytes.len ? sd_little_endian(value.bytes.at, size) : value.number,
-                   type == DOUBLE);
+        return false;
+    *scalar = real_in(value.bytes.len ? sd_little_endian(value.bytes.at, size) : value.number,
+                      type == DOUBLE);
+    return true;
 }
 
 static void take_value(struct sd_logbook *book, struct sd_slice value)
@@ -76,10 +76,10 @@ static void take_value(struct sd_logbook *book, struct sd_slice value)
     };
     struct sd_slice tag = sd_field(value, TAG).bytes;
     struct sd_fields simple = sd_field(value, SIMPLE);
-    double number = simple.field ? real_in(simple.number, false)
-                                 : scalar_of_tensor(sd_field(value, TENSOR).bytes);
+    double number = real_in(simple.number, false);
     /* Megatron logs most series twice, once against the count of samples. */
-    if ((simple.field || !isnan(number)) && !sd_slice_find(tag, " vs "))
+    if ((simple.field || read_scalar(sd_field(value, TENSOR).bytes, &number)) &&
+        !sd_slice_find(tag, " vs "))
         sd_logbook_value(book, tag, (struct sd_number){number, 0});
 }
 
@@ -92,7 +92,7 @@ static void take_event(struct sd_logbook *book, struct sd_slice event)
         VALUE = 1
     };
     int64_t step;
-    sd_logbook_time(book, sd_wire_double(sd_field(event, WALL_TIME).number));
+    sd_logbook_time(book, (struct sd_number){sd_wire_double(sd_field(event, WALL_TIME).number)});
     if (!sd_as_step((double)(int64_t)sd_field(event, STEP).number, &step))
         return;
     sd_logbook_step(book, step);
@@ -134,7 +134,7 @@ static int probe(struct sd_slice head)
 static int read_tfevents(struct sd_input *input, const struct sd_read_options *options,
                          struct sd_source *source, struct sd_error *err)
 {
-    struct sd_logbook book = {source, options};
+    struct sd_logbook book = {source, options, .is_numbered = true};
     return sd_logbook_close(&book, read_events(input, &book, err), input, err);
 }
 

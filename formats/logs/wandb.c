@@ -57,9 +57,10 @@ static void take_history(struct reading *reading, struct sd_slice history)
         struct sd_slice value = sd_field(items.bytes, VALUE_JSON).bytes;
         if (items.field != ITEM)
             continue;
-        /* Only W&B's own step counts, and a file is one run of one rank. */
+        /* A file is one run of one rank. */
         struct sd_slice name = name_of_item(reading, items.bytes);
-        if (sd_slice_starts(name, "_") || sd_key_role_of(name) == SD_KEY_VALUE)
+        if (sd_slice_starts(name, "_") || sd_key_role_of(name) == SD_KEY_VALUE ||
+            sd_step_key_priority(name) == SD_TRAINERS_STEP_KEY)
             sd_record_add(&reading->book, name, value);
     }
     sd_record_add(&reading->book, sd_slice_of("_step"), sd_slice_of(step));

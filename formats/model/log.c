@@ -13,6 +13,14 @@ const struct sd_cell *sd_log_field(const struct sd_log *log, const char *cell, c
     return NULL;
 }
 
+char *sd_log_advice(const struct sd_log *log)
+{
+    return sd_format("tried tables, JSON, benchmark results and the lines of each framework in "
+                     "stepdiff-formats(5); if its lines hold step times, start from --pattern '%s'",
+                     log->pattern_hint ? log->pattern_hint
+                                       : "step ([0-9]+).* took (?<step_time>[0-9.]+)");
+}
+
 struct sd_count *sd_log_count(struct sd_log *log, const char *text)
 {
     SD_EACH (count, &log->counts)
@@ -82,6 +90,14 @@ static int join_series(struct sd_series *series, struct sd_series *other, struct
 {
     bool has_both = series->points.len && other->points.len;
     int order = has_both ? SD_ORDER(sd_series_at(other, 0).step, sd_series_at(series, 0).step) : 0;
+    /* Two clocks of one run, such as its log's and TensorBoard's, need not agree. */
+    if (has_both && series->priority == SD_PRIORITY_DERIVED && !relation->are_ranks &&
+        (series->derived_from != other->derived_from || (!order && !agree(series, other)))) {
+        if (series->derived_from == other->derived_from && series->resolution == other->resolution)
+            series->priority = other->priority = 0;
+        has_both = false;
+        order = 0;
+    }
     bool in_sequence = order && !relation->are_ranks;
     if (has_both && SD_MIN(series->priority, other->priority) >= relation->best_priority) {
         relation->in_sequence = in_sequence;
@@ -155,6 +171,15 @@ static int merge_cells(sd_cell_list *cells, sd_cell_list *others, struct sd_erro
     return rc;
 }
 
+void sd_cells_free(sd_cell_list *cells)
+{
+    SD_EACH (cell, cells) {
+        free(cell->cell);
+        free(cell->defect);
+    }
+    sd_vec_free(cells);
+}
+
 static void merge_counts(struct sd_log *log, struct sd_log *other, bool in_sequence)
 {
     SD_EACH (count, &other->counts) {
@@ -194,6 +219,15 @@ int sd_log_merge(struct sd_log *log, struct sd_log *other, struct sd_error *err)
     SD_EACH (name, &other->names)
         sd_push(&log->names, *name);
     other->names.len = 0;
+    if (!log->pattern_hint)
+        log->pattern_hint = sd_strdup(other->pattern_hint);
+    if (log->fields.len && other->fields.len && log->is_printout != other->is_printout) {
+        struct sd_log *printout = log->is_printout ? log : other;
+        sd_cells_free(&printout->cells);
+        sd_cells_free(&printout->fields);
+    }
+    if (!log->fields.len)
+        log->is_printout = other->is_printout;
     if (merge_series(&log->series, &other->series, &relation, err) < 0 ||
         merge_series(&log->other_series, &other->other_series, &relation, err) < 0 ||
         merge_cells(&log->cells, &other->cells, err) < 0 ||
@@ -222,20 +256,11 @@ void sd_log_drop_series(struct sd_log *log)
     sd_vec_free(&log->other_series);
 }
 
-static void free_cells(sd_cell_list *cells)
-{
-    SD_EACH (cell, cells) {
-        free(cell->cell);
-        free(cell->defect);
-    }
-    sd_vec_free(cells);
-}
-
 void sd_log_free(struct sd_log *log)
 {
     sd_log_drop_series(log);
-    free_cells(&log->cells);
-    free_cells(&log->fields);
+    sd_cells_free(&log->cells);
+    sd_cells_free(&log->fields);
     sd_strings_free(&log->names);
     SD_EACH (count, &log->counts) {
         free(count->text);
@@ -244,5 +269,6 @@ void sd_log_free(struct sd_log *log)
     sd_vec_free(&log->counts);
     sd_vec_free(&log->logged_calls.methods);
     free(log->writer);
+    free(log->pattern_hint);
     *log = (struct sd_log){0};
 }

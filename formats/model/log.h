@@ -62,6 +62,7 @@ struct sd_log {
     sd_cell_list cells;
     sd_cell_list fields; /* every number of a serving result, whether or not it is a cell too */
     sd_strings names;
+    bool is_printout; /* of serving results, which the run may also hold as JSON */
     SD_VEC(struct sd_count) counts;
     struct sd_logged_calls logged_calls;
     int64_t peak_bytes[SD_MEMORY_FIGURES]; /* 0 if not logged */
@@ -71,10 +72,13 @@ struct sd_log {
     bool has_nccl_lines;   /* NCCL's logging was on, so a lack of warnings means something */
     /* Which rank or task wrote it, if its lines or its name say so. Callers may set it. */
     char *writer;
+    char *pattern_hint; /* a --pattern that may read the steps of a text of no known format */
 };
 
 /* NULL if that cell has no such field. Letter case and punctuation in the name are ignored. */
 const struct sd_cell *sd_log_field(const struct sd_log *log, const char *cell, const char *name);
+/* For a log without steps or cells: what was tried, and a --pattern to start from. A new string. */
+char *sd_log_advice(const struct sd_log *log);
 /* The count of that text, new if need be. Good until another is made. */
 struct sd_count *sd_log_count(struct sd_log *log, const char *text);
 /* Sets the log's length, and with it the rate of every count. */
@@ -86,6 +90,7 @@ void sd_log_add_method(struct sd_logged_calls *logged, const struct sd_logged_me
  * hold the same steps or cells with other values and are not from different writers.
  */
 int sd_log_merge(struct sd_log *log, struct sd_log *other, struct sd_error *err);
+void sd_cells_free(sd_cell_list *cells);
 void sd_log_drop_series(struct sd_log *log);
 void sd_log_free(struct sd_log *log);
 

@@ -15,7 +15,7 @@ enum sd_value_role {
     SD_VALUE_OTHER,
     SD_VALUE_TIME,
     SD_VALUE_RATE,
-    SD_VALUE_LOSS,    /* of training */
+    SD_VALUE_LOSS,
     SD_VALUE_BATCH,   /* samples or tokens in a step, as the unit says */
     SD_VALUE_SKIPPED, /* optimizer steps skipped since the previous value */
     SD_VALUE_MEMORY,
@@ -24,8 +24,9 @@ enum sd_value_role {
 
 /* How surely a series measures the speed of a step. The highest is scored. */
 enum {
-    SD_PRIORITY_SOME_TIME = 6, /* rates are lower */
-    SD_PRIORITY_STEP_TIME = 8,
+    SD_PRIORITY_DERIVED = 1, /* from a clock; rates come next */
+    SD_PRIORITY_SOME_TIME = 10,
+    SD_PRIORITY_STEP_TIME = 12,
     SD_PRIORITY_ASKED = 100, /* by --metric */
 };
 
@@ -38,11 +39,17 @@ struct sd_meaning {
     const char *shown_as; /* "MFU", "throughput" or "compute" for a figure that reports show */
     enum sd_memory_figure figure;
     int preference; /* among several losses or batch sizes, the highest is used */
+    bool is_total;  /* it may be a running total: a clock, or a count since the start */
 };
 
 struct sd_meaning sd_meaning_of(struct sd_slice name);
 /* Whether a duration is a step's, such as iter_ms or a plain median_s, and unlike ttft_s. */
 bool sd_names_step_time(const char *metric);
+
+enum {
+    /* A trainer's own count of steps outranks W&B's, which counts the calls that log. */
+    SD_TRAINERS_STEP_KEY = 3
+};
 
 /* Whether a name is that of the step's number: 0 if not, and more for a surer name. */
 int sd_step_key_priority(struct sd_slice name);

@@ -24,6 +24,9 @@ struct sd_series {
     int priority, preference; /* as in struct sd_meaning */
     const char *shown_as;
     int64_t not_finite, first_not_finite; /* steps whose value is NaN or infinite have no point */
+    int64_t not_positive;                 /* nor has a step's time or rate of zero or less */
+    int64_t conflicts;        /* further values for a step, from no other rank that is known */
+    const char *derived_from; /* for a speed that was not logged as such: how it was worked out */
     /* A long series that cannot be the score keeps the steps whose hash has none of these bits. */
     uint64_t sample_mask;
     double resolution; /* the log's rounding of one value; 0 if it shows none */

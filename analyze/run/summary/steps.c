@@ -121,6 +121,31 @@ static void warn_of_restarts(const struct sd_series *series, sd_warnings *warnin
                 sd_series_at(series, *sd_last(&series->restarts)).step);
 }
 
+static void warn_of_origin(const struct sd_series *series, sd_warnings *warnings)
+{
+    if (series->derived_from)
+        sd_warn(warnings, "derived-steps",
+                "the log does not give %s for each step, so it is derived from %s; --metric or "
+                "--pattern can choose another figure",
+                series->metric, series->derived_from);
+    if (series->not_finite)
+        sd_warn(warnings, "lines-left-out",
+                "%s is NaN or infinite in %" PRId64 " step%s, first in step %" PRId64
+                ", and the score leaves that out",
+                series->metric, series->not_finite, sd_plural(series->not_finite),
+                series->first_not_finite);
+    if (series->not_positive)
+        sd_warn(warnings, "lines-left-out",
+                "%s is zero or less in %" PRId64 " step%s, which is no measurement and is left out",
+                series->metric, series->not_positive, sd_plural(series->not_positive));
+    if (series->conflicts)
+        sd_warn(warnings, "repeated-steps",
+                "%" PRId64 " row%s another value of %s for a step, as micro-steps or unlabelled "
+                "ranks would; the %s value of each step is used",
+                series->conflicts, series->conflicts == 1 ? " gives" : "s give", series->metric,
+                series->direction ? "worst" : "last");
+}
+
 int sd_score_series(const struct sd_series *series, const struct sd_scoring *scoring,
                     bool is_window, struct sd_step_stats *stats, sd_warnings *warnings,
                     struct sd_error *err)
@@ -140,6 +165,7 @@ int sd_score_series(const struct sd_series *series, const struct sd_scoring *sco
         fill_statistics(&scored, stats);
         choose_score(scoring->statistic, stats);
         stats->left_out = (int64_t)(all.count - scored.count);
+        warn_of_origin(series, warnings);
         warn_of_restarts(series, warnings);
         if (scored.count < 3 && !scoring->has_range && !scoring->has_skip && !is_window)
             sd_warn(warnings, "few-steps", "the score rests on %zu step%s, which may be warm-up",
@@ -225,8 +251,6 @@ static void score_other(const struct sd_series *series, struct preferred *prefer
 
 void sd_score_other_series(const struct sd_log *log, struct sd_step_stats *stats)
 {
-    if (stats->series.len)
-        return;
     struct preferred preferred = {0};
     stats->batch_size = stats->batch_tokens = NAN;
     SD_EACH (series, &log->series) {
@@ -244,16 +268,10 @@ void sd_score_other_series(const struct sd_log *log, struct sd_step_stats *stats
     }
     if (!preferred.loss)
         return;
+    /* One score may stand for the whole run, as the Trainer's closing figure does. */
     struct sd_selection steps =
-        sd_select_steps(preferred.loss, stats->first, stats->count ? stats->last : INT64_MAX, 0);
+        sd_select_steps(preferred.loss, stats->count > 1 ? stats->first : INT64_MIN,
+                        stats->count > 1 ? stats->last : INT64_MAX, 0);
     take_loss(&steps, &stats->loss);
     sd_selection_free(&steps);
-}
-
-int sd_score_log(const struct sd_log *log, const struct sd_scoring *scoring, bool is_window,
-                 struct sd_step_stats *stats, sd_warnings *warnings, struct sd_error *err)
-{
-    int rc = sd_score_series(log->series.at, scoring, is_window, stats, warnings, err);
-    sd_score_other_series(log, stats);
-    return rc;
 }

@@ -13,8 +13,5 @@ int sd_score_series(const struct sd_series *series, const struct sd_scoring *sco
                     struct sd_error *err);
 /* Then adds the log's other series over the same steps, with the loss and the work of a step. */
 void sd_score_other_series(const struct sd_log *log, struct sd_step_stats *stats);
-/* Both, for a log that has a scored series. */
-int sd_score_log(const struct sd_log *log, const struct sd_scoring *scoring, bool is_window,
-                 struct sd_step_stats *stats, sd_warnings *warnings, struct sd_error *err);
 
 #endif

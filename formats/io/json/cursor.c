@@ -162,7 +162,10 @@ static bool pick_from(struct sd_json *json, const struct sd_slice *keys, size_t 
         for (size_t i = 0; i < count; i++) {
             if (key.len == keys[i].len && *key.at == *keys[i].at && !values[i].kind &&
                 memcmp(key.at, keys[i].at, key.len) == 0) {
-                values[i] = value;
+                /* Copying the struct whole would stall on the stores that have just filled it. */
+                values[i].text.at = value.text.at;
+                values[i].text.len = value.text.len;
+                values[i].kind = value.kind;
                 missing--;
                 break;
             }

@@ -27,6 +27,7 @@ struct sd_table_layout {
     uint64_t point_columns, comma_columns;
     /* Of the lines below the header in the input's head: all, and those as wide as the header. */
     size_t rows, fitting_rows;
+    size_t numeric_rows; /* those with a cell that is a number, with or without a unit */
 };
 
 struct sd_table {

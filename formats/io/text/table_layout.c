@@ -38,6 +38,14 @@ struct sd_slice sd_unit_in_cell(struct sd_slice cell)
     return sd_seconds_in(cell) > 0 || sd_bytes_in(cell) > 0 ? cell : sd_slice_of("");
 }
 
+static bool is_quantity(struct sd_slice cell)
+{
+    struct sd_number number;
+    sd_take(&cell, "'");
+    return sd_take_local_number(&cell, SD_DECIMAL_POINT, &number) == SD_A_NUMBER &&
+           (!cell.len || sd_unit_in_cell(sd_slice_trim(cell)).len);
+}
+
 static struct row_kind look_at(struct search *search, struct sd_slice line, char separator)
 {
     struct row_kind kind = {0};
@@ -101,14 +109,17 @@ static void sample_rows(struct search *search, struct sd_slice body, struct cand
         if (sd_row_is_filler(&search->cells))
             continue;
         size_t filled = 0;
+        bool has_number = false;
         SD_EACH (cell, &search->cells) {
             filled += cell->len > 0;
+            has_number = has_number || is_quantity(*cell);
             enum sd_decimal_mark mark = sd_decimal_mark_in(*cell);
             uint64_t bit = sd_column_bit((size_t)(cell - search->cells.at));
             layout->point_columns |= mark == SD_DECIMAL_POINT ? bit : 0;
             layout->comma_columns |= mark == SD_DECIMAL_COMMA ? bit : 0;
         }
         layout->rows++;
+        layout->numeric_rows += has_number;
         /* One more is allowed for a column of row numbers that has no name. */
         layout->fitting_rows += search->cells.len >= candidate->width &&
                                 filled <= candidate->width + (layout->separator != ' ');

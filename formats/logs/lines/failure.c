@@ -17,6 +17,15 @@
     ROW("failed (exitcode: ", "lost a worker", CRASH)                                              \
     ROW("CANCELLED AT", "was cancelled", STOP)
 
+/* Python prints a traceback after these, and carries on. */
+#define HARMLESS "Exception ignored", "--- Logging error ---", "Error in atexit._run_exitfuncs"
+#define CHAINED "the above exception"
+
+enum {
+    /* How far below such a line its traceback may stand, among the lines of other ranks. */
+    HARMLESS_REACH = 200
+};
+
 enum gravity {
     NONE,
     STOP, /* its steps are still good */
@@ -35,19 +44,44 @@ static const struct sign {
 struct state {
     const struct sign *worst; /* since the latest step */
     int64_t line;
+    int64_t harmless, harmless_line; /* tracebacks that were announced and have not come yet */
+    bool was_harmless;               /* the latest traceback */
 };
+
+static bool is_harmless(const struct sd_scan *scan, struct state *state, struct sd_slice line)
+{
+    static const char *const announcements[] = {HARMLESS};
+    if (scan->line - state->harmless_line > HARMLESS_REACH)
+        state->harmless = 0;
+    bool announces = state->was_harmless && sd_slice_find(line, CHAINED);
+    for (size_t i = 0; i < SD_COUNT(announcements); i++)
+        announces |= sd_slice_find(line, announcements[i]) != NULL;
+    if (announces) {
+        state->harmless++;
+        state->harmless_line = scan->line;
+    } else if (sd_slice_find(line, "Traceback (")) {
+        state->was_harmless = state->harmless > 0;
+        state->harmless -= state->was_harmless;
+        return state->was_harmless;
+    }
+    return false;
+}
 
 static void take(struct sd_scan *scan, void *context, struct sd_slice line)
 {
     struct state *state = context;
     if (state->line < scan->step_line)
         state->worst = NULL;
+    if (is_harmless(scan, state, line))
+        return;
     for (const struct sign *sign = signs; sign < signs + SD_COUNT(signs); sign++) {
         /* Workers crash when a scheduler stops them, but that is no fault of theirs. */
         bool outranks = !state->worst ||
                         (sign->gravity > state->worst->gravity && state->worst->gravity != STOP);
-        if (outranks && sd_slice_find(line, sign->marker))
-            *state = (struct state){sign, scan->line};
+        if (outranks && sd_slice_find(line, sign->marker)) {
+            state->worst = sign;
+            state->line = scan->line;
+        }
     }
 }
 
@@ -67,4 +101,4 @@ static void finish(struct sd_scan *scan, void *context)
 }
 
 const struct sd_line_format sd_failure_lines = {
-    {SIGNS(MARKER)}, sizeof(struct state), take, finish};
+    {SIGNS(MARKER) HARMLESS, CHAINED}, sizeof(struct state), take, finish};

@@ -13,7 +13,7 @@ static void take(struct sd_scan *scan, void *context, struct sd_slice line)
     line = sd_slice_trim(scan->body);
     /* A framework's own lines have the last word. */
     if (line.len < 2 || (scan->format && scan->format != name) ||
-        sd_slice_starts(line, "{\"tracker\""))
+        sd_slice_starts(line, "{\"tracker\"") || sd_slice_starts(line, "{'"))
         return;
     int64_t before = scan->book.records;
     scan->book.context.after_pause = false;

@@ -12,7 +12,8 @@ static void take(struct sd_scan *scan, void *state, struct sd_slice line)
     } others[] = {
         {"TFLOP/s/device:", "perf/per_device_tflops_per_sec"},
         {"Tokens/s/device:", "perf/per_device_tokens_per_sec"},
-        {"loss:", "learning/loss"},
+        {"total_weights:", "learning/total_weights"},
+        {", loss:", "learning/loss"},
     };
     int64_t step;
     struct sd_number number;
@@ -22,8 +23,7 @@ static void take(struct sd_scan *scan, void *state, struct sd_slice line)
     sd_scan_step(scan, "maxtext", step);
     sd_logbook_value(&scan->book, sd_slice_of("perf/step_time_seconds"), number);
     for (size_t i = 0; i < SD_COUNT(others); i++)
-        if (sd_scan_number(scan, &line, others[i].marker, &number))
-            sd_logbook_value(&scan->book, sd_slice_of(others[i].name), number);
+        sd_scan_value(scan, line, others[i].marker, others[i].name);
 }
 
 const struct sd_line_format sd_maxtext_lines = {{OPENING}, 0, take};

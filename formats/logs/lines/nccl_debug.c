@@ -114,8 +114,11 @@ static void take_call(struct sd_logged_calls *logged, struct sd_slice name, stru
 
 static void take_info(struct sd_scan *scan, struct sd_slice message)
 {
-    struct sd_slice first = sd_take_word(&message);
-    if (sd_take(&message, " set by environment to ")) {
+    /* NCCL 2.20 to 2.22 print "4096 Bytes -> Algo 1" without the collective's name. */
+    struct sd_slice first =
+        sd_is_digit(sd_peek(message)) ? sd_slice_of("") : sd_take_word(&message);
+    if (sd_take(&message, " set by environment to ") ||
+        (sd_slice_starts(first, "NCCL_") && sd_take(&message, " set to "))) {
         add_setting(scan, first, message);
     } else if (sd_take(&message, " environment variable NCCL_CTA_POLICY=")) {
         add_setting(scan, sd_slice_of("NCCL_CTA_POLICY"), sd_take_word(&message));

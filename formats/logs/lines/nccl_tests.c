@@ -6,6 +6,7 @@ enum {
     MOST_COLUMNS = 40,
     MOST_HOSTS = 4096,
     LONGEST_ROW = 1024,
+    MOST_PREFIX_WORDS = 4,
 };
 
 enum column {
@@ -23,8 +24,11 @@ struct state {
     struct sd_names hosts;
     struct sd_text row; /* so far */
     char test[32];
-    int64_t ranks, damaged;
-    bool is_open; /* a header has come, but no footer */
+    int64_t ranks, damaged, table;
+    size_t first_row;    /* of the current table */
+    size_t prefix_words; /* that a launcher puts before each line */
+    bool has_started;    /* a test has introduced itself */
+    bool is_open;        /* a header has come, but no footer */
     sd_collective_rows rows;
 };
 
@@ -41,8 +45,18 @@ static enum column column_named(struct sd_slice name)
     return sd_same_name(name, "cputime") ? TIME : OTHER;
 }
 
+/* A line of introduction that follows rows belongs to the next table. */
+static void leave_table(struct state *state)
+{
+    if (state->rows.len == state->first_row)
+        return;
+    state->first_row = state->rows.len;
+    state->table++;
+}
+
 static void take_header(struct sd_scan *scan, struct state *state, struct sd_slice names)
 {
+    leave_table(state);
     state->width = 0;
     for (struct sd_slice name; (name = sd_take_word(&names)).len && state->width < MOST_COLUMNS;)
         if (!sd_same_name(name, "timestamp"))
@@ -63,13 +77,31 @@ static void add_host(struct state *state, struct sd_slice host)
 /* "Rank 0 Group 0 Pid 1443 on HOST device 0 [0000:41:00] NVIDIA H100" */
 static void take_device(struct sd_scan *scan, struct state *state, struct sd_slice rest)
 {
-    if (!sd_take_through(&rest, " on "))
+    int64_t rank;
+    sd_skip_blanks(&rest);
+    if (!sd_take_digits(&rest, &rank) || !sd_take_through(&rest, " Pid ") ||
+        !sd_take_through(&rest, " on "))
         return;
+    if (state->rows.len > state->first_row)
+        state->ranks = 0;
+    leave_table(state);
+    state->has_started = true;
     add_host(state, sd_take_word(&rest));
-    state->ranks += !state->width;
+    /* Built without MPI, each copy of the test runs alone and calls itself rank 0. */
+    state->ranks = SD_MAX(state->ranks, rank + 1);
     char *gpu = sd_take_through(&rest, "] ") ? sd_slice_dup(sd_slice_trim(rest)) : NULL;
     sd_fact_add(&scan->book.source->facts, SD_FACT_GPU, gpu);
     free(gpu);
+}
+
+/* Before August 2022 the rows gave only a deviation, so the footer alone tells of wrong results. */
+static void take_failed_footer(struct state *state)
+{
+    for (size_t i = state->first_row; i < state->rows.len; i++)
+        if (state->rows.at[i].is_wrong)
+            return;
+    for (size_t i = state->first_row; i < state->rows.len; i++)
+        state->rows.at[i].is_wrong = true;
 }
 
 static void take_comment(struct sd_scan *scan, struct state *state, struct sd_slice comment)
@@ -79,10 +111,12 @@ static void take_comment(struct sd_scan *scan, struct state *state, struct sd_sl
     if (sd_same_name(first, "size") && sd_same_name(sd_take_word(&rest), "count")) {
         take_header(scan, state, comment);
     } else if (sd_slice_is(first, "Rank")) {
-        take_device(scan, state, comment);
+        take_device(scan, state, rest);
     } else if (sd_take(&comment, "Collective test starting: ")) {
         sd_copy_label(state->test, sd_take_word(&comment));
     } else if (sd_slice_starts(comment, "Out of bounds") || sd_slice_starts(comment, "Avg bus")) {
+        if (sd_slice_find(comment, "FAILED"))
+            take_failed_footer(state);
         state->is_open = false;
         scan->step_line = scan->line;
         sd_scan_watch(scan, false);
@@ -114,8 +148,12 @@ static bool take_fields(const struct state *state, struct sd_slice text,
 {
     bool seen[WRONG + 1] = {0};
     for (size_t i = 2; i < state->width; i++) {
-        struct sd_slice field = sd_take_word(&text);
         enum column column = state->columns[i];
+        sd_skip_blanks(&text);
+        /* Tests that reduce nothing may leave that column blank. */
+        if (column == REDOP && !sd_is_letter(sd_peek(text)))
+            continue;
+        struct sd_slice field = sd_take_word(&text);
         if (!field.len)
             return false;
         if (column == WRONG)
@@ -135,7 +173,7 @@ static bool take_fields(const struct state *state, struct sd_slice text,
 
 static void take_row(struct state *state, struct sd_slice text)
 {
-    struct sd_collective_row row = {0};
+    struct sd_collective_row row = {.ranks = state->ranks, .table = state->table};
     int64_t count;
     sd_skip_blanks(&text);
     if (!sd_take_digits(&text, &row.size) || !sd_is_blank(sd_peek(text)))
@@ -150,21 +188,56 @@ static void take_row(struct state *state, struct sd_slice text)
         state->damaged++;
 }
 
+/* Appends a piece of a row. Launchers repeat their tag, "[1,0]<stdout>:" or "[0] ", within one. */
+static void add_to_row(struct state *state, struct sd_slice piece)
+{
+    for (piece.len = SD_MIN(piece.len, LONGEST_ROW); piece.len;) {
+        size_t len = sd_span_without(piece, '[');
+        sd_text_add(&state->row, piece.at, len);
+        sd_skip(&piece, len);
+        sd_skip(&piece, SD_MIN(sd_span_without(piece, ']') + 1, piece.len));
+        sd_take(&piece, "<stdout>");
+        sd_take(&piece, ":");
+    }
+}
+
+/* Takes all through the '#' of a comment, and says how many words of a prefix came before it. */
+static bool take_comment_mark(struct sd_slice *line, size_t *prefix_words)
+{
+    struct sd_slice rest = *line;
+    for (*prefix_words = 0; *prefix_words <= MOST_PREFIX_WORDS; ++*prefix_words) {
+        sd_skip_blanks(&rest);
+        if (sd_take(&rest, "#")) {
+            *line = rest;
+            return true;
+        }
+        if (sd_slice_is(sd_take_word(&rest), "NCCL"))
+            break;
+    }
+    return false;
+}
+
 static void take(struct sd_scan *scan, void *context, struct sd_slice line)
 {
     struct state *state = context;
     line = scan->body;
-    struct sd_slice start = sd_slice_trim(line);
-    if (sd_take(&start, "#")) {
-        take_comment(scan, state, start);
+    size_t prefix_words;
+    if (take_comment_mark(&line, &prefix_words)) {
+        state->prefix_words = prefix_words;
+        take_comment(scan, state, sd_slice_trim(line));
         return;
     }
-    if (!state->is_open || !start.len)
+    for (size_t i = 0; i < state->prefix_words; i++) {
+        sd_take_word(&line);
+        sd_take(&line, " ");
+    }
+    if (!state->is_open || !sd_slice_trim(line).len)
         return;
     const char *message = message_in(state, line);
     if (message)
         line = sd_slice_between(line.at, message);
-    sd_text_add(&state->row, line.at, SD_MIN(line.len, LONGEST_ROW));
+    sd_text_puts(&state->row, "");
+    add_to_row(state, line);
     if (message && state->row.len < LONGEST_ROW)
         return;
     take_row(state, (struct sd_slice){state->row.at, state->row.len});
@@ -175,7 +248,13 @@ static void finish(struct sd_scan *scan, void *context)
 {
     struct state *state = context;
     struct sd_source *source = scan->book.source;
-    sd_add_collective_cells(source, &state->rows, state->width ? state->ranks : 0);
+    sd_add_collective_cells(source, &state->rows);
+    if (state->has_started && !state->rows.len && !state->damaged && !scan->book.records) {
+        sd_fact_add(&source->facts, SD_FACT_FAILURE,
+                    "the test hung or crashed before its first result");
+        scan->format = "nccl_tests";
+        scan->has_content = true;
+    }
     if (state->damaged)
         sd_warn(&source->warnings, "lines-left-out", "left out %lld damaged row%s of the table",
                 (long long)state->damaged, state->damaged == 1 ? "" : "s");

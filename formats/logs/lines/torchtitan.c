@@ -13,18 +13,21 @@ static void take_step(struct sd_scan *scan, struct sd_slice line)
         !sd_take_digits(&line, &step))
         return;
     bool has_loss = sd_scan_number(scan, &line, "loss:", &loss);
-    if (!sd_scan_number(scan, &line, "memory:", &memory) || !sd_take(&line, "GiB") ||
-        !sd_scan_number(scan, &line, "tps:", &number))
+    if (!sd_scan_number(scan, &line, "memory:", &memory) || !sd_take(&line, "GiB"))
+        return;
+    /* In 2024 its tokens were called words. */
+    const char *rate = sd_scan_number(scan, &line, "tps:", &number)   ? "tps"
+                       : sd_scan_number(scan, &line, "wps:", &number) ? "wps"
+                                                                      : NULL;
+    if (!rate)
         return;
     sd_scan_step(scan, "torchtitan", step);
     sd_logbook_memory(&scan->book, SD_MEMORY_RESERVED, memory.value * GIB);
-    sd_logbook_value(&scan->book, sd_slice_of("tps"), number);
+    sd_logbook_value(&scan->book, sd_slice_of(rate), number);
     if (has_loss)
         sd_logbook_value(&scan->book, sd_slice_of("loss"), loss);
-    if (sd_scan_number(scan, &line, "tflops:", &number))
-        sd_logbook_value(&scan->book, sd_slice_of("tflops"), number);
-    if (sd_scan_number(scan, &line, "mfu:", &number))
-        sd_logbook_value(&scan->book, sd_slice_of("mfu"), number);
+    sd_scan_value(scan, line, "tflops:", "tflops");
+    sd_scan_value(scan, line, "mfu:", "mfu");
 }
 
 static void take_device(struct sd_scan *scan, struct sd_slice rest)
