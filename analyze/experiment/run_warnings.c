@@ -87,7 +87,7 @@ static double tail_of(const char *name)
     return percentile > 50 && percentile < 100 ? 1 - percentile / 100 : 0;
 }
 
-static void warn_of_tail(const char *name, double samples, const char *what, sd_warnings *warnings)
+static void check_tail(const char *name, double samples, const char *what, sd_warnings *warnings)
 {
     double tail = tail_of(name);
     if (tail > 0 && round(samples * tail * 100) < 100 * SAMPLES_IN_A_TAIL &&
@@ -102,15 +102,15 @@ static void warn_of_thin_tails(const struct sd_measurements *all, sd_warnings *w
 {
     const struct sd_summary *control = all->runs.at[all->arms.at->usable.at[0]].summary;
     if (control && all->first_step != SD_UNKNOWN)
-        warn_of_tail(sd_statistic_name(all->scored_by), (double)control->steps.count, "steps",
-                     warnings);
+        check_tail(sd_statistic_name(all->scored_by), (double)control->steps.count, "steps",
+                   warnings);
     SD_EACH (metric, &all->metrics) {
         if (!control || !metric->cell || metric->use == SD_USE_SHOWN || tail_of(metric->name) == 0)
             continue;
         const struct sd_cell *requests =
             sd_log_field(&control->log, metric->cell, SD_FIELD_COMPLETED);
         if (requests)
-            warn_of_tail(metric->name, requests->value, "requests", warnings);
+            check_tail(metric->name, requests->value, "requests", warnings);
     }
 }
 

@@ -1,4 +1,5 @@
 /* A run that is given twice would pass for proof that there is no noise. */
+#include <math.h>
 #include <sys/stat.h>
 
 #include "analyze/run/arms/arms.h"
@@ -39,14 +40,53 @@ static bool repeats_within_arm(const struct sd_measured_run *first,
     return same_arm;
 }
 
+/* Whether every printed result is a saved one, rounded. The two may name their cells differently.
+ */
+static bool prints_results_of(const struct sd_log *printed, const struct sd_log *saved)
+{
+    SD_EACH (cell, &printed->cells) {
+        bool found = false;
+        SD_EACH (exact, &saved->cells)
+            found = found || (fabs(exact->value - cell->value) <= 0.51 * cell->resolution &&
+                              sd_same(exact->metric, cell->metric));
+        if (!found)
+            return false;
+    }
+    return printed->cells.len > 0;
+}
+
+static bool is_usable_file(const struct sd_measured_run *run)
+{
+    return run->entry && run->entry->origin != SD_PATH_ORIGIN_LAUNCHED && run->summary &&
+           !run->failure;
+}
+
+/* A serving benchmark prints its results and saves them too. Only the saved ones count. */
+static void drop_printouts(struct sd_measurements *all)
+{
+    SD_EACH (printed, &all->runs) {
+        if (!is_usable_file(printed) || !printed->summary->log.is_printout)
+            continue;
+        SD_EACH (saved, &all->runs) {
+            if (!is_usable_file(saved) || saved->summary->log.is_printout ||
+                !sd_same(saved->entry->arm, printed->entry->arm) ||
+                !prints_results_of(&printed->summary->log, &saved->summary->log))
+                continue;
+            repeats_within_arm(saved, printed, &all->warnings);
+            printed->entry = NULL;
+            break;
+        }
+    }
+}
+
 void sd_drop_duplicates(struct sd_measurements *all)
 {
+    drop_printouts(all);
     struct sd_names identities = {0};
     SD_VEC(size_t) latest = {0};
     size_t kept = 0;
     SD_EACH (run, &all->runs) {
-        bool may_repeat = run->entry && run->entry->origin != SD_PATH_ORIGIN_LAUNCHED;
-        char *identity = may_repeat && run->summary && !run->failure ? identity_of(run) : NULL;
+        char *identity = is_usable_file(run) ? identity_of(run) : NULL;
         uint32_t number = identity ? sd_intern(&identities, identity) : SD_NO_NAME;
         free(identity);
         const struct sd_measured_run *first =

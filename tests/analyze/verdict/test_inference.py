@@ -132,3 +132,26 @@ def test_longer_traces_of_the_same_steps_leave_no_doubt_about_idle_time(tmp_path
     [arm] = report("verdict", tmp_path)["overall"]
     [idle] = [part for part in arm["changes"]["attribution"] if part["part"] == "idle"]
     assert -4000 < idle["ci_low_ns"] < 0 < idle["ci_high_ns"] < 4000
+
+
+def test_a_result_that_was_both_printed_and_saved_counts_once(tmp_path):
+    for arm in ("control", "new"):
+        for run in range(4):
+            luck = random.Random(f"{arm}{run}")
+            rate, ttft = luck.gauss(900, 9), luck.gauss(80, 1)
+            printed = [
+                "============ Serving Benchmark Result ============",
+                "Successful requests:                     200",
+                "Total input tokens:                      200000",
+                f"Output token throughput (tok/s):         {rate:.2f}",
+                f"Median TTFT (ms):                        {ttft:.2f}",
+                "=" * 50,
+            ]
+            write(tmp_path / arm / f"{run}.log", "\n".join(printed) + "\n")
+            saved = {"completed": 200, "total_input_tokens": 200000}
+            saved |= {"output_throughput": rate, "median_ttft_ms": ttft}
+            if run > 0:
+                write(tmp_path / arm / f"{run}.json", json.dumps(saved))
+    verdict = report("verdict", tmp_path)
+    assert (verdict["control"]["runs"], verdict["overall"][0]["runs"]) == (4, 4)
+    assert "duplicate-run" in warning_codes(verdict)
