@@ -40,13 +40,21 @@ def masked_crc(data):
     return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
 
+def framed(event):
+    size = struct.pack("<Q", len(event))
+    return size + masked_crc(size) + event + masked_crc(event)
+
+
+def double_field(number, value):
+    return varint(number << 3 | 1) + struct.pack("<d", value)
+
+
 def tfevents(value_of):
     events = [field(3, "brain.Event:2")]
     for step, ms in STEPS:
         value = field(1, "iteration-time") + value_of(ms / 1000)
         events.append(field(2, step) + field(5, field(1, value)))
-    sized = [(struct.pack("<Q", len(event)), event) for event in events]
-    return b"".join(n + masked_crc(n) + event + masked_crc(event) for n, event in sized)
+    return b"".join(map(framed, events))
 
 
 def wandb(padding=9000):

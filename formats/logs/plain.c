@@ -125,7 +125,7 @@ static void finish(struct sd_scan *scan, void *context)
         sd_series_clear(&loss->series);
         loss->series.not_finite = 0;
     }
-    if (scan->format) {
+    if (scan->format || book->is_numbered) {
         free(state->pattern);
         return;
     }

@@ -1,5 +1,6 @@
 #include "formats/logs/scan.h"
 
+#include <math.h>
 #include <pthread.h>
 
 #include "formats/io/text/lines.h"
@@ -148,7 +149,8 @@ static void take_stamp(struct sd_scan *scan, struct sd_slice line)
     bool has_year = false;
     struct sd_number stamp = scan->book.stamp = sd_stamp_in(line, &scan->stamps, &has_year);
     if (has_year) {
-        sd_logbook_time(&scan->book, stamp);
+        sd_logbook_time(&scan->book, (struct sd_number){floor(stamp.value)});
+        scan->book.stamp = stamp;
     } else if (stamp.value) {
         scan->first_yearless = scan->first_yearless ? scan->first_yearless : stamp.value;
         scan->book.yearless_seconds =

@@ -161,9 +161,11 @@ static void finish(struct sd_scan *scan, void *context)
         if (!state->has_loss[event->metric])
             log_event(scan, state, *event);
     scan->step_line = step_line;
+    bool has_steps =
+        scan->book.records || state->block_times.points.len || state->block_rates.points.len;
     if (!scan->book.records)
         fall_back(scan, state);
-    if (state->batch_size > 0 && scan->book.columns.len)
+    if (state->batch_size > 0 && has_steps)
         sd_logbook_value(&scan->book, sd_slice_of("global_batch_size"),
                          (struct sd_number){state->batch_size});
     sd_series_free(&state->block_times);

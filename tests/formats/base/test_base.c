@@ -32,6 +32,7 @@ static void printable_text_cannot_steer_a_terminal(void **state)
         {"plain µs", "plain µs"},
         {"a\nb\033[2J", "a\\x0ab\\x1b[2J"},
         {"\xc2\x9b!", "\\xc2\\x9b!"},
+        {"a\xe2\x80\xaez\xe2\x80\xac", "a\\xe2\\x80\\xaez\\xe2\\x80\\xac"},
         {"\xff\xe2\x82", "\\xff\\xe2\\x82"},
         {"\xed\xa0\x80", "\\xed\\xa0\\x80"},
     };

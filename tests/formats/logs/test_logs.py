@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import re
 import statistics
 
 import pytest
@@ -94,6 +95,109 @@ def test_a_pattern_reads_any_other_log(tmp_path):
     pattern = r"batch #(?<step>[0-9]+) was done in (?<time_ms>[0-9.]+)"
     assert steps_of(log, "--pattern", pattern)["median"] == pytest.approx(MEDIAN)
     assert "--pattern" in refusal("summary", log)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        lambda n, ms: f"step {n}, loss 2.950, took {ms} ms",
+        lambda n, ms: f"2026-03-01 10:00:07,120 - INFO - batch #{n} of 9, time_ms={ms}",
+        lambda n, ms: f"Epoch 1 | Iter: {n} | lr 0.1 | dt: {ms / 1000}s",
+    ],
+)
+def test_the_pattern_that_a_refusal_suggests_reads_the_log(tmp_path, line):
+    log = write(tmp_path / "log", lines(line))
+    [pattern] = re.findall(r"--pattern '(.*)'", refusal("summary", log))
+    steps = steps_of(log, "--pattern", pattern)
+    assert (steps["last"], steps["median"]) == (8, pytest.approx(MEDIAN))
+
+
+@pytest.mark.parametrize(
+    ("form", "pattern"),
+    [("csv", r"^(\d+),(\d)"), ("jsonl", r"(\d+),.*: (?<step_time_ms>\d)"), ("maxtext", r"(7)\.")],
+)
+def test_a_pattern_wins_over_any_format(tmp_path, form, pattern):
+    text = FORMATS[form].replace(".", "x.").replace("7x.100", "7.x")
+    text = re.sub(r"\b([89])\d\dx", r"\1x", text)
+    summary = report("summary", write(tmp_path / "log", text), "--pattern", pattern)
+    assert summary["formats"] == ["pattern"]
+    assert summary["steps"]["median"] == {"csv": 8, "jsonl": 0.008, "maxtext": 7}[form]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_step_takes_as_long_as_its_slowest_rank(tmp_path, seed):
+    luck, next_steps, log = random.Random(seed), [0, 0, 0], ""
+    while ranks := [rank for rank, step in enumerate(next_steps) if step < 30]:
+        rank = luck.choice(ranks)
+        log += json.dumps({"step": next_steps[rank], "rank": rank, "iter_s": 1.5 + rank}) + "\n"
+        next_steps[rank] += 1
+    summary = report("summary", write(tmp_path / "log", log))
+    assert (summary["steps"]["count"], summary["steps"]["min"]) == (25, 3.5)
+    assert not summary["warnings"]
+
+
+def test_several_rows_for_a_step_are_reported(tmp_path):
+    log = "step,step_time_s\n" + "".join(f"{n // 3},0.{9 - n % 3}01\n" for n in range(30))
+    summary = report("summary", write(tmp_path / "log", log))
+    assert (summary["steps"]["median"], warning_codes(summary)) == (0.901, {"repeated-steps"})
+
+
+@pytest.mark.parametrize("cell", ["0", "-3000", "inf"])
+def test_a_time_that_is_no_measurement_is_left_out(tmp_path, cell):
+    summary = report("summary", write(tmp_path / "log", CLEAN + f"9,{cell}\n"))
+    assert summary["steps"]["last"] == 8 and "lines-left-out" in warning_codes(summary)
+
+
+def test_a_job_that_resumes_at_the_next_step_warms_up_again(tmp_path):
+    log = "".join(
+        "[before the start of training step] datetime: 2026-03-01 10:00:00\n" * (n % 20 == 1)
+        + f" iteration {n}/ 40 | elapsed time per iteration (ms): {500.5 + 9000 * (n % 20 == 1)} |\n"
+        for n in range(1, 41)
+    )
+    summary = report("summary", write(tmp_path / "log", log))
+    assert (summary["steps"]["count"], warning_codes(summary)) == (30, {"restart"})
+
+
+def test_only_a_traceback_that_python_ignored_is_harmless(tmp_path):
+    traceback = "Traceback (most recent call last):\nKeyError: 1\n"
+    log = FORMATS["maxtext"] + "Exception ignored in: <function Loader.__del__>\n" + traceback
+    assert "crashed" not in stepdiff("summary", write(tmp_path / "log", log)).stdout
+    assert "crashed" in stepdiff("summary", write(tmp_path / "log", log + traceback)).stdout
+
+
+@pytest.mark.parametrize(
+    ("name", "peak"),
+    [
+        ("peak_gib", 60 * 2**30),
+        ("gpu/max_mem_gb", 60e9),
+        ("perf/max_memory_allocated_gb", 60 * 2**30),
+        ("max_checkpoint_shard_gb", None),
+    ],
+)
+def test_a_size_is_memory_only_if_its_name_says_so(tmp_path, name, peak):
+    log = lines(lambda n, ms: json.dumps({"step": n, "step_time_ms": ms, name: 60}))
+    memory = report("summary", write(tmp_path / "log", log))["memory"]
+    assert (memory and memory["allocator_peak_bytes"]) == peak
+
+
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [
+        ("INFO 03-04 09:00:00", "INFO 03-04 13:00:00"),
+        ("I1231 22:00:00.000000", "E0101 02:00:00.000000"),
+        ("Feb 29 23:00:00 node1", "Mar  1 03:00:00 node1"),
+    ],
+)
+def test_stamps_without_a_year_give_a_rate(tmp_path, first, last):
+    log = f"{first} up\nbuilt 2026-01-01 00:00:00\nlinked 2026-01-01 00:00:09\n{last} timed out\n"
+    summary = report("summary", write(tmp_path / "log", log), "--count", "timed out")
+    assert summary["counts"][0]["per_hour"] == 0.25
+
+
+def test_a_first_record_may_be_longer_than_the_head():
+    settings = json.dumps({f"option_{n}": "on" for n in range(5000)})
+    log = f"{settings}\n{FORMATS['jsonl']}"
+    assert report("summary", "/dev/stdin", "--skip=0", input=log)["steps"]["count"] == 8
 
 
 def test_an_unknown_table_lists_its_series(tmp_path):
