@@ -7,7 +7,7 @@ static const int64_t LARGEST_COPY = INT64_C(8) << 30;
 /* Of equal bids, the earlier row wins. */
 /* clang-format off */
 #define READERS(ROW) \
-    ROW(manifest) ROW(marks) ROW(recording) ROW(digest) \
+    ROW(manifest) ROW(marks) ROW(server_log) ROW(recording) ROW(digest) \
     ROW(export) ROW(xplane) ROW(nsys) ROW(nsys_report) ROW(json_trace) \
     ROW(tfevents) ROW(wandb) TEXT_READERS(ROW)
 /* These give way to --pattern. */

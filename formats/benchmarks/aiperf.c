@@ -2,6 +2,8 @@
  * The JSON and CSV exports of aiperf and genai-perf. Each metric has a unit and several statistics,
  * which get vLLM's names: the p99 of time_to_first_token is p99_ttft_ms.
  */
+#include <math.h>
+
 #include "formats/benchmarks/loads.h"
 #include "formats/io/json/documents.h"
 #include "formats/io/text/lines.h"
@@ -46,7 +48,12 @@ static void add_statistic(sd_loads *loads, struct sd_slice metric, struct sd_sli
         {"avg", "mean"}, {"value", "mean"}, {"p50", "median"}, {0}};
     const char *which = renamed(statistic, statistics);
     bool is_mean = sd_same(which, "mean");
-    double seconds = sd_seconds_in(unit);
+    double seconds = sd_seconds_in(sd_slice_trim(unit));
+    /* A time in no known unit is reported as being no number. */
+    if (!seconds && renamed(metric, times)) {
+        seconds = 1e-3;
+        value.value = NAN;
+    }
     const char *ours = seconds ? renamed(metric, times) : is_mean ? renamed(metric, means) : NULL;
     if (sd_slice_is(statistic, "count") || sd_slice_is(statistic, "sum"))
         return;
@@ -97,12 +104,14 @@ static void take_document(void *context, struct sd_json_value document)
     if (sd_slice_is(sd_member(document, "was_cancelled").text, "true"))
         sd_load_add(&reading->loads, sd_slice_of("was_cancelled"), (struct sd_number){1});
     for (struct sd_members metrics = sd_members_of(document); sd_next_member(&metrics);) {
-        struct sd_json_value unit = sd_member(metrics.value, "unit");
-        struct sd_number value;
-        for (struct sd_members all = sd_members_of(metrics.value);
-             unit.kind && sd_next_member(&all);)
-            if (sd_json_number(all.value, false, &value))
-                add_statistic(&reading->loads, metrics.key, unit.text, all.key, value);
+        if (!sd_member(metrics.value, "avg").kind)
+            continue;
+        struct sd_slice unit = sd_member(metrics.value, "unit").text;
+        for (struct sd_members all = sd_members_of(metrics.value); sd_next_member(&all);) {
+            struct sd_number value;
+            if (sd_json_number(all.value, true, &value))
+                add_statistic(&reading->loads, metrics.key, unit, all.key, value);
+        }
     }
 }
 
@@ -129,10 +138,13 @@ static int read_json(struct sd_input *input, const struct sd_read_options *optio
 /* The separator of a header such as "Metric,avg,min" or "Metric,Value"; or NUL. */
 static char separator_of(struct sd_slice line)
 {
+    sd_skip_blanks(&line);
     sd_take(&line, "\"");
     if (!sd_same_name(sd_take_letters(&line), "metric"))
         return 0;
     sd_take(&line, "\"");
+    while (sd_take(&line, " "))
+        continue;
     return sd_peek(line) && strchr(",;\t", *line.at) ? *line.at : 0;
 }
 
@@ -157,8 +169,9 @@ static void take_row(sd_loads *loads, const sd_cells *header, const sd_cells *ro
         struct sd_slice cell = row->at[i];
         struct sd_number value;
         enum sd_decimal_mark mark = separator == ';' ? SD_DECIMAL_COMMA : SD_DECIMAL_POINT;
-        if (sd_take_local_number(&cell, mark, &value) == SD_A_NUMBER && !cell.len)
-            add_statistic(loads, metric, unit, header->at[i], value);
+        if (sd_take_local_number(&cell, mark, &value) != SD_A_NUMBER || cell.len)
+            value = (struct sd_number){NAN};
+        add_statistic(loads, metric, unit, header->at[i], value);
     }
 }
 
@@ -167,26 +180,33 @@ static int read_csv(struct sd_input *input, const struct sd_read_options *option
 {
     (void)options;
     struct sd_lines *lines = sd_lines_open(input);
-    struct sd_slice text = {0}, line;
-    int rc = sd_lines_rest(lines, 0, &text, err);
     sd_loads loads = {0};
     sd_cells header = {0}, row = {0};
-    struct sd_text unquoted_header = {0}, unquoted = {0};
+    struct sd_text names = {0}, unquoted_names = {0}, unquoted = {0};
+    struct sd_slice line;
+    char separator = 0;
+    int rc;
     /* The tables of GPU telemetry, which come last, have a GPU in each row and not a result. */
-    for (char separator = 0; sd_take_line(&text, &line) && !sd_slice_find(line, "GPU");) {
-        if (separator_of(line))
-            sd_split_row(line, separator = separator_of(line), &header, &unquoted_header);
-        else if (separator && sd_split_row(line, separator, &row, &unquoted))
+    while ((rc = sd_lines_next(lines, &line, err)) > 0 && !sd_slice_find(line, "GPU")) {
+        if (separator_of(line)) {
+            separator = separator_of(line);
+            names.len = 0;
+            sd_text_add(&names, line.at, line.len);
+            sd_split_row((struct sd_slice){names.at, names.len}, separator, &header,
+                         &unquoted_names);
+        } else if (separator && sd_split_row(line, separator, &row, &unquoted)) {
             take_row(&loads, &header, &row, separator);
+        }
     }
     source->log.is_printout = true;
     sd_add_serving_cells(source, &loads);
     sd_vec_free(&header);
     sd_vec_free(&row);
-    free(unquoted_header.at);
+    free(names.at);
+    free(unquoted_names.at);
     free(unquoted.at);
     sd_lines_close(lines);
-    return rc;
+    return SD_MIN(rc, 0);
 }
 
 const struct sd_reader sd_aiperf_reader = {"aiperf", probe, read_json};

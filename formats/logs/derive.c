@@ -261,7 +261,8 @@ static void derive_from_rate(struct sd_logbook *book)
     if (!time || !rate)
         return;
     struct sd_series work = combine(&time->series, '*', &rate->series);
-    if (!(spread_of(&work) < fmin(0.01, spread_of(&time->series) / 2)))
+    /* A rate that also counts a wait for data makes the product vary, if less than the time. */
+    if (!(spread_of(&work) < fmin(0.01, 0.02 * spread_of(&time->series))))
         sd_series_clear(&work);
     sd_logbook_adopt(book, *rate->meaning.unit == 't' ? "tokens per step" : "samples per step",
                      work, NULL);

@@ -11,7 +11,7 @@ struct reading {
     struct sd_table table;
     struct sd_scan scan;
     int step, run, rank, clock; /* columns, or -1 */
-    bool is_chart;
+    bool is_chart, is_download;
     const char *path;
     SD_VEC(uint32_t) columns; /* in the logbook, or SD_NO_NAME */
     int64_t left_out, first_left_out;
@@ -86,6 +86,9 @@ static int plan_columns(struct reading *reading, struct sd_error *err)
     struct sd_logbook *book = &reading->scan.book;
     find_roles(reading);
     book->is_numbered = reading->step >= 0;
+    reading->is_download = reading->step >= 0 &&
+                           sd_table_column(&reading->table, "wall time") >= 0 &&
+                           sd_table_column(&reading->table, "value") >= 0;
     if (reading->step < 0 && sd_table_column(&reading->table, "arm") >= 0) {
         sd_error_set(err, "a table of arms is no run; give it to 'stepdiff verdict'");
         return SD_FOREIGN;
@@ -94,8 +97,7 @@ static int plan_columns(struct reading *reading, struct sd_error *err)
         const char *header = reading->table.names.at[i];
         struct sd_slice name =
             reading->is_chart ? metric_of_chart(book, header) : sd_slice_of(header);
-        bool is_download = reading->table.names.len == 3 && reading->clock == 0 &&
-                           reading->step == 1 && sd_same_name(name, "value");
+        bool is_download = reading->is_download && sd_same_name(name, "value");
         if (is_download)
             name = sd_downloaded_tag(book, reading->path);
         bool is_value = name.len && !sd_step_key_priority(name) && i != reading->run &&
@@ -197,6 +199,10 @@ static int take_row(struct reading *reading, struct sd_error *err)
     if (reading->clock >= 0 &&
         sd_table_number(table, (size_t)reading->clock, &clock, NULL, err) > 0)
         sd_logbook_time(&scan->book, clock);
+    if (reading->is_download && !scan->book.stamp.value && scan->book.first_time) {
+        leave_out(reading); /* a row of totals */
+        return 0;
+    }
     if (reading->rank >= 0)
         sd_logbook_writer(&scan->book, table->cells.at[reading->rank]);
     sd_logbook_step(&scan->book, step);

@@ -147,14 +147,14 @@ static void frame_wandb(struct sd_text *file, struct sd_slice piece)
 
 extern const struct sd_reader sd_json_trace_reader, sd_export_reader, sd_xplane_reader,
     sd_nsys_reader, sd_step_table_reader, sd_golden_reader, sd_nccl_tests_json_reader,
-    sd_serving_reader, sd_decode_bench_reader, sd_json_array_reader, sd_manifest_reader,
-    sd_marks_reader;
+    sd_serving_reader, sd_decode_bench_reader, sd_json_array_reader, sd_aiperf_reader,
+    sd_download_reader, sd_manifest_reader, sd_marks_reader;
 
 static const struct target {
     const char *name;
     void (*run)(void);
     void (*frame)(struct sd_text *file, struct sd_slice piece);
-    const struct sd_reader *readers[8]; /* one of which must bid, if there are any */
+    const struct sd_reader *readers[12]; /* one of which must bid, if there are any */
 } targets[] = {
     {"chrome", summarize, NULL, {&sd_json_trace_reader, &sd_export_reader}},
     {"xplane", summarize, NULL, {&sd_xplane_reader}},
@@ -167,7 +167,8 @@ static const struct target {
      summarize,
      NULL,
      {&sd_golden_reader, &sd_nccl_tests_json_reader, &sd_serving_reader, &sd_decode_bench_reader,
-      &sd_json_array_reader, &sd_manifest_reader, &sd_marks_reader}},
+      &sd_json_array_reader, &sd_aiperf_reader, &sd_download_reader, &sd_manifest_reader,
+      &sd_marks_reader}},
     {"logs", summarize}, /* and step tables, gzip and the frames themselves */
     {"scores", judge_table},
     {"settings", read_settings}, /* and plans and sweep.json */

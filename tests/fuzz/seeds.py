@@ -49,7 +49,8 @@ def main(corpus, scratch):
         if target in unframe and len(data) < 4096:
             write(corpus / "logs" / f"framed{number}", data)
     settings = [*SAMPLES.glob("*.plan"), *SAMPLES.glob("*/*.env"), *DATA.rglob("sweep.json")]
-    for target, paths in {"settings": settings, "scores": SAMPLES.glob("*/*.csv")}.items():
+    files = {"settings": settings, "scores": SAMPLES.glob("*/*.csv"), "logs": DATA.glob("logs/*")}
+    for target, paths in files.items():
         for path in paths:
             write(corpus / target / path.name, path.read_bytes())
 

@@ -27,7 +27,7 @@ struct state {
     int64_t ranks, damaged, table;
     size_t first_row;    /* of the current table */
     size_t prefix_words; /* that a launcher puts before each line */
-    bool has_started;    /* a test has introduced itself */
+    bool has_started;    /* devices were listed, and no footer has come since */
     bool is_open;        /* a header has come, but no footer */
     sd_collective_rows rows;
 };
@@ -117,7 +117,7 @@ static void take_comment(struct sd_scan *scan, struct state *state, struct sd_sl
     } else if (sd_slice_starts(comment, "Out of bounds") || sd_slice_starts(comment, "Avg bus")) {
         if (sd_slice_find(comment, "FAILED"))
             take_failed_footer(state);
-        state->is_open = false;
+        state->is_open = state->has_started = false;
         scan->step_line = scan->line;
         sd_scan_watch(scan, false);
     }

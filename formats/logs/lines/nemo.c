@@ -51,6 +51,8 @@ static void take_console(struct sd_scan *scan, void *state, struct sd_slice line
     struct sd_number global;
     if (sd_scan_number(scan, &rest, " global_step:", &global))
         sd_as_step(global.value, &step);
+    else if (scan->is_unfinished)
+        return;
     while (scan->is_unfinished && line.len && line.at[line.len - 1] != '|')
         line.len--;
     sd_scan_step(scan, "nemo", step);

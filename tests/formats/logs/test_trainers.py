@@ -183,6 +183,13 @@ def test_less_work_in_a_step_is_seen(tmp_path, work):
     assert verdict_of(tmp_path / "less", lines(32)) == "invalid"
 
 
+def test_a_rate_that_includes_a_wait_says_nothing_of_the_batch(tmp_path):
+    def line(_, n, s):
+        return row(step=n, step_time_s=s, tokens_per_second=4096 / (s + 0.2))
+
+    assert verdict_of(tmp_path, line) == "better"
+
+
 CLOCKS = {
     "W&B of a Trainer": lambda n: row(
         _step=n, _timestamp=START + 7.5 * n, **{"train/global_step": 10 * n, "train/loss": 2.5}
