@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "analyze/run/arms/arms.h"
+#include "formats/base/files.h"
 
 /*
  * What two copies of one run have in common, or NULL. Runs with constant steps, or from different
@@ -79,8 +80,35 @@ static void drop_printouts(struct sd_measurements *all)
     }
 }
 
+static bool is_timed_by_clock(const struct sd_measured_run *run)
+{
+    return sd_warned(&run->summary->warnings, "derived-steps");
+}
+
+/* In an arm's directory, a console log beside files that log their speed is their runs' output. */
+static void drop_console_logs(struct sd_measurements *all)
+{
+    struct sd_names timed_arms = {0};
+    SD_EACH (run, &all->runs)
+        if (is_usable_file(run) && run->summary->steps.count > 0 && !is_timed_by_clock(run))
+            sd_intern(&timed_arms, run->entry->arm);
+    SD_EACH (run, &all->runs) {
+        if (!is_usable_file(run) || run->entry->origin != SD_PATH_ORIGIN_FOUND ||
+            !is_timed_by_clock(run) || sd_is_directory(run->label) ||
+            sd_names_find(&timed_arms, run->entry->arm, strlen(run->entry->arm)) == SD_NO_NAME)
+            continue;
+        sd_warn(&all->warnings, "not-a-run",
+                "%s is passed over: it has only time stamps, and other files of its arm time "
+                "their steps",
+                run->label);
+        run->entry = NULL;
+    }
+    sd_names_free(&timed_arms);
+}
+
 void sd_drop_duplicates(struct sd_measurements *all)
 {
+    drop_console_logs(all);
     drop_printouts(all);
     struct sd_names identities = {0};
     SD_VEC(size_t) latest = {0};

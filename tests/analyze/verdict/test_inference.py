@@ -4,7 +4,7 @@ import json
 import random
 
 import pytest
-from made import Trace, score_table, words_of, write
+from made import Trace, arm_folders, score_table, words_of, write
 from support import report, stepdiff, warning_codes
 
 NOISE = [0, 0.003, -0.002, 0.001, -0.003, 0.002, -0.001, 0.0005]
@@ -155,3 +155,17 @@ def test_a_result_that_was_both_printed_and_saved_counts_once(tmp_path):
     verdict = report("verdict", tmp_path)
     assert (verdict["control"]["runs"], verdict["overall"][0]["runs"]) == (4, 4)
     assert "duplicate-run" in warning_codes(verdict)
+
+
+def test_a_console_log_beside_a_table_of_steps_is_no_second_run(tmp_path):
+    for arm in ("control", "new"):
+        for run in range(3):
+            lines = [
+                f"2026-03-01 10:00:{2 * step:02}.{step * (run + 1):03} step {step} loss 2.5\n"
+                for step in range(20)
+            ]
+            write(tmp_path / arm / f"{run}.log", "".join(lines))
+    assert report("verdict", tmp_path)["control"]["score"] == pytest.approx(2, rel=0.01)
+    verdict = report("verdict", arm_folders(tmp_path, control=[1, 1.01, 0.99], new=[1, 1.01, 0.99]))
+    assert (verdict["control"]["runs"], verdict["overall"][0]["runs"]) == (3, 3)
+    assert verdict["control"]["score"] == pytest.approx(1, rel=0.01)
