@@ -1,6 +1,7 @@
 #include "formats/store/score_table.h"
 
 #include <math.h>
+#include <strings.h>
 
 #include "formats/base/files.h"
 #include "formats/base/names.h"
@@ -59,6 +60,25 @@ static double scale_in_name(const char *column, enum sd_value_role role)
     return meaning.role == role && *meaning.unit ? meaning.scale : 0;
 }
 
+/* "ms" of "median_ms" and of "Median (ms)". */
+static struct sd_slice ending_of(const char *column)
+{
+    size_t end = strlen(column), start;
+    while (end > 0 && strchr(" )]", column[end - 1]))
+        end--;
+    for (start = end; start > 0 && !strchr(" _-./([", column[start - 1]);)
+        start--;
+    return (struct sd_slice){column + start, end - start};
+}
+
+/* A table's author chose its columns, so any peak of bytes is the memory to show. */
+static double bytes_in_peak(const char *column)
+{
+    double known = scale_in_name(column, SD_VALUE_MEMORY);
+    return known > 0 || strncasecmp(column, "peak", 4) != 0 ? known
+                                                            : sd_bytes_in(ending_of(column));
+}
+
 static int fail_listing_columns(const struct sd_table *table, const char *problem,
                                 struct sd_error *err)
 {
@@ -83,21 +103,12 @@ static int find_named_scores(struct reading *reading, const char *metric, struct
     return fail_listing_columns(&reading->table, "no column has the name given to --metric", err);
 }
 
-static bool ends_in_time_unit(const char *column)
-{
-    size_t end = strlen(column), start;
-    while (end > 0 && strchr(" )]", column[end - 1]))
-        end--;
-    for (start = end; start > 0 && !strchr(" _-./([", column[start - 1]);)
-        start--;
-    return sd_seconds_in((struct sd_slice){column + start, end - start}) > 0;
-}
-
 static int find_durations(struct reading *reading, struct sd_error *err)
 {
     const sd_strings *names = &reading->table.names;
     for (size_t i = 0; i < names->len; i++) {
-        if (scale_in_name(names->at[i], SD_VALUE_TIME) == 0 || !ends_in_time_unit(names->at[i]))
+        if (scale_in_name(names->at[i], SD_VALUE_TIME) == 0 ||
+            sd_seconds_in(ending_of(names->at[i])) == 0)
             continue;
         if (reading->score >= 0)
             return sd_fail(err, "both %s and %s could be the score; choose with --metric",
@@ -161,7 +172,7 @@ static int find_columns(struct reading *reading, const char *metric, struct sd_e
     reading->path = sd_table_column(table, "path");
     reading->score = reading->peak = -1;
     for (size_t i = table->names.len; i-- > 0;)
-        if (scale_in_name(table->names.at[i], SD_VALUE_MEMORY) > 0)
+        if (bytes_in_peak(table->names.at[i]) > 0)
             reading->peak = (int)i;
     if (metric && sd_table_column(table, metric) >= 0)
         reading->path = -1;
@@ -254,9 +265,8 @@ static int read_peak(const struct reading *reading, struct sd_entry *entry, stru
     int found = sd_table_number(&reading->table, (size_t)reading->peak, &number, &unit, err);
     if (found <= 0)
         return found;
-    double scale = unit.len
-                       ? sd_bytes_in(unit)
-                       : scale_in_name(reading->table.names.at[reading->peak], SD_VALUE_MEMORY);
+    double scale =
+        unit.len ? sd_bytes_in(unit) : bytes_in_peak(reading->table.names.at[reading->peak]);
     if (scale == 0 || number.value < 0 || number.value * scale > 1e18)
         return refuse_cell(reading, reading->peak, "is no amount of memory", err);
     entry->peak_bytes = llround(number.value * scale);

@@ -172,6 +172,13 @@ def test_a_comma_before_three_digits(tmp_path, separator, scores, other, control
         assert "decimals or thousands" in refusal("verdict", table)
 
 
+@pytest.mark.parametrize("column", ["peak_gb", "Peak HBM (GB)", "peak_gpu0_gb", "max_mem_gb"])
+def test_a_column_of_peak_memory(tmp_path, column):
+    rows = [("control", 1, 60), ("arm", 1, 66)]
+    [arm] = report("verdict", score_table(tmp_path / "t.csv", rows, f"arm,step_s,{column}"))["arms"]
+    assert arm["peak_change_bytes"] == 6 * 10**9
+
+
 def test_directories_arms_and_tables_of_paths_agree(tmp_path):
     runs = arm_folders(tmp_path / "my runs", control=CONTROL, fast=scaled(0.98))
     files = {arm: sorted((runs / arm).iterdir()) for arm in ("control", "fast")}
