@@ -157,6 +157,19 @@ static void follow_lead(struct sd_logbook *book, const struct sd_log_column *col
         tick(book);
 }
 
+/* A rate beside a step time cannot be the score, so it need not be kept whole. */
+static void sample_if_outranked(const struct sd_logbook *book, struct sd_log_column *column)
+{
+    int *priority = &column->series.priority;
+    SD_EACH (other, &book->columns) {
+        if (*priority && other->series.points.len &&
+            other->series.priority >= SD_MAX(SD_PRIORITY_STEP_TIME, *priority + 1)) {
+            *priority = 0;
+            column->is_whole = false;
+        }
+    }
+}
+
 void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct sd_number value,
                    struct sd_slice unit)
 {
@@ -182,6 +195,8 @@ void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct
     if (book->step_hash & series->sample_mask)
         return;
     sd_series_take(series, &column->stepper, &book->context, value);
+    if (series->points.len == MOST_SAMPLED && !series->spilled)
+        sample_if_outranked(book, column);
     if (!column->is_whole && (series->points.len > MOST_SAMPLED ||
                               series->points.len * book->columns.len > MOST_SAMPLED_IN_ALL))
         sd_series_thin(series);

@@ -50,7 +50,7 @@ struct sd_logbook {
     size_t lead; /* from 1 */
     bool has_loss;
     SD_VEC(struct sd_log_entry) entries;
-    bool saw_string;              /* set by any JSON value that is no bare word */
+    bool saw_string;              /* set by a JSON value that may hold a message or a time stamp */
     struct sd_text path, scratch; /* for nested and escaped names */
 };
 

@@ -5,10 +5,11 @@
 enum {
     REACH = 512, /* bytes of a line that are searched */
     STEPS_WITHOUT_A_LOSS = 10,
+    LINES_FOR_A_PATTERN = 2000,
 };
 
 struct state {
-    int64_t steps;
+    int64_t lines, steps;
     char *pattern;
 };
 
@@ -32,7 +33,8 @@ static struct sd_slice take_name(struct sd_slice *text)
 bool sd_take_named_step(struct sd_slice *text, int64_t *step)
 {
     struct sd_slice rest = *text;
-    if (!sd_is_letter(sd_peek(rest)))
+    char first = sd_lower(sd_peek(rest));
+    if (first != 's' && first != 'i' && first != 'g' && first != 't')
         return false;
     struct sd_slice name = take_name(&rest);
     skip_assignment(&rest);
@@ -58,7 +60,7 @@ void sd_scan_plain_loss(struct sd_scan *scan, struct sd_slice line)
     while ((name = take_name(&line)).len && !is_evaluation(name)) {
         struct sd_slice rest = line;
         skip_assignment(&rest);
-        if (sd_is_one_of(name, names) &&
+        if (name.len >= strlen("loss") && sd_is_one_of(name, names) &&
             (sd_take_number(&rest, &loss) || sd_take_not_finite(&rest, &loss))) {
             if (!scan->is_unfinished || rest.len)
                 sd_logbook_value(&scan->book, sd_slice_of(LOSS), loss);
@@ -97,7 +99,7 @@ static void take(struct sd_scan *scan, void *context, struct sd_slice line)
     line = (struct sd_slice){scan->body.at, SD_MIN(scan->body.len, REACH)};
     if (book->options->pattern || sd_same(book->source->format, "csv"))
         return;
-    if (!state->pattern && !scan->format)
+    if (!state->pattern && !scan->format && state->lines++ < LINES_FOR_A_PATTERN)
         state->pattern = sd_suggest_pattern(line);
     int64_t step;
     for (struct sd_slice rest = line, name;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "formats/io/text/markers.h"
+
 enum {
     DEEPEST = 4
 };
@@ -98,6 +100,14 @@ void sd_record_end(struct sd_logbook *book)
     book->stamp.value = 0;
 }
 
+/* Of the value that was added last. */
+static bool may_be_message(const struct sd_logbook *book, struct sd_slice text)
+{
+    return text.len >= SD_SHORTEST_MARKER &&
+           (!book->entries.len ||
+            book->columns.at[sd_last(&book->entries)->column].key != SD_KEY_RUN);
+}
+
 /* The book's `path` holds the names of the objects around this one. False if it is not whole. */
 static bool add_members(struct sd_logbook *book, struct sd_json_value object, int depth)
 {
@@ -107,7 +117,6 @@ static bool add_members(struct sd_logbook *book, struct sd_json_value object, in
     while (sd_next_member(&members)) {
         struct sd_slice name = members.key;
         bool is_object = members.value.kind == SD_JSON_OBJECT;
-        book->saw_string |= members.value.kind != SD_JSON_WORD && !is_object;
         if (depth || is_object || (has_escapes && memchr(name.at, '\\', name.len))) {
             name = sd_json_text((struct sd_json_value){name, SD_JSON_ESCAPED}, &book->scratch);
             book->path.len = outer;
@@ -119,6 +128,8 @@ static bool add_members(struct sd_logbook *book, struct sd_json_value object, in
             sd_record_add(book, name, members.value.text);
         else if (depth < DEEPEST)
             add_members(book, members.value, depth + 1);
+        if (members.value.kind != SD_JSON_WORD && !is_object)
+            book->saw_string |= may_be_message(book, members.value.text);
     }
     if (members.json.state != SD_JSON_OK && !depth)
         book->entries.len = 0;

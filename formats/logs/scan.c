@@ -30,7 +30,7 @@ enum {
     /* A job that starts again prints more than this before its first step. */
     PAUSE_LINES = 16,
     /* After so many lines without a step, the rest of a log is not searched for plain ones. */
-    PLAIN_PATIENCE = 100000,
+    PLAIN_PATIENCE = 50000,
     JSON_LINES = 1 << 0,
     PLAIN_LINES = 1 << 1,
     BAR_LINES = 1 << 2,
@@ -72,25 +72,33 @@ void sd_scan_watch(struct sd_scan *scan, bool every_line)
     scan->watching = every_line ? scan->watching | flag : scan->watching & ~flag;
 }
 
+static bool take_value(const struct sd_scan *scan, struct sd_slice *text, struct sd_number *number)
+{
+    return (sd_take_grouped(text, number) || sd_take_not_finite(text, number)) &&
+           (!scan->is_unfinished || memchr(text->at, ' ', text->len) ||
+            sd_is_letter(sd_peek(*text)));
+}
+
 bool sd_scan_number(const struct sd_scan *scan, struct sd_slice *text, const char *marker,
                     struct sd_number *number)
 {
     struct sd_slice rest = *text;
-    if (!sd_take_through(&rest, marker) ||
-        (!sd_take_grouped(&rest, number) && !sd_take_not_finite(&rest, number)) ||
-        (scan->is_unfinished && !memchr(rest.at, ' ', rest.len) && !sd_is_letter(sd_peek(rest))))
+    if (!sd_take_through(&rest, marker) || !take_value(scan, &rest, number))
         return false;
     *text = rest;
     return true;
 }
 
-bool sd_scan_value(struct sd_scan *scan, struct sd_slice text, const char *marker, const char *name)
+bool sd_scan_value(struct sd_scan *scan, struct sd_slice *text, const char *marker,
+                   const char *name)
 {
+    if (!sd_take_through(text, marker))
+        return false;
+    struct sd_log_column *column = sd_logbook_column(&scan->book, sd_slice_of(name));
     struct sd_number number;
-    bool found = sd_scan_number(scan, &text, marker, &number);
-    if (found)
-        sd_logbook_value(&scan->book, sd_slice_of(name), number);
-    return found;
+    if (column && !sd_column_skips(&scan->book, column, *text) && take_value(scan, text, &number))
+        sd_column_add(&scan->book, column, number, (struct sd_slice){0});
+    return true;
 }
 
 /* The "2026-03-01T10:00:07.123456789Z " of kubectl and docker. */

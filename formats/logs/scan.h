@@ -42,8 +42,8 @@ struct sd_line_format {
 
 /* For formats: the line reports a step, whose values follow through the logbook. */
 void sd_scan_step(struct sd_scan *scan, const char *format, int64_t step);
-/* For formats: logs the number after `marker` under `name`, and returns whether there is one. */
-bool sd_scan_value(struct sd_scan *scan, struct sd_slice text, const char *marker,
+/* For formats: takes all through `marker`, if it is there, and logs the number that follows. */
+bool sd_scan_value(struct sd_scan *scan, struct sd_slice *text, const char *marker,
                    const char *name);
 /* For formats: show me every line from now on, or stop. */
 void sd_scan_watch(struct sd_scan *scan, bool every_line);

@@ -20,6 +20,10 @@ FORMS = {
         f'{{"_step": {n}, "_runtime": {n * 0.8:.3f}, "train/loss": 7.1234567, "optim/lr": 0.0003, '
         f'"throughput/duration": {0.8 + n * 7919 % 200 / 1e4:.4f}, "throughput/mfu": 41.2345}}\n'
     ),
+    "JSON Lines of full precision": lambda n: (
+        f'{{"_step": {n}, "_timestamp": {1.77e9 + n * 0.8001}, "train/loss": {2 + n % 13 / 97}, '
+        f'"throughput/duration": {0.8 + n % 17 / 997}, "tokens_per_second": {5000 + n % 19 / 7}}}\n'
+    ),
     "CSV": lambda n: f"{n},{0.8 + n * 7919 % 200 / 1e4:.6f},7.1234567,0.000300,151000000000\n",
 }
 

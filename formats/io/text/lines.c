@@ -255,7 +255,8 @@ struct sd_text sd_head_text(struct sd_slice head)
     memcpy(text.at, head.at, head.len);
     struct decoder decoder = decoder_for(head);
     text.len = sd_strip_colours(text.at, decode(&decoder, text.at, head.len));
-    text.len = soften_spaces(text.at, text.len);
+    if (memchr(text.at, 0xa0, text.len))
+        text.len = soften_spaces(text.at, text.len);
     decoder_free(&decoder);
     if (is_binary((struct sd_slice){text.at, text.len}) || decoder.holes > 1 + text.len / 8)
         text.len = 0;

@@ -148,9 +148,33 @@ static inline bool take_spelled(struct sd_slice *text, char point, enum grouping
     return true;
 }
 
+/* The short way for nearly every number: digits and a point, with no sign or exponent. */
+static inline bool take_common(struct sd_slice *text, struct sd_number *number)
+{
+    const char *at = text->at, *end = sd_slice_end(*text), *point = NULL;
+    uint64_t digits = 0;
+    for (; at < end && sd_is_digit(*at); at++)
+        digits = digits * 10 + (uint64_t)(*at - '0');
+    if (at == text->at || (end - at > 1 && *at == ',' && sd_is_digit(at[1])))
+        return false;
+    if (at < end && *at == '.')
+        for (point = ++at; at < end && sd_is_digit(*at); at++)
+            digits = digits * 10 + (uint64_t)(*at - '0');
+    if (at - text->at > 19 || (at < end && (*at | 0x20) == 'e'))
+        return false;
+    int64_t decimals = point ? at - point : 0;
+    double value = (double)(int64_t)digits / sd_powers_of_ten[decimals];
+    if (digits > UINT64_C(1) << 53 &&
+        !divide_wide(&(struct decimal){.digits = digits, .exponent = -decimals}, &value))
+        return false;
+    *number = (struct sd_number){value, 1 / sd_powers_of_ten[decimals]};
+    *text = sd_slice_between(at, end);
+    return true;
+}
+
 bool sd_take_number(struct sd_slice *text, struct sd_number *number)
 {
-    return take_spelled(text, '.', UNGROUPED, number);
+    return take_common(text, number) || take_spelled(text, '.', UNGROUPED, number);
 }
 
 bool sd_take_not_finite(struct sd_slice *text, struct sd_number *number)
@@ -167,7 +191,7 @@ bool sd_take_not_finite(struct sd_slice *text, struct sd_number *number)
 
 bool sd_take_grouped(struct sd_slice *text, struct sd_number *number)
 {
-    return take_spelled(text, '.', BY_COMMAS, number);
+    return take_common(text, number) || take_spelled(text, '.', BY_COMMAS, number);
 }
 
 /* The leading number as either decimal mark would have it. The longer reading is the right one. */
@@ -206,8 +230,7 @@ enum sd_spelling sd_take_local_number(struct sd_slice *text, enum sd_decimal_mar
                                       struct sd_number *number)
 {
     struct sd_slice plain = *text;
-    if (mark != SD_DECIMAL_COMMA && take_spelled(&plain, '.', UNGROUPED, number) &&
-        plain.len == 0) {
+    if (mark != SD_DECIMAL_COMMA && sd_take_number(&plain, number) && plain.len == 0) {
         *text = plain;
         return SD_A_NUMBER;
     }

@@ -23,14 +23,14 @@ static void take(struct sd_scan *scan, void *state, struct sd_slice line)
     struct sd_number gib;
     if (step_before(line, sd_slice_find(line, ", RunningAvgSamplesPerSec="), &step)) {
         sd_scan_step(scan, "deepspeed", step);
-        sd_scan_value(scan, line, RATE "=", RATE);
+        sd_scan_value(scan, &line, RATE "=", RATE);
         /* What it calls GB are GiB. */
         if (sd_scan_number(scan, &line, "MaxMemAllocated=", &gib))
             sd_logbook_memory(&scan->book, SD_MEMORY_ALLOCATOR, gib.value * 0x1p30);
     } else if (step_before(line, sd_slice_find(line, SKIPPED), &step) &&
                sd_slice_find(line, "] step=")) {
         sd_logbook_go_to(&scan->book, step);
-        sd_scan_value(scan, line, SKIPPED, "skipped_steps");
+        sd_scan_value(scan, &line, SKIPPED, "skipped_steps");
     }
 }
 

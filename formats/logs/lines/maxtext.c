@@ -23,7 +23,7 @@ static void take(struct sd_scan *scan, void *state, struct sd_slice line)
     sd_scan_step(scan, "maxtext", step);
     sd_logbook_value(&scan->book, sd_slice_of("perf/step_time_seconds"), number);
     for (size_t i = 0; i < SD_COUNT(others); i++)
-        sd_scan_value(scan, line, others[i].marker, others[i].name);
+        sd_scan_value(scan, &line, others[i].marker, others[i].name);
 }
 
 const struct sd_line_format sd_maxtext_lines = {{OPENING}, 0, take};

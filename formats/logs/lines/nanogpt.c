@@ -22,8 +22,8 @@ static void take_modded(struct sd_scan *scan, void *context, struct sd_slice lin
         !sd_take_digits(&line, &total))
         return;
     sd_logbook_go_to(&scan->book, step);
-    sd_scan_value(scan, line, " train_loss:", "train_loss");
-    if (sd_scan_value(scan, line, " val_loss:", "val_loss") ||
+    sd_scan_value(scan, &line, " train_loss:", "train_loss");
+    if (sd_scan_value(scan, &line, " val_loss:", "val_loss") ||
         !sd_take_through(&line, " train_time:") || !sd_take_number(&line, &number) ||
         !sd_take(&line, "ms") || (step == state->step && number.value == state->ms))
         return;

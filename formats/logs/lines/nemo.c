@@ -33,8 +33,9 @@ static void take(struct sd_scan *scan, void *state, struct sd_slice line)
         return;
     sd_scan_step(scan, "nemo", step);
     sd_logbook_value(&scan->book, sd_slice_of(TIME), seconds);
-    sd_scan_value(scan, whole, "reduced_train_loss :", "reduced_train_loss");
-    sd_scan_value(scan, whole, "consumed_samples :", "consumed_samples");
+    line = whole;
+    sd_scan_value(scan, &line, "reduced_train_loss :", "reduced_train_loss");
+    sd_scan_value(scan, &whole, "consumed_samples :", "consumed_samples");
 }
 
 /* "Training epoch 0, iteration 12/99 | global_step: 12 | train_step_timing in s: 1.48 | ..." */

@@ -26,8 +26,8 @@ static void take_step(struct sd_scan *scan, struct sd_slice line)
     sd_logbook_value(&scan->book, sd_slice_of(rate), number);
     if (has_loss)
         sd_logbook_value(&scan->book, sd_slice_of("loss"), loss);
-    sd_scan_value(scan, line, "tflops:", "tflops");
-    sd_scan_value(scan, line, "mfu:", "mfu");
+    sd_scan_value(scan, &line, "tflops:", "tflops");
+    sd_scan_value(scan, &line, "mfu:", "mfu");
 }
 
 static void take_device(struct sd_scan *scan, struct sd_slice rest)
