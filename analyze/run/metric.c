@@ -29,11 +29,11 @@ static void explain_refusal(const struct sd_run *run, const char *metric, struct
         sd_suggest(&suggestion, series->metric);
     }
     char *advice = sd_log_advice(&run->log);
-    bool is_table = run->formats.len && !sd_same(*run->formats.at, "text");
+    bool is_binary = sd_same(*run->formats.at, "tfevents") || sd_same(*run->formats.at, "wandb");
     if (!metric)
         sd_error_set(err,
                      "no one series is clearly the step time; choose with --metric from: %s%s%s",
-                     choices.list, is_table ? "" : "; ", is_table ? "" : advice);
+                     choices.list, is_binary ? "" : "; ", is_binary ? "" : advice);
     else if (suggestion.best && !suggestion.distance)
         sd_error_set(err, "the series '%s' has no finite value", suggestion.best);
     else if (suggestion.best)
@@ -80,7 +80,8 @@ int sd_run_choose_metric(struct sd_run *run, const struct sd_listing *listing, s
 {
     struct sd_log *log = &run->log;
     const char *metric = listing->options.metric;
-    keep_best(log, run->has_trace || sd_listing_marks(listing, NULL));
+    bool has_marks = run->has_trace || sd_listing_marks(listing, NULL);
+    keep_best(log, has_marks);
     if (metric && !log->series.len && log->cells.len && !sd_same(metric, "step_time"))
         return choose_field(run, metric, err);
     if (log->series.len || log->cells.len || sd_fact(&run->facts, SD_FACT_FAILURE))
@@ -88,16 +89,16 @@ int sd_run_choose_metric(struct sd_run *run, const struct sd_listing *listing, s
     /* Step marks must not quietly stand in for a series that the user asked for by name. */
     bool is_asked = metric && !sd_same(metric, "step_time");
     /* nvidia-smi's table has memory but no steps, and a recorded job need not log any. */
-    bool has_more = run->has_trace || run->formats.len > 1 || log->peak_bytes[SD_MEMORY_DEVICE];
-    if (log->other_series.len && (is_asked || !has_more)) {
+    bool has_more = has_marks || run->formats.len > 1 || log->peak_bytes[SD_MEMORY_DEVICE];
+    /* A server's log or NCCL's needs no steps either, though its lines may look like them. */
+    bool is_of_use = log->counts.len || log->has_nccl_lines || log->logged_calls.buffer_fallbacks;
+    if (log->other_series.len && (is_asked || (!has_more && !is_of_use))) {
         explain_refusal(run, metric, err);
         return has_more ? -1 : SD_FOREIGN;
     }
     if (is_asked && run->has_trace)
         return sd_fail(err, "%s: no series is named '%s'; a trace has only step_time", run->path,
                        metric);
-    /* A server's log or NCCL's needs no steps, unless some of its lines look like them. */
-    bool is_of_use = log->counts.len || log->has_nccl_lines || log->logged_calls.buffer_fallbacks;
     if (!has_more && (log->pattern_hint || !is_of_use) && !listing->is_directory) {
         char *advice = sd_log_advice(log);
         sd_warn(&run->warnings, "no-steps", "found no steps and no cells; %s", advice);

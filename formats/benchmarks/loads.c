@@ -6,9 +6,6 @@ enum {
     MOST_FIELDS = 256
 };
 
-/* Loads whose mean lengths differ by more than this share are different workloads. */
-static const double LENGTH_TOLERANCE = 0.05;
-
 static const struct sd_load_field *field_of(const sd_load *load, const char *name)
 {
     SD_EACH (field, load)
@@ -53,9 +50,10 @@ void sd_add_snake_case(struct sd_text *name, struct sd_slice label)
 /* vLLM does not record the lengths that were asked for, so they are told from the totals. */
 static const struct length {
     const char *mean, *total, *setting, *word;
+    double tolerance; /* between repeats of one workload, whose answers may end early */
 } lengths[] = {
-    {SD_FIELD_PROMPT, "total_input_tokens", "random_input_len", "input"},
-    {SD_FIELD_ANSWER, "total_output_tokens", "random_output_len", "output"},
+    {SD_FIELD_PROMPT, "total_input_tokens", "random_input_len", "input", 0.05},
+    {SD_FIELD_ANSWER, "total_output_tokens", "random_output_len", "output", 0.2},
 };
 
 /* Means differ a little between runs, which must still name their cells alike. */
@@ -106,7 +104,7 @@ static bool length_varies(const sd_loads *loads, const struct length *length)
         double mean = value_of(load, length->mean);
         if (number >= firsts.len)
             sd_push(&firsts, mean);
-        varies |= fabs(log(mean / firsts.at[number])) > LENGTH_TOLERANCE;
+        varies |= fabs(log(mean / firsts.at[number])) > length->tolerance;
         free(name);
     }
     sd_names_free(&names);

@@ -112,9 +112,14 @@ static void undo_trainers_averages(struct sd_logbook *book)
     struct sd_log_column *rates[] = {column_ending(book, "train_tokens_per_second"),
                                      column_ending(book, "train_samples_per_second"),
                                      column_ending(book, "train_steps_per_second")};
-    if (!runtime)
+    if (!runtime && !(seen && rates[0]) && !column_ending(book, "train/train_tokens_per_second"))
         return;
-    struct sd_series seconds = sd_rise_per_step(&runtime->series);
+    /* W&B's history lacks the runtime, which is the count of tokens over their average rate. */
+    struct sd_series implied = {0};
+    if (!runtime && seen && rates[0])
+        implied = combine(&seen->series, '/', &rates[0]->series);
+    struct sd_series seconds = sd_rise_per_step(runtime ? &runtime->series : &implied);
+    sd_series_free(&implied);
     struct sd_series tokens = seen ? sd_rise_per_step(&seen->series) : (struct sd_series){0};
     struct sd_series steady = combine(&tokens, '/', &seconds);
     for (size_t i = 0; i < SD_COUNT(rates); i++) {

@@ -57,7 +57,7 @@ void sd_scan_open(struct sd_scan *scan, struct sd_source *source,
 
 void sd_scan_step(struct sd_scan *scan, const char *format, int64_t step)
 {
-    scan->format = format;
+    scan->format = format ? format : scan->format;
     scan->has_content = true;
     scan->book.is_numbered = true;
     scan->book.context.after_pause = scan->line - scan->step_line > PAUSE_LINES;
@@ -118,14 +118,16 @@ static bool take_label(struct sd_slice *text, struct sd_slice *rank)
     int64_t number;
     sd_skip_blanks(&rest);
     bool is_bracketed = sd_take(&rest, "[");
-    if (is_bracketed && !sd_take_letters(&rest).len && !sd_take(&rest, "1,"))
+    const char *comma = is_bracketed ? memchr(rest.at, ',', sd_span_without(rest, ']')) : NULL;
+    if (comma)
+        rest = sd_slice_between(comma + 1, sd_slice_end(rest));
+    else if (is_bracketed && !sd_take_letters(&rest).len)
         return false;
     const char *digits = rest.at;
     if (!sd_take_digits(&rest, &number))
         return false;
     struct sd_slice found = sd_slice_between(digits, rest.at);
-    if (is_bracketed ? !sd_take(&rest, "]:") && !sd_take(&rest, "]<stdout>:")
-                     : !sd_take(&rest, ": "))
+    if (!sd_take(&rest, comma ? "]<stdout>:" : is_bracketed ? "]:" : ": "))
         return false;
     *rank = rank->len ? sd_slice_between(rank->at, sd_slice_end(found)) : found;
     *text = rest;
@@ -228,7 +230,7 @@ static bool try_out(struct sd_slice text, int64_t *step)
     sd_scan_finish(&scan);
     sd_logbook_close(&scan.book, -1, NULL, NULL);
     sd_source_free(&source);
-    return scan.format != NULL;
+    return scan.format || scan.lesser_format;
 }
 
 bool sd_scan_recognises(struct sd_slice head)

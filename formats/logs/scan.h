@@ -19,9 +19,10 @@ struct sd_scan {
     struct sd_slice rank; /* from the line's label, such as "[rank3]:" or srun's "3: " */
     struct sd_slice body; /* the line without that label */
     const char *format;   /* what the log was recognised as */
-    bool has_content;     /* something of use was found, even if no step */
-    bool has_finished;    /* the job said that it reached its end */
-    int64_t step_line;    /* of the latest step */
+    const char *lesser_format; /* likewise, by lines that leave room for the job's own JSON lines */
+    bool has_content;          /* something of use was found, even if no step */
+    bool has_finished;         /* the job said that it reached its end */
+    int64_t step_line;         /* of the latest step */
 
     struct sd_stamps stamps;
     double first_yearless; /* stamp */
@@ -40,7 +41,7 @@ struct sd_line_format {
     void (*finish)(struct sd_scan *scan, void *state);
 };
 
-/* For formats: the line reports a step, whose values follow through the logbook. */
+/* For formats: the line reports a step, whose values follow. `format` may be NULL. */
 void sd_scan_step(struct sd_scan *scan, const char *format, int64_t step);
 /* For formats: takes all through `marker`, if it is there, and logs the number that follows. */
 bool sd_scan_value(struct sd_scan *scan, struct sd_slice *text, const char *marker,

@@ -57,8 +57,8 @@ static int read_text_log(struct sd_input *input, const struct sd_read_options *o
     sd_scan_finish(&scan);
     if (rc == 0)
         rc = check_content(&scan, pattern, err);
-    if (pattern)
-        scan.format = "pattern";
+    if (pattern || !scan.format)
+        scan.format = pattern ? "pattern" : scan.lesser_format;
     source->format = scan.format ? scan.format : source->log.has_nccl_lines ? "nccl_debug" : "text";
     rc = sd_logbook_close(&scan.book, rc, input, err);
     sd_pattern_free(pattern);

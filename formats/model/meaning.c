@@ -38,6 +38,8 @@ static const struct {
     /* verl and torchtune divide by 2^30. */
     {"perf/max_memory_allocated_gb", MEMORY(GIB, SD_MEMORY_ALLOCATOR)},
     {"perf/max_memory_reserved_gb", MEMORY(GIB, SD_MEMORY_RESERVED)},
+    {"actor/perf/max_memory_allocated_gb", MEMORY(GIB, SD_MEMORY_ALLOCATOR)},
+    {"actor/perf/max_memory_reserved_gb", MEMORY(GIB, SD_MEMORY_RESERVED)},
     {"peak_memory_alloc", MEMORY(GIB, SD_MEMORY_ALLOCATOR)},
     {"peak_memory_reserved", MEMORY(GIB, SD_MEMORY_RESERVED)},
     /* DeepSpeed's "step" is only the optimizer's part. */

@@ -104,7 +104,7 @@ static void find_warm_up(struct step_blocks *run, sd_warnings *warnings)
 
 static size_t block_start(const struct step_blocks *run, size_t block)
 {
-    return run->start + block * (run->scored->count - run->start) / run->blocks;
+    return run->start + block * (run->scored->count - run->start) / SD_MAX(run->blocks, 1);
 }
 
 /* The slower of the levels before and after a block, so that the edge of a shift is no stall. */

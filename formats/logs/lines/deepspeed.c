@@ -22,7 +22,8 @@ static void take(struct sd_scan *scan, void *state, struct sd_slice line)
     int64_t step;
     struct sd_number gib;
     if (step_before(line, sd_slice_find(line, ", RunningAvgSamplesPerSec="), &step)) {
-        sd_scan_step(scan, "deepspeed", step);
+        scan->lesser_format = "deepspeed";
+        sd_scan_step(scan, NULL, step);
         sd_scan_value(scan, &line, RATE "=", RATE);
         /* What it calls GB are GiB. */
         if (sd_scan_number(scan, &line, "MaxMemAllocated=", &gib))

@@ -223,7 +223,8 @@ static void take(struct sd_scan *scan, void *context, struct sd_slice line)
     line = scan->body;
     size_t prefix_words;
     if (take_comment_mark(&line, &prefix_words)) {
-        state->prefix_words = prefix_words;
+        if (!state->is_open)
+            state->prefix_words = prefix_words;
         take_comment(scan, state, sd_slice_trim(line));
         return;
     }

@@ -111,7 +111,7 @@ static void take(struct sd_scan *scan, void *context, struct sd_slice line)
     log_dict(scan, state, state->bar.total ? state->bar.step : state->dicts);
     /* The closing dict is no step, so a traceback after it does not spoil the run. */
     scan->has_finished |= sd_slice_find(line, "'train_steps_per_second':") != NULL;
-    scan->format = scan->format ? scan->format : "hf_trainer";
+    scan->lesser_format = "hf_trainer";
     scan->has_content = true;
     scan->step_line = scan->line;
     state->dicts++;

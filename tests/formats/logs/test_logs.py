@@ -151,7 +151,7 @@ def test_a_time_that_is_no_measurement_is_left_out(tmp_path, cell):
 def test_a_job_that_resumes_at_the_next_step_warms_up_again(tmp_path):
     log = "".join(
         "[before the start of training step] datetime: 2026-03-01 10:00:00\n" * (n % 20 == 1)
-        + f" iteration {n}/ 40 | elapsed time per iteration (ms): {500.5 + 9000 * (n % 20 == 1)} |\n"
+        + f" iteration {n}/ 40 | elapsed time per iteration (ms): {500 + 9e3 * (n % 20 == 1)} |\n"
         for n in range(1, 41)
     )
     summary = report("summary", write(tmp_path / "log", log))

@@ -135,12 +135,13 @@ def prefixed(prefix):
     [
         TABLE.replace("sum", ""),
         prefixed("[0] "),
-        prefixed("node-7: "),
+        prefixed("node-7: ").replace("  65536", "  see note #3\nnode-7:   65536"),
+        prefixed("[prterun-node-41@1,0]<stdout>:"),
         prefixed("2026-03-01T10:00:07.123456789Z "),
         prefixed("[1,0]<stdout>:").replace("  -1", "  -1[1,0]<stdout>:"),
         "[1,0]<stdout>:node:9:9 [0] NCCL INFO Channel 00\n" * 2000 + prefixed("[1,0]<stdout>:"),
     ],
-    ids=["blank redop", "mpiexec", "pdsh", "kubectl", "tags within rows", "after much INFO"],
+    ids=["blank redop", "mpiexec", "pdsh", "MPI 5", "kubectl", "tags in rows", "much INFO"],
 )
 def test_the_same_nccl_table_however_it_was_launched(tmp_path, text):
     assert cells_of(write(tmp_path / "a", text)) == cells_of(write(tmp_path / "b", TABLE))

@@ -11,7 +11,7 @@ import statistics
 
 import pytest
 from made import field, write
-from made_logs import framed, double_field
+from made_logs import double_field, framed
 from support import DATA, refusal, report, warning_codes
 
 REAL = DATA / "logs"
@@ -50,6 +50,25 @@ def test_the_trainers_average_since_the_start_is_undone():
     rates = [128 / (after - before) for before, after in zip(clock, clock[1:])]
     steps = report("summary", path, "--skip=0")["steps"]
     assert steps["median"] == pytest.approx(statistics.median(rates), rel=0.005)
+
+
+def test_the_average_is_undone_without_the_runtime_too(tmp_path):
+    def record(n):
+        seen = {"train/num_input_tokens_seen": 4000 * n, "train/global_step": 10 * n}
+        return row(**seen, **{"train/train_tokens_per_second": 4000 * n / (30 + 2 * n)})
+
+    summary = summary_of(tmp_path, "".join(map(record, range(1, 20))))
+    assert summary["steps"]["score"] == pytest.approx(2000)
+
+
+def test_a_jobs_own_json_lines_are_read_among_deepspeeds(tmp_path):
+    lines = (WITH_LOSS[form](n, 0.8, "2.5") for n in range(12) for form in ("deepspeed", "jsonl"))
+    assert summary_of(tmp_path, "".join(lines))["steps"]["score"] == 0.8
+
+
+def test_a_log_with_a_loss_and_no_speed_still_gives_its_counts(tmp_path):
+    log = "".join(f"step {n} loss 2.5\n" for n in range(12)) + "timed out\n"
+    assert summary_of(tmp_path, log, "--count", "timed out")["counts"][0]["count"] == 1
 
 
 def test_lightning_needs_its_throughput_monitor_or_tensorboard():
