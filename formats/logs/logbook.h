@@ -19,6 +19,7 @@ struct sd_log_column {
     bool is_whole; /* never sampled */
     struct sd_series series;
     struct sd_stepper stepper;
+    char latest_size[24];      /* the text of a memory figure, which seldom changes */
     int64_t latest_not_finite; /* step */
 };
 
@@ -82,11 +83,20 @@ static inline struct sd_log_column *sd_logbook_column(struct sd_logbook *book, s
 }
 
 /* Whether the text of a value can be passed over: it is finite, and the sample leaves it out. */
-static inline bool sd_column_skips(const struct sd_logbook *book,
-                                   const struct sd_log_column *column, struct sd_slice value)
+static inline bool sd_column_skips(const struct sd_logbook *book, struct sd_log_column *column,
+                                   struct sd_slice value)
 {
-    return book->step_hash & column->series.sample_mask && sd_is_digit(sd_peek(value)) &&
-           column->meaning.role < SD_VALUE_MEMORY;
+    if (!(book->step_hash & column->series.sample_mask) || !sd_is_digit(sd_peek(value)))
+        return false;
+    if (column->meaning.role < SD_VALUE_MEMORY)
+        return true;
+    /* Any value of memory may be its peak, unless it has just been seen. */
+    if (value.len >= sizeof column->latest_size)
+        return false;
+    if (!column->latest_size[value.len] && memcmp(column->latest_size, value.at, value.len) == 0)
+        return true;
+    *(char *)mempcpy(column->latest_size, value.at, value.len) = '\0';
+    return false;
 }
 /* A value, finite or not, in the unit of the column's name, or in `unit` if that is one of time or
  * size. */

@@ -142,7 +142,7 @@ static bool can_be_unit(struct sd_slice text)
 static int take_values(struct reading *reading, struct sd_error *err)
 {
     struct sd_logbook *book = &reading->scan.book;
-    for (size_t i = 0; i < reading->columns.len; i++) {
+    for (size_t i = 0, count = reading->columns.len; i < count; i++) {
         if (reading->columns.at[i] == SD_NO_NAME)
             continue;
         struct sd_log_column *column = &book->columns.at[reading->columns.at[i]];
@@ -183,7 +183,7 @@ static int take_row(struct reading *reading, struct sd_error *err)
         sd_scan_line(scan, table->text);
     else
         scan->line++;
-    bool is_cut = sd_lines_unfinished(table->lines) && table->width < table->names.len;
+    bool is_cut = table->width < table->names.len && sd_lines_unfinished(table->lines);
     if (is_cut || (reading->step >= 0 && !take_step(table->cells.at[reading->step], &step))) {
         leave_out(reading);
         return 0;

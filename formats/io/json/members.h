@@ -24,14 +24,12 @@ struct sd_members {
 
 SD_JSON_INLINE struct sd_members sd_members_of(struct sd_json_value container)
 {
-    struct sd_members members = {sd_json_over(container.text.at, sd_slice_end(container.text)),
-                                 {"", 0},
-                                 .close = container.kind == SD_JSON_ARRAY ? ']' : '}'};
-    if (container.kind == SD_JSON_OBJECT || container.kind == SD_JSON_ARRAY)
-        members.has_more = sd_json_open(&members.json, *container.text.at);
-    else
-        members.json.state = SD_JSON_BAD;
-    return members;
+    bool is_container = container.kind == SD_JSON_OBJECT || container.kind == SD_JSON_ARRAY;
+    char close = container.kind == SD_JSON_ARRAY ? ']' : '}';
+    struct sd_json json = {container.text.at + is_container, sd_slice_end(container.text),
+                           sd_json_isas()->close, is_container ? SD_JSON_OK : SD_JSON_BAD};
+    bool has_more = is_container && !sd_json_take(&json, close);
+    return (struct sd_members){json, {"", 0}, .close = close, .has_more = has_more};
 }
 
 SD_JSON_INLINE bool sd_next_member(struct sd_members *members)

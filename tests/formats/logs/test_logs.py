@@ -71,6 +71,13 @@ def test_quantiles_of_a_long_log_are_exact(tmp_path, digits):
     assert steps["score"] == pytest.approx(p99, rel=1e-12)
 
 
+def test_one_peak_of_memory_is_found_in_a_long_log(tmp_path):
+    sizes = {30_001: 15100, 30_002: 151, 30_003: 1511}
+    rows = "".join(f"{n},1.5,{sizes.get(n, 1510)}\n" for n in range(40_000))
+    summary = report("summary", write(tmp_path / "log", "step,duration_s,peak_bytes\n" + rows))
+    assert summary["memory"]["allocator_peak_bytes"] == 15100
+
+
 def test_torchtitan_is_a_rate_with_reserved_memory(tmp_path):
     log = lines(
         lambda n, ms: (
