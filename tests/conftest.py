@@ -12,6 +12,7 @@ ALLOWED_SKIPS = (
     "this tree is not a git checkout",
     "sanitizers need more address space",
     "that build's job is given the plugin",
+    "this system allows no user namespace",
     "the exports name this build's collector",
 )
 

@@ -6,6 +6,7 @@
 #include "analyze/cli/common.h"
 #include "analyze/cli/verdict.h"
 #include "analyze/experiment/attempt.h"
+#include "analyze/experiment/commits.h"
 #include "analyze/experiment/opening.h"
 #include "analyze/experiment/preflight.h"
 #include "analyze/experiment/progress.h"
@@ -39,8 +40,6 @@ static bool gate_misses_an_arm(const struct sd_plan *plan, struct sd_verdict *ve
 static int carry_out(struct sd_sweep_request *request, struct sd_ledger *ledger,
                      struct sd_error *err)
 {
-    if (signal(SIGINT, SIG_IGN) != SIG_IGN)
-        signal(SIGINT, say_how_to_resume);
     struct sd_sweep sweep = {&request->plan, ledger};
     int rc = sd_sweep_run(&sweep, err);
     bool is_incomplete = rc == 0 && gate_misses_an_arm(&request->plan, &sweep.evaluation.verdict);
@@ -55,23 +54,34 @@ static int carry_out(struct sd_sweep_request *request, struct sd_ledger *ledger,
     return rc;
 }
 
-static int sweep(struct sd_sweep_request *request, struct sd_error *err)
+int sd_begin_request(struct sd_sweep_request *request, struct sd_ledger *ledger,
+                     struct sd_error *err)
 {
     struct sd_plan *plan = &request->plan;
+    *ledger = (struct sd_ledger){0};
     if (sd_destination_check(&request->to, err) < 0 || sd_plan_check(plan, err) < 0 ||
+        sd_resolve_commits(plan, err) < 0 ||
         (!request->dry_run &&
          (sd_plan_check_program(plan, err) < 0 || sd_sweep_lock(plan->directory, err) < 0)))
         return -1;
-    struct sd_ledger ledger;
     sd_warnings warnings = {0};
     sd_plan_lint(plan, &warnings);
-    int rc = sd_sweep_open(plan, &ledger, &warnings, err);
-    if (rc == 0) {
+    int rc = sd_sweep_open(plan, ledger, &warnings, err);
+    if (rc == 0)
         sd_print_warnings(&warnings);
-        rc = request->dry_run ? sd_print_schedule(plan, &ledger, err)
-                              : carry_out(request, &ledger, err);
-    }
     sd_warnings_free(&warnings);
+    if (signal(SIGINT, SIG_IGN) != SIG_IGN)
+        signal(SIGINT, say_how_to_resume);
+    return rc;
+}
+
+static int sweep(struct sd_sweep_request *request, struct sd_error *err)
+{
+    struct sd_ledger ledger;
+    int rc = sd_begin_request(request, &ledger, err);
+    if (rc == 0)
+        rc = request->dry_run ? sd_print_schedule(&request->plan, &ledger, err)
+                              : carry_out(request, &ledger, err);
     sd_ledger_free(&ledger);
     return rc;
 }
@@ -83,6 +93,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
     sd_plan_init(plan);
     const struct sd_option_group groups[] = {
         {sd_sweep_options, &request},
+        {sd_running_options, &request},
         {sd_criteria_options, &plan->criteria},
         {sd_gate_options, &request.fail_on},
         {sd_expect_options, &plan->criteria.policy.expectations},
@@ -115,7 +126,8 @@ const struct sd_command sd_sweep_command = {
     .usage = "-o DIR --arm NAME [VAR=VALUE]... ... [OPTION]... -- COMMAND...\n"
              "-o DIR --plan FILE [OPTION]...",
     .example = "stepdiff sweep -o proto --arm ll128 NCCL_PROTO=LL128 -- torchrun train.py\n"
-               "stepdiff sweep -o wave1 --plan nccl.plan --slurm jobs --sbatch '--nodes 16'",
+               "stepdiff sweep -o wave1 --plan nccl.plan --slurm jobs --sbatch '--nodes 16'\n"
+               "stepdiff sweep -o pr --commit main --arm pr --commit HEAD --build make -- ./bench",
     .run = run,
 };
 

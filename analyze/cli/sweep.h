@@ -18,9 +18,14 @@ struct sd_sweep_request {
     sd_strings kept;  /* strings that the plan borrows */
 };
 
-extern const struct sd_option sd_sweep_options[]; /* struct sd_sweep_request */
+/* The target of both is the request. `bisect` takes the second too. */
+extern const struct sd_option sd_sweep_options[], sd_running_options[];
 
 /* The field of both is the request. */
 sd_taker sd_take_arm_change, sd_take_plan_file;
+
+/* Checks the request, locks its directory, and opens the ledger, which the caller frees. */
+int sd_begin_request(struct sd_sweep_request *request, struct sd_ledger *ledger,
+                     struct sd_error *err);
 
 #endif

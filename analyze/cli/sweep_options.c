@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analyze/cli/sweep.h"
+#include "formats/base/files.h"
 #include "formats/io/shell.h"
 
 static struct sd_planned_arm *current_arm(struct sd_sweep_request *request, struct sd_error *err)
@@ -82,7 +83,7 @@ static int take_duration(void *field, const char *value, struct sd_error *err)
 
 static int take_mode(void *field, const char *value, struct sd_error *err)
 {
-    for (enum sd_wave_mode mode = SD_WAVE_JOBS; mode < SD_WAVE_MODES; mode++) {
+    for (enum sd_wave_mode mode = SD_WAVE_JOBS; mode <= SD_WAVE_ALLOCATION; mode++) {
         *(enum sd_wave_mode *)field = mode;
         if (strcasecmp(value, sd_wave_mode_names[mode]) == 0)
             return 0;
@@ -95,6 +96,47 @@ static int take_words(void *field, const char *value, struct sd_error *err)
     return sd_split_words(value, field, err);
 }
 
+/* Unlike a list of options, a command replaces the one given before. */
+static int take_command(void *field, const char *value, struct sd_error *err)
+{
+    sd_strings *words = field;
+    sd_strings_free(words);
+    if (sd_split_words(value, words, err) < 0)
+        return -1;
+    return words->len ? 0 : sd_fail(err, "no command is given");
+}
+
+static int take_launcher(void *field, const char *value, struct sd_error *err)
+{
+    struct sd_plan *plan = field;
+    if (plan->mode == SD_WAVE_LOCAL)
+        plan->mode = SD_WAVE_LAUNCHER;
+    if (!sd_is_regular(value))
+        return take_command(&plan->launcher, value, err);
+    /* A path may hold blanks. */
+    sd_strings_free(&plan->launcher);
+    sd_push(&plan->launcher, sd_format("%s%s", strchr(value, '/') ? "" : "./", value));
+    return 0;
+}
+
+static int take_commit(void *field, const char *value, struct sd_error *err)
+{
+    struct sd_sweep_request *request = field;
+    struct sd_planned_arm *arm =
+        &request->plan.arms.at[request->arm == SIZE_MAX ? 0 : request->arm];
+    free(arm->commit);
+    arm->commit = sd_strdup(value);
+    return *value ? 0 : sd_fail(err, "no revision is given");
+}
+
+static int take_parallel(void *field, const char *value, struct sd_error *err)
+{
+    const int64_t *count = field;
+    if (sd_take_count(field, value, err) < 0 || *count < 1 || *count > SD_MOST_SLOTS)
+        return sd_fail(err, "'%s' is not a number from 1 to %d", value, SD_MOST_SLOTS);
+    return 0;
+}
+
 static int take_seed(void *field, const char *value, struct sd_error *err)
 {
     if (sd_take_count(field, value, err) < 0)
@@ -105,31 +147,48 @@ static int take_seed(void *field, const char *value, struct sd_error *err)
 #define AT(field) offsetof(struct sd_sweep_request, field)
 
 const struct sd_option sd_sweep_options[] = {
-    {"output", 'o', "DIR", "the sweep's directory: new, or one to resume", sd_take_string,
-     AT(plan.directory)},
     {"plan", 0, "FILE", "take arms, options and the command from a plan file", sd_take_plan_file},
     {"arm", 0, "NAME", "an arm; its VAR=VALUE, VAR+=VALUE and @FILE follow", take_arm},
     {"args", 0, "WORDS", "more arguments for the command, in the preceding arm", take_arguments},
+    {"commit", 0, "REV", "run the preceding arm, or else the control, in a checkout of REV",
+     take_commit},
     {"wave", 0, "LIST", "run the preceding arm in these waves only, as in 1,3-4", take_pins},
-    {"env", 0, "VAR=VALUE", "a variable, or @FILE, for every run; may repeat", take_shared_change},
     {"waves", 0, "N", "run each arm exactly N times, instead of until decided", take_wave_count,
      AT(plan.waves)},
     {"max-waves", 0, "N", "give up on an undecided arm after N waves (20)", take_wave_count,
      AT(plan.max_waves)},
     {"budget", 0, "TIME", "begin no wave that would take the runs past TIME", take_duration,
      AT(plan.budget_s)},
-    {"timeout", 0, "TIME", "fail a run that takes longer", take_duration, AT(plan.timeout_s)},
     {"stack", 0, NULL, "combine the winners, and confirm that on fresh runs", sd_take_flag,
      AT(plan.stack)},
     {"seed", 0, "N", "decides the order of the arms", take_seed, AT(plan.seed)},
+    {"dry-run", 'n', NULL, "print the schedule, and run nothing", sd_take_flag, AT(dry_run)},
+    {0},
+};
+
+const struct sd_option sd_running_options[] = {
+    {"output", 'o', "DIR", "the directory for the runs: new, or one to resume", sd_take_string,
+     AT(plan.directory)},
+    {"env", 0, "VAR=VALUE", "a variable, or @FILE, for every run; may repeat", take_shared_change},
+    {"timeout", 0, "TIME", "fail a run that takes longer", take_duration, AT(plan.timeout_s)},
     {"no-trace", 0, NULL, "attach no collector to any run", sd_take_flag, AT(plan.no_trace)},
     {"trace-steps", 0, "A-B", "trace only steps A to B of every run", sd_take_range,
      AT(plan.trace_steps)},
     {"no-memsets", 0, NULL, "time no memsets in any run", sd_take_flag, AT(plan.no_memsets)},
+    {"build", 0, "WORDS", "the command that builds a checkout", take_command, AT(plan.build)},
+    {"serve", 0, "WORDS", "start this server for each run; COMMAND is then its load", take_command,
+     AT(plan.server)},
+    {"ready", 0, "WORDS", "a command that succeeds once the server answers", take_command,
+     AT(plan.ready)},
+    {"via", 0, "WORDS", "start each run through a wrapper, as in 'ssh node7 {}'", take_command,
+     AT(plan.via)},
+    {"parallel", 0, "N", "make N runs at a time, in slots 0 to N-1", take_parallel,
+     AT(plan.parallel)},
+    {"launcher", 0, "PROGRAM", "submit each run to a scheduler through PROGRAM", take_launcher,
+     AT(plan)},
     {"slurm", 0, "MODE", "jobs or allocation: a Slurm job for each run, or one for each wave",
      take_mode, AT(plan.mode)},
     {"sbatch", 0, "WORDS", "options for sbatch; may repeat", take_words, AT(plan.sbatch_options)},
-    {"dry-run", 'n', NULL, "print the schedule, and run nothing", sd_take_flag, AT(dry_run)},
     {"format", 0, "FORMAT", "text, json, md, html or csv: of the final report", sd_take_string,
      AT(to.format)},
     {0},

@@ -52,9 +52,10 @@ static int take_arm_key(struct sd_sweep_request *request, const char *name, cons
         return sd_take_arm_change(request, value, err);
     if (sd_same(name, "expect"))
         return take(request, name, keep(request, sd_format("%s:%s", arm, value)), err);
-    if (sd_same(name, "args") || sd_same(name, "wave"))
+    if (sd_same(name, "args") || sd_same(name, "wave") || sd_same(name, "commit"))
         return take(request, name, value, err);
-    return sd_fail(err, "an arm takes variables, env, args, expect and wave; '%s' is none", name);
+    return sd_fail(err, "an arm takes variables, env, args, commit, expect and wave; '%s' is none",
+                   name);
 }
 
 static bool is_one_of(const char *name, const char *const *names)
@@ -67,8 +68,9 @@ static bool is_one_of(const char *name, const char *const *names)
 static int take_entry(struct sd_sweep_request *request, const struct sd_plan_line *line,
                       struct sd_error *err)
 {
-    static const char *const of_words[] = {"command", "args", "sbatch", NULL};
-    static const char *const of_arms[] = {"env", "args", "expect", "wave", "waves", NULL};
+    static const char *const of_words[] = {"command", "args",  "sbatch", "via",
+                                           "serve",   "ready", "build",  NULL};
+    static const char *const of_arms[] = {"env", "args", "expect", "wave", "waves", "commit", NULL};
     char *name = sd_strdup(line->key);
     bool has_capitals = false;
     for (char *letter = name; *letter; letter++) {

@@ -18,15 +18,12 @@ struct sd_attempt {
 
 /* Returns the command and the variables that start that process. The caller frees both. */
 struct sd_task sd_attempt_task(const struct sd_plan *plan, const struct sd_ledger *ledger,
-                               struct sd_run_name run);
+                               struct sd_run_name run, int64_t slot);
 
 /*
  * Returns 0 once the run is finished, well or not, and -1 on an error. Returns 1 if the run does
  * not count, because it was told to stop or its log could not be kept.
  */
 int sd_attempt_make(const struct sd_attempt *attempt, struct sd_error *err);
-
-/* Reads the monotonic clock. */
-double sd_seconds_now(void);
 
 #endif

@@ -4,10 +4,12 @@
 
 #include "formats/base/files.h"
 #include "formats/io/text/lines.h"
+#include "formats/model/server_log.h"
 #include "formats/reader.h"
 #include "formats/wire/kept_settings.h"
 
 enum {
+    LAST_LINES = 3,
     LONGEST_QUOTE = 160,
     /* A shorter value, as in USE_TOKEN=1, would be found in any line. */
     SHORTEST_SECRET = 4,
@@ -64,15 +66,18 @@ static char *find_line(const char *path, int64_t number)
     return found;
 }
 
-static void add_quote(struct sd_text *failure, const char *line, char *const *command)
+/* Returns whether it did. */
+static bool add_quote(struct sd_text *failure, const char *before, const char *line,
+                      char *const *command)
 {
     if (sd_argument_is_secret(NULL, line) || repeats_secret(line, command, true) ||
         repeats_secret(line, environ, false))
-        return;
+        return false;
     size_t len = strnlen(line, LONGEST_QUOTE);
     while (len && (line[len] & 0xc0) == 0x80)
         len--;
-    sd_text_printf(failure, ": \"%.*s%s\"", (int)len, line, line[len] ? "..." : "");
+    sd_text_printf(failure, "%s\"%.*s%s\"", before, (int)len, line, line[len] ? "..." : "");
+    return true;
 }
 
 static void add_cause_in(struct sd_text *failure, const char *log, char *const *command)
@@ -87,7 +92,7 @@ static void add_cause_in(struct sd_text *failure, const char *log, char *const *
     char *line =
         command ? find_line(log, place ? strtoll(place + strlen("(line "), NULL, 10) : 0) : NULL;
     if (line)
-        add_quote(failure, line, command);
+        add_quote(failure, ": ", line, command);
     free(line);
     sd_source_free(&source);
 }
@@ -102,4 +107,31 @@ void sd_add_cause(struct sd_text *failure, const char *directory, char *const *c
         if (failure->len == before && sd_starts_with(strrchr(*path, '/'), "/output"))
             add_cause_in(failure, *path, command);
     sd_strings_free(&paths);
+}
+
+void sd_add_last_lines(struct sd_text *failure, const char *path, char *const *command)
+{
+    struct sd_error may_be_missing;
+    struct sd_input *input = sd_input_open(path, &may_be_missing);
+    if (!input)
+        return;
+    struct sd_lines *lines = sd_lines_open(input);
+    char *last[LAST_LINES] = {0};
+    size_t count = 0;
+    for (struct sd_slice line; sd_lines_next(lines, &line, &may_be_missing) > 0;) {
+        line = sd_slice_trim(line);
+        if (!line.len || sd_slice_is(line, SD_SERVER_LOG_HEADING))
+            continue;
+        free(last[count % LAST_LINES]);
+        last[count++ % LAST_LINES] = sd_slice_dup(line);
+    }
+    const char *before = "; its last lines: ";
+    for (size_t i = 0; i < LAST_LINES; i++) {
+        char *line = last[(count + i) % LAST_LINES];
+        if (line && add_quote(failure, before, line, command))
+            before = ", ";
+        free(line);
+    }
+    sd_lines_close(lines);
+    sd_input_close(input);
 }

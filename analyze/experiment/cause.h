@@ -11,4 +11,7 @@
  */
 void sd_add_cause(struct sd_text *failure, const char *directory, char *const *command);
 
+/* Appends the last lines of a file, but none that may hold a secret of `command` or of ours. */
+void sd_add_last_lines(struct sd_text *failure, const char *path, char *const *command);
+
 #endif

@@ -12,8 +12,9 @@ enum {
 };
 
 /* The sweep sets these itself, so that every run is recorded in the same way. */
-static const char *const reserved[] = {"STEPDIFF_DIR", "STEPDIFF_RUN_ID", "STEPDIFF_TRACE_STEPS",
-                                       "STEPDIFF_ARM", "STEPDIFF_WAVE",   "STEPDIFF_NO_MEMSETS"};
+static const char *const reserved[] = {"STEPDIFF_DIR",  "STEPDIFF_RUN_ID", "STEPDIFF_TRACE_STEPS",
+                                       "STEPDIFF_ARM",  "STEPDIFF_WAVE",   "STEPDIFF_NO_MEMSETS",
+                                       "STEPDIFF_SLOT", "STEPDIFF_JOB"};
 
 static void insert(sd_changes *changes, const char *name, const char *value, bool extends)
 {
@@ -114,7 +115,7 @@ static const char *separator(const char *name, const char *extension)
     return is_list ? "," : " ";
 }
 
-static char *apply(const struct sd_change *change, const char *before)
+char *sd_change_apply(const struct sd_change *change, const char *before)
 {
     if (!change->extends)
         return sd_strdup(change->value);
@@ -129,7 +130,7 @@ char *sd_changed_value(const sd_changes *changes, const char *name, const char *
     SD_EACH (change, changes) {
         if (!sd_same(change->name, name))
             continue;
-        char *next = apply(change, value);
+        char *next = sd_change_apply(change, value);
         free(value);
         value = next;
     }
@@ -166,6 +167,14 @@ void sd_changes_settings(const sd_changes *changes, sd_facts *settings)
     }
 }
 
+bool sd_change_is_secret(const struct sd_change *change)
+{
+    char *entry = sd_format("%s=%s", change->name, change->value ? change->value : "");
+    bool is_secret = change->value && sd_argument_is_secret(NULL, entry);
+    free(entry);
+    return is_secret;
+}
+
 void sd_changes_describe(struct sd_text *text, const sd_changes *changes, bool in_full)
 {
     SD_EACH (change, changes) {
@@ -174,11 +183,9 @@ void sd_changes_describe(struct sd_text *text, const sd_changes *changes, bool i
         if (!change->value)
             continue;
         sd_text_puts(text, change->extends ? "+=" : "=");
-        char *entry = sd_format("%s=%s", change->name, change->value);
-        if (!in_full && sd_argument_is_secret(NULL, entry))
+        if (!in_full && sd_change_is_secret(change))
             sd_text_puts(text, SD_WITHHELD);
         else
             sd_quote_word(text, change->value);
-        free(entry);
     }
 }

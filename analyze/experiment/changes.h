@@ -23,7 +23,8 @@ int sd_changes_parse(sd_changes *changes, const char *word, const char *base, st
 void sd_changes_add_all(sd_changes *changes, const sd_changes *others);
 void sd_changes_free(sd_changes *changes);
 
-/* Returns the new value of a variable that held `before`. Either may be NULL, for unset. */
+/* These return the new value of a variable that held `before`. Either may be NULL, for unset. */
+char *sd_change_apply(const struct sd_change *change, const char *before);
 char *sd_changed_value(const sd_changes *changes, const char *name, const char *before);
 /* Applies the changes to our own values, and appends NAME=VALUE, or NAME for an unset one. */
 void sd_changes_resolve(const sd_changes *changes, sd_strings *variables);
@@ -31,5 +32,7 @@ void sd_changes_resolve(const sd_changes *changes, sd_strings *variables);
 void sd_changes_settings(const sd_changes *changes, sd_facts *settings);
 /* Appends them as a shell's words, with secrets withheld unless `in_full`. */
 void sd_changes_describe(struct sd_text *text, const sd_changes *changes, bool in_full);
+
+bool sd_change_is_secret(const struct sd_change *change);
 
 #endif

@@ -2,47 +2,43 @@
 
 #include <stdio.h>
 
-#include "analyze/experiment/attempt.h"
 #include "analyze/experiment/cause.h"
 #include "analyze/experiment/progress.h"
+#include "analyze/experiment/submission.h"
+#include "analyze/experiment/supervise.h"
 
 enum {
     MOST_RESUBMISSIONS = 3,
-    /* How long a job may stay unlisted before it is taken never to have reached the queue. */
-    UNCONFIRMED_WAIT_S = 10,
     /* How long an accepted job may stay unlisted. Some sites answer squeue from a cache. */
     FIRST_LISTING_WAIT_S = 300,
     /* How long a result may take to show on a network file system after its job has gone. */
     RESULT_WAIT_S = 30,
+    /* How long a launcher may fail to give the output of a job that it calls done. */
+    OUTPUT_WAIT_S = 600,
 };
 
-struct sd_wave *sd_jobs_wave(const struct sd_wave_jobs *all)
+struct sd_wave *sd_job_wave(const struct sd_wave_jobs *all, const struct sd_wave_job *job)
 {
-    return &all->ledger->waves.at[all->number - 1];
+    return &all->ledger->waves.at[job->wave - 1];
 }
 
 struct sd_wave_run *sd_job_due_run(const struct sd_wave_jobs *all, const struct sd_wave_job *job)
 {
     for (size_t i = job->first; i < job->end; i++)
-        if (!sd_jobs_wave(all)->runs.at[i].finished)
-            return &sd_jobs_wave(all)->runs.at[i];
+        if (!sd_job_wave(all, job)->runs.at[i].finished)
+            return &sd_job_wave(all, job)->runs.at[i];
     return NULL;
+}
+
+struct sd_run_name sd_job_due_name(const struct sd_wave_jobs *all, const struct sd_wave_job *job)
+{
+    return (struct sd_run_name){sd_job_due_run(all, job)->arm, job->wave};
 }
 
 enum sd_submission sd_job_submit(const struct sd_wave_jobs *all, struct sd_wave_job *job,
                                  struct sd_error *err)
 {
-    char *relative = sd_store_work_path(sd_ledger_store(all->ledger), "");
-    char *logs = realpath(relative, NULL);
-    struct sd_job request = {job->reference.name, .options = &all->plan->sbatch_options,
-                             .log_directory = logs ? logs : relative};
-    for (size_t i = job->first; i < job->end; i++) {
-        const struct sd_wave_run *run = &sd_jobs_wave(all)->runs.at[i];
-        if (!run->finished)
-            sd_push(&request.tasks, sd_attempt_task(all->plan, all->ledger,
-                                                    (struct sd_run_name){run->arm, all->number}));
-    }
-    enum sd_submission answer = all->launcher->submit(&request, &job->reference.handle, err);
+    enum sd_submission answer = sd_submit(all, job, err);
     job->since = sd_seconds_now();
     if (answer == SD_SUBMISSION_ACCEPTED) {
         job->phase = SD_PHASE_ACCEPTED;
@@ -50,20 +46,14 @@ enum sd_submission sd_job_submit(const struct sd_wave_jobs *all, struct sd_wave_
         job->phase = SD_PHASE_UNCONFIRMED;
         answer = job->unconfirmed++ < MOST_RESUBMISSIONS ? answer : SD_SUBMISSION_REFUSED;
     }
-    SD_EACH (task, &request.tasks) {
-        sd_strings_free(&task->command);
-        sd_strings_free(&task->variables);
-    }
-    sd_vec_free(&request.tasks);
-    free(logs);
-    free(relative);
     return answer;
 }
 
 static void stop_following(struct sd_wave_job *job)
 {
     free(job->reference.handle);
-    job->reference.handle = NULL;
+    free(job->reference.files);
+    job->reference.handle = job->reference.files = NULL;
     job->phase = SD_PHASE_UNSENT;
     job->is_inherited = false;
 }
@@ -73,10 +63,10 @@ static int fail_run(const struct sd_wave_jobs *all, struct sd_wave_job *job, con
                     struct sd_error *err)
 {
     struct sd_store store = sd_ledger_store(all->ledger);
-    struct sd_run_name run = {sd_job_due_run(all, job)->arm, all->number};
+    struct sd_run_name run = sd_job_due_name(all, job);
     const char *handle = job->reference.handle ? job->reference.handle : job->reference.name;
     struct sd_text failure = {0};
-    sd_text_printf(&failure, "its %s job %s %s", all->launcher->name, handle, how);
+    sd_text_printf(&failure, "its %s job %s %s", all->launcher.name, handle, how);
     char *attempt = sd_store_last_attempt(store, run);
     if (attempt)
         sd_add_cause(&failure, attempt, NULL);
@@ -96,10 +86,10 @@ static int fail_run(const struct sd_wave_jobs *all, struct sd_wave_job *job, con
 }
 
 /* Fails if the run's last attempt could not keep its log, which more attempts would not mend. */
-static int check_last_attempt(const struct sd_wave_jobs *all, const char *arm, struct sd_error *err)
+static int check_last_attempt(const struct sd_wave_jobs *all, const struct sd_wave_job *job,
+                              struct sd_error *err)
 {
-    char *attempt =
-        sd_store_last_attempt(sd_ledger_store(all->ledger), (struct sd_run_name){arm, all->number});
+    char *attempt = sd_job_last_attempt(all, job);
     char *fault = attempt ? sd_store_log_fault(attempt) : NULL;
     int rc = fault ? sd_fail(err,
                              "%s: the run's log was cut short (%s), so it does not count; once "
@@ -116,18 +106,21 @@ static int update_ended(const struct sd_wave_jobs *all, struct sd_wave_job *job,
                         const struct sd_job_status *status, struct sd_error *err)
 {
     const char *arm = sd_job_due_run(all, job)->arm;
-    int rc = check_last_attempt(all, arm, err);
-    if (rc == 0 && !all->launcher->has_queue)
-        return sd_fail(err, "the run of %s was interrupted; the same command resumes", arm);
+    int rc = check_last_attempt(all, job, err);
+    if (rc == 0 && !all->launcher.has_queue)
+        return sd_fail(err, "the run of %s %s; the same command resumes", arm,
+                       *status->word ? "could not be made" : "was interrupted");
     if (rc < 0 && !job->is_inherited)
         return -1;
     if (status->state == SD_JOB_DONE && sd_seconds_now() - job->since < RESULT_WAIT_S)
         return 0;
-    job->ended = *status;
+    /* A script's job is known by its files, so it cannot be mistaken for its successor. */
+    if (!job->reference.files)
+        job->ended = *status;
     /* Resuming a sweep asks again for any run whose job has ended meanwhile, unless it failed. */
     bool is_wanted_again = job->is_inherited && (rc < 0 || status->state != SD_JOB_FAILED);
     if (is_wanted_again || (status->state == SD_JOB_LOST && job->losses++ < MOST_RESUBMISSIONS)) {
-        sd_tell("wave %lld: %s is submitted again", (long long)all->number, arm);
+        sd_tell("wave %lld: %s is submitted again", (long long)job->wave, arm);
         stop_following(job);
         return 0;
     }
@@ -137,6 +130,31 @@ static int update_ended(const struct sd_wave_jobs *all, struct sd_wave_job *job,
     return fail_run(all, job, how, err);
 }
 
+/* Handles a script that has ended. Its result, if it has one, is in its output. */
+static int update_ended_script(const struct sd_wave_jobs *all, struct sd_wave_job *job,
+                               const struct sd_job_status *status, struct sd_error *err)
+{
+    enum sd_collection result = check_last_attempt(all, job, err) < 0
+                                    ? SD_COLLECTION_NO_RESULT
+                                    : sd_collect_script(all, job, err);
+    if (result == SD_COLLECTION_FAILED)
+        return -1;
+    if (result == SD_COLLECTION_FINISHED) {
+        stop_following(job);
+        return 0;
+    }
+    double waited = sd_seconds_now() - job->since;
+    if (result == SD_COLLECTION_NO_ANSWER && status->state == SD_JOB_DONE)
+        return waited < OUTPUT_WAIT_S ? 0 : -1;
+    if (result == SD_COLLECTION_NO_ANSWER && waited < all->launcher.unconfirmed_s)
+        return 0;
+    /* The launcher may only have lost sight of the job, which must not run beside its successor. */
+    struct sd_error probably_gone;
+    if (status->state == SD_JOB_LOST)
+        all->launcher.cancel(&all->launcher, job->reference, &probably_gone);
+    return update_ended(all, job, status, err);
+}
+
 /* Silence is no evidence that a job was lost, so one that was accepted is never repeated here. */
 static int update_unlisted(const struct sd_wave_jobs *all, struct sd_wave_job *job,
                            struct sd_error *err)
@@ -144,19 +162,27 @@ static int update_unlisted(const struct sd_wave_jobs *all, struct sd_wave_job *j
     double waited = sd_seconds_now() - job->since;
     if (job->phase == SD_PHASE_ACCEPTED && waited >= FIRST_LISTING_WAIT_S)
         return sd_fail(err, "%s accepted the job %s, but has not listed it for %d minutes",
-                       all->launcher->name, job->reference.name, FIRST_LISTING_WAIT_S / 60);
+                       all->launcher.name, job->reference.name, FIRST_LISTING_WAIT_S / 60);
     bool has_vanished = job->phase == SD_PHASE_LISTED && waited >= RESULT_WAIT_S;
-    if (!has_vanished && !(job->phase == SD_PHASE_UNCONFIRMED && waited >= UNCONFIRMED_WAIT_S))
+    if (!has_vanished &&
+        !(job->phase == SD_PHASE_UNCONFIRMED && waited >= all->launcher.unconfirmed_s))
         return 0;
+    if (job->reference.files && !has_vanished) {
+        sd_tell("wave %lld: no job has shown up for %s, so its script is submitted again",
+                (long long)job->wave, sd_job_due_run(all, job)->arm);
+        job->phase = SD_PHASE_UNSENT;
+        job->is_inherited = false;
+        return 0;
+    }
     /* If the job is only hidden from us, it must not run on unobserved. */
     struct sd_error probably_gone;
-    all->launcher->cancel(job->reference, &probably_gone);
+    all->launcher.cancel(&all->launcher, job->reference, &probably_gone);
     if (job->reference.handle)
         snprintf(job->ended.handle, sizeof job->ended.handle, "%s", job->reference.handle);
     if (has_vanished)
         return fail_run(all, job, "left the queue without a result", err);
-    sd_tell("wave %lld: %s has no job for %s, so one is submitted", (long long)all->number,
-            all->launcher->name, sd_job_due_run(all, job)->arm);
+    sd_tell("wave %lld: %s has no job for %s, so one is submitted", (long long)job->wave,
+            all->launcher.name, sd_job_due_run(all, job)->arm);
     stop_following(job);
     return 0;
 }
@@ -165,10 +191,12 @@ static void follow(const struct sd_wave_jobs *all, struct sd_wave_job *job,
                    const struct sd_job_status *status)
 {
     const struct sd_wave_run *due = sd_job_due_run(all, job);
-    if (due && status->state != SD_JOB_ENDING && !sd_same(status->word, job->last.word))
-        sd_tell("wave %lld: job %s (%s) is %s", (long long)all->number, status->handle, due->arm,
+    if (due && all->launcher.has_queue && status->state != SD_JOB_ENDING && *status->word &&
+        !sd_same(status->word, job->last.word))
+        sd_tell("wave %lld: job %s (%s) is %s", (long long)job->wave, status->handle, due->arm,
                 status->word);
-    job->last = *status;
+    if (*status->word)
+        job->last = *status;
     free(job->reference.handle);
     job->reference.handle = sd_strdup(status->handle);
     job->phase = SD_PHASE_LISTED;
@@ -183,7 +211,7 @@ int sd_job_update(const struct sd_wave_jobs *all, struct sd_wave_job *job,
     /* A job that is found by its name alone, and is not active, may be left from an earlier try. */
     bool expects_none =
         job->phase == SD_PHASE_UNSENT || (job->is_inherited && !job->reference.handle);
-    if (expects_none && status.state > SD_JOB_ACTIVE)
+    if (expects_none && !job->reference.files && status.state > SD_JOB_ACTIVE)
         job->ended = status;
     if (status.state != SD_JOB_UNLISTED &&
         (status.state == SD_JOB_ACTIVE || !sd_same(status.handle, job->ended.handle)))
@@ -196,6 +224,8 @@ int sd_job_update(const struct sd_wave_jobs *all, struct sd_wave_job *job,
         stop_following(job);
         return 0;
     }
-    return status.state == SD_JOB_UNLISTED ? update_unlisted(all, job, err)
-                                           : update_ended(all, job, &status, err);
+    if (status.state == SD_JOB_UNLISTED)
+        return update_unlisted(all, job, err);
+    return job->reference.files ? update_ended_script(all, job, &status, err)
+                                : update_ended(all, job, &status, err);
 }

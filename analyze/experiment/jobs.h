@@ -1,4 +1,5 @@
-/* The jobs of one wave, and what is done about each when the launcher reports on it. */
+/* The jobs of the waves that are being made, and what is done about each when the launcher reports
+ * on it. */
 #ifndef SD_EXPERIMENT_JOBS_H
 #define SD_EXPERIMENT_JOBS_H
 
@@ -14,6 +15,7 @@ enum sd_job_phase {
 
 struct sd_wave_job {
     struct sd_job_reference reference;
+    int64_t wave, slot;
     size_t first, end; /* its runs, by their place in the wave */
     enum sd_job_phase phase;
     double since;               /* when it was submitted or last seen alive */
@@ -26,15 +28,16 @@ struct sd_wave_job {
 struct sd_wave_jobs {
     const struct sd_plan *plan;
     struct sd_ledger *ledger;
-    int64_t number;
-    const struct sd_launcher *launcher;
+    int64_t first_wave, last_wave;
+    struct sd_launcher launcher;
     SD_VEC(struct sd_wave_job) jobs;
 };
 
-/* Returns the wave. The address is good until the ledger's list of waves next grows. */
-struct sd_wave *sd_jobs_wave(const struct sd_wave_jobs *all);
+/* Returns its wave. The address is good until the ledger's list of waves next grows. */
+struct sd_wave *sd_job_wave(const struct sd_wave_jobs *all, const struct sd_wave_job *job);
 /* Returns the job's first run that has not finished, or NULL. */
 struct sd_wave_run *sd_job_due_run(const struct sd_wave_jobs *all, const struct sd_wave_job *job);
+struct sd_run_name sd_job_due_name(const struct sd_wave_jobs *all, const struct sd_wave_job *job);
 
 /* Submits the job's unfinished runs. */
 enum sd_submission sd_job_submit(const struct sd_wave_jobs *all, struct sd_wave_job *job,

@@ -14,7 +14,12 @@ bool sd_is_sweep_directory(const char *path)
     return exists;
 }
 
-static void list_wave(const struct sd_ledger *ledger, int64_t number,
+bool sd_is_wall_metric(const char *metric)
+{
+    return metric && strcasecmp(metric, "wall") == 0;
+}
+
+static void list_wave(const struct sd_ledger *ledger, int64_t number, bool scores_wall,
                       struct sd_experiment *experiment)
 {
     const struct sd_wave *wave = &ledger->waves.at[number - 1];
@@ -28,10 +33,13 @@ static void list_wave(const struct sd_ledger *ledger, int64_t number,
             continue;
         struct sd_entry *entry = sd_experiment_add(experiment, run->arm);
         entry->wave = sd_format("%lld", (long long)number);
-        entry->order = wave->mode == SD_WAVE_JOBS ? 0 : run - wave->runs.at + 1;
+        entry->order = sd_wave_is_concurrent(wave) ? 0 : run - wave->runs.at + 1;
         entry->node = sd_strdup(run->outcome.node);
         entry->failure = sd_strdup(run->outcome.failure);
-        if (!entry->failure)
+        if (scores_wall)
+            entry->score =
+                run->outcome.command_s > 0 ? run->outcome.command_s : run->outcome.seconds;
+        else if (!entry->failure)
             entry->path =
                 sd_store_run_path(sd_ledger_store(ledger), (struct sd_run_name){run->arm, number});
     }
@@ -41,6 +49,8 @@ static void list_wave(const struct sd_ledger *ledger, int64_t number,
 static bool is_split(const struct sd_wave *wave)
 {
     const struct sd_wave_run *control = sd_wave_find(wave, SD_CONTROL_NAME);
+    if (!control || wave->parallel > 1)
+        return false;
     const struct sd_outcome *base = &control->outcome;
     SD_EACH (run, &wave->runs) {
         const struct sd_outcome *own = &run->outcome;
@@ -48,8 +58,8 @@ static bool is_split(const struct sd_wave *wave)
             continue;
         double gap = fmax(own->start_s, base->start_s) -
                      fmin(own->start_s + own->seconds, base->start_s + base->seconds);
-        if (wave->mode == SD_WAVE_JOBS ? gap > fmax(base->seconds, 60)
-                                       : !sd_same(own->node, base->node))
+        if (sd_wave_is_concurrent(wave) ? gap > fmax(base->seconds, 60)
+                                        : !sd_same(own->node, base->node))
             return true;
     }
     return false;
@@ -86,13 +96,22 @@ int sd_sweep_list(const char *path, struct sd_experiment *experiment, struct sd_
 {
     struct sd_ledger ledger;
     int rc = sd_ledger_load(&ledger, path, err);
+    const char *metric = criteria->reading.metric;
+    bool scores_wall =
+        sd_is_wall_metric(metric ? metric : sd_get_string(ledger.criteria, "metric"));
+    if (scores_wall) {
+        experiment->metric = sd_strdup("wall");
+        experiment->unit = "s";
+        experiment->direction = SD_LOWER_IS_BETTER;
+    }
     for (size_t i = 0; i < ledger.waves.len && rc == 0; i++)
-        list_wave(&ledger, (int64_t)i + 1, experiment);
+        list_wave(&ledger, (int64_t)i + 1, scores_wall, experiment);
     if (rc == 0 && !experiment->entries.len)
         rc = sd_fail(err, "%s: no run of this sweep has finished yet", path);
     if (rc == 0) {
         experiment->default_control = sd_strdup(SD_CONTROL_NAME);
         experiment->design = (struct sd_design){ledger.sequential, count_planned_arms(&ledger)};
+        sd_warn_all(&experiment->warnings, NULL, &ledger.warnings);
         warn_of_design(&ledger, &experiment->warnings);
         if (sd_criteria_restore(ledger.criteria, experiment, criteria, err) < 0)
             rc = sd_fail_within(err, "%s/" SD_LEDGER_FILE, path);

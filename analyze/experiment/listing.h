@@ -5,6 +5,8 @@
 #include "analyze/experiment/evaluation.h"
 
 bool sd_is_sweep_directory(const char *path);
+/* Whether --metric asks for the time of the whole command. No log is read then. */
+bool sd_is_wall_metric(const char *metric);
 
 /*
  * Lists the finished runs in the order of the schedule, sets the design, and fills in whatever

@@ -5,9 +5,10 @@
 #include <fcntl.h>
 #include <time.h>
 #include <unistd.h>
-#include <zlib.h>
 
+#include "analyze/experiment/fingerprint.h"
 #include "analyze/experiment/listing.h"
+#include "analyze/experiment/preflight.h"
 #include "formats/base/files.h"
 #include "formats/io/shell.h"
 #include "formats/wire/kept_settings.h"
@@ -52,28 +53,29 @@ int sd_sweep_lock(const char *directory, struct sd_error *err)
     return rc;
 }
 
-static uint32_t checksum(const char *text)
+static void update_setup(struct sd_ledger *ledger, const struct sd_planned_arm *arm,
+                         const sd_changes *changes, const sd_strings *words)
 {
-    return (uint32_t)crc32(0, (const Bytef *)text, (uInt)strlen(text));
-}
-
-static struct sd_fingerprint fingerprint_of(const sd_changes *changes, const sd_strings *words)
-{
-    struct sd_text shown = {0}, whole = {0};
-    sd_changes_describe(&shown, changes, false);
-    for (size_t i = 0; i < words->len; i++) {
-        sd_text_puts(&shown, shown.len ? " " : "");
-        if (sd_argument_is_secret(i ? words->at[i - 1] : NULL, words->at[i]))
-            sd_text_puts(&shown, SD_WITHHELD);
-        else
-            sd_quote_word(&shown, words->at[i]);
+    struct sd_setup *setup = NULL;
+    SD_EACH (known, &ledger->setups)
+        if (sd_same(known->arm, arm->name))
+            setup = known;
+    if (!setup)
+        (setup = sd_append(&ledger->setups))->arm = sd_strdup(arm->name);
+    sd_strings_free(&setup->settings);
+    sd_strings_free(&setup->arguments);
+    free(setup->commit);
+    setup->commit = sd_strdup(arm->commit);
+    SD_EACH (change, changes) {
+        const char *value = sd_change_is_secret(change) ? SD_WITHHELD : change->value;
+        sd_push(&setup->settings,
+                value ? sd_format("%s%s=%s", change->name, change->extends ? "+" : "", value)
+                      : sd_strdup(change->name));
     }
-    sd_changes_describe(&whole, changes, true);
-    sd_quote_words(&whole, words);
-    struct sd_fingerprint fingerprint = {sd_text_take(&shown),
-                                         checksum(whole.at ? whole.at : "") & 0xffff};
-    free(whole.at);
-    return fingerprint;
+    for (size_t i = 0; i < words->len; i++) {
+        bool is_secret = sd_argument_is_secret(i ? words->at[i - 1] : NULL, words->at[i]);
+        sd_push(&setup->arguments, sd_strdup(is_secret ? SD_WITHHELD : words->at[i]));
+    }
 }
 
 static bool has_begun(const struct sd_ledger *ledger, const char *arm)
@@ -112,8 +114,8 @@ static int update_fingerprint(struct sd_fingerprint *known, struct sd_fingerprin
     return rc;
 }
 
-static int update_arm(struct sd_ledger *ledger, const struct sd_planned_arm *arm,
-                      struct sd_error *err)
+int sd_sweep_update_arm(struct sd_ledger *ledger, const struct sd_planned_arm *arm,
+                        struct sd_error *err)
 {
     struct sd_known_arm *known = sd_ledger_arm(ledger, arm->name);
     if (!known) {
@@ -126,7 +128,8 @@ static int update_arm(struct sd_ledger *ledger, const struct sd_planned_arm *arm
             !sd_wave_find(&ledger->waves.at[*wave - 1], arm->name))
             return sd_fail(err, "%s cannot join wave %lld, which has begun; the next is wave %zu",
                            arm->name, (long long)*wave, ledger->waves.len + 1);
-    return update_fingerprint(&known->fingerprint, fingerprint_of(&arm->changes, &arm->arguments),
+    update_setup(ledger, arm, &arm->changes, &arm->arguments);
+    return update_fingerprint(&known->fingerprint, sd_fingerprint_of_arm(arm),
                               has_begun(ledger, arm->name), arm->name,
                               "give the changed arm a new name", err);
 }
@@ -152,9 +155,11 @@ int sd_sweep_add_stack(struct sd_plan *plan, struct sd_ledger *ledger, const cha
         const struct sd_planned_arm *winner = sd_plan_arm(plan, *part);
         sd_changes_add_all(&stack->changes, &winner->changes);
         sd_copy_words(&stack->arguments, &winner->arguments);
+        if (!stack->commit)
+            stack->commit = sd_strdup(winner->commit);
         inherit_expectations(plan, name, *part);
     }
-    return update_arm(ledger, stack, err);
+    return sd_sweep_update_arm(ledger, stack, err);
 }
 
 static int restore_stacks(struct sd_plan *plan, struct sd_ledger *ledger, struct sd_error *err)
@@ -177,7 +182,7 @@ static int restore_stacks(struct sd_plan *plan, struct sd_ledger *ledger, struct
 static void accept_renewed_secret(const struct sd_plan *plan, struct sd_fingerprint *known,
                                   const struct sd_fingerprint *now, sd_warnings *warnings)
 {
-    struct sd_fingerprint words = fingerprint_of(&(sd_changes){0}, &plan->command);
+    struct sd_fingerprint words = sd_fingerprint_of_job(plan, &(sd_changes){0});
     if (sd_same(known->text, now->text) && known->check != now->check &&
         strstr(now->text, SD_WITHHELD) && !strstr(words.text, SD_WITHHELD)) {
         sd_warn(warnings, "sweep-secret-changed",
@@ -198,7 +203,7 @@ static int update_job(const struct sd_plan *plan, struct sd_ledger *ledger, sd_w
     sd_strings options = {0};
     sd_plan_recording(plan, &options);
     struct sd_fingerprint recording = {ledger->recording};
-    struct sd_fingerprint now = fingerprint_of(&(sd_changes){0}, &options);
+    struct sd_fingerprint now = sd_fingerprint_of(&(sd_changes){0}, &options);
     sd_strings_free(&options);
     now.check = 0;
     int rc = update_fingerprint(&recording, now, has_run, "the recording",
@@ -206,7 +211,8 @@ static int update_job(const struct sd_plan *plan, struct sd_ledger *ledger, sd_w
     ledger->recording = recording.text;
     if (rc < 0)
         return -1;
-    now = fingerprint_of(&plan->changes, &plan->command);
+    update_setup(ledger, &plan->arms.at[0], &plan->changes, sd_plan_subject(plan));
+    now = sd_fingerprint_of_job(plan, &plan->changes);
     if (has_run)
         accept_renewed_secret(plan, &ledger->command, &now, warnings);
     rc = update_fingerprint(&ledger->command, now, has_run, "the command", "use a new directory",
@@ -216,7 +222,7 @@ static int update_job(const struct sd_plan *plan, struct sd_ledger *ledger, sd_w
     if (!has_run)
         ledger->seed = plan->seed >= 0
                            ? plan->seed
-                           : (checksum(plan->directory) ^ ledger->command.check) % 1000000;
+                           : (sd_checksum(plan->directory) ^ ledger->command.check) % 1000000;
     return rc;
 }
 
@@ -267,25 +273,44 @@ static void drop_unplanned_runs(const struct sd_plan *plan, struct sd_wave *wave
     wave->runs.len = kept;
 }
 
+static int check_kind(const struct sd_plan *plan, const struct sd_ledger *ledger,
+                      struct sd_error *err)
+{
+    if (ledger->is_bisection != plan->is_bisection)
+        return sd_fail(err, "%s is the directory of a %s; give a new one", plan->directory,
+                       ledger->is_bisection ? "bisection" : "sweep");
+    SD_EACH (wave, &ledger->waves)
+        if (wave->in_queue && (wave->mode == SD_WAVE_LAUNCHER) != (plan->launcher.len > 0))
+            return sd_fail(err, "wave %td may still have jobs, so resume it %s --launcher",
+                           wave - ledger->waves.at + 1,
+                           plan->launcher.len ? "without" : "with its");
+    return 0;
+}
+
 int sd_sweep_open(struct sd_plan *plan, struct sd_ledger *ledger, sd_warnings *warnings,
                   struct sd_error *err)
 {
     *ledger = (struct sd_ledger){0};
     if (!sd_is_sweep_directory(plan->directory)) {
         ledger->directory = sd_strdup(plan->directory);
+        ledger->is_bisection = plan->is_bisection;
         ledger->id = sd_format("%llx%x", (long long)time(NULL), (unsigned)getpid());
     } else if (sd_ledger_load(ledger, plan->directory, err) < 0) {
         return -1;
     }
-    if (check_directory(plan->directory, err) < 0 || update_job(plan, ledger, warnings, err) < 0)
+    if (check_directory(plan->directory, err) < 0 || check_kind(plan, ledger, err) < 0 ||
+        update_job(plan, ledger, warnings, err) < 0)
         return -1;
     for (size_t i = 1; i < plan->arms.len; i++)
-        if (update_arm(ledger, &plan->arms.at[i], err) < 0)
+        if (sd_sweep_update_arm(ledger, &plan->arms.at[i], err) < 0)
             return -1;
     if (restore_stacks(plan, ledger, err) < 0)
         return -1;
     update_surroundings(ledger, warnings);
     update_design(plan, ledger);
+    sd_warnings_free(&ledger->warnings);
+    sd_warn_of_placement(plan, &ledger->warnings);
+    sd_warn_all(warnings, NULL, &ledger->warnings);
     SD_EACH (wave, &ledger->waves)
         drop_unplanned_runs(plan, wave);
     return 0;

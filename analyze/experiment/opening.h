@@ -14,6 +14,9 @@ int sd_sweep_lock(const char *directory, struct sd_error *err);
 int sd_sweep_open(struct sd_plan *plan, struct sd_ledger *ledger, sd_warnings *warnings,
                   struct sd_error *err);
 
+/* Enters an arm of the plan in the ledger. Fails if that would change what has run. */
+int sd_sweep_update_arm(struct sd_ledger *ledger, const struct sd_planned_arm *arm,
+                        struct sd_error *err);
 /* Adds to plan and ledger an arm that combines `parts`. */
 int sd_sweep_add_stack(struct sd_plan *plan, struct sd_ledger *ledger, const char *name,
                        const sd_strings *parts, struct sd_error *err);

@@ -18,11 +18,19 @@ void sd_plan_free(struct sd_plan *plan)
         sd_strings_free(&arm->arguments);
         sd_vec_free(&arm->waves);
         sd_strings_free(&arm->parts);
+        free(arm->commit);
+        free(arm->directory);
+        free(arm->build_failure);
     }
     sd_vec_free(&plan->arms);
     sd_strings_free(&plan->command);
     sd_changes_free(&plan->changes);
     sd_strings_free(&plan->sbatch_options);
+    sd_strings_free(&plan->via);
+    sd_strings_free(&plan->launcher);
+    sd_strings_free(&plan->server);
+    sd_strings_free(&plan->ready);
+    sd_strings_free(&plan->build);
     sd_criteria_free(&plan->criteria);
 }
 
@@ -70,6 +78,29 @@ bool sd_plan_is_sequential(const struct sd_plan *plan)
     return false;
 }
 
+bool sd_plan_is_far(const struct sd_plan *plan)
+{
+    return plan->via.len || plan->launcher.len;
+}
+
+bool sd_plan_has_commits(const struct sd_plan *plan)
+{
+    SD_EACH (arm, &plan->arms)
+        if (arm->commit)
+            return true;
+    return false;
+}
+
+const sd_strings *sd_plan_subject(const struct sd_plan *plan)
+{
+    return plan->server.len ? &plan->server : &plan->command;
+}
+
+const char *sd_plan_commit(const struct sd_plan *plan, const struct sd_planned_arm *arm)
+{
+    return arm->commit ? arm->commit : plan->arms.at[0].commit;
+}
+
 void sd_plan_changes(const struct sd_plan *plan, const struct sd_planned_arm *arm,
                      sd_changes *changes)
 {
@@ -80,7 +111,7 @@ void sd_plan_changes(const struct sd_plan *plan, const struct sd_planned_arm *ar
 void sd_plan_command(const struct sd_plan *plan, const struct sd_planned_arm *arm,
                      sd_strings *command)
 {
-    sd_copy_words(command, &plan->command);
+    sd_copy_words(command, sd_plan_subject(plan));
     sd_copy_words(command, &arm->arguments);
 }
 

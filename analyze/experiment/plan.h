@@ -9,9 +9,12 @@
 struct sd_planned_arm {
     char *name;
     sd_changes changes;
-    sd_strings arguments;  /* these follow the command's own */
+    sd_strings arguments;  /* these follow the command's own, or the server's */
     SD_VEC(int64_t) waves; /* the waves it is pinned to; with none, the sweep chooses */
     sd_strings parts;      /* the winners that the sweep stacked into it */
+    char *commit;          /* NULL for the control's, or for the user's own directory */
+    /* Once a commit has been built, one of these is set. */
+    char *directory, *build_failure;
 };
 
 struct sd_plan {
@@ -30,6 +33,11 @@ struct sd_plan {
     enum sd_wave_mode mode;
     sd_strings sbatch_options;
 
+    /* These are commands, and empty if not given. With a server, `command` is the load. */
+    sd_strings via, launcher, server, ready, build;
+    int64_t parallel; /* 0 if not given */
+    bool is_bisection;
+
     struct sd_criteria criteria;
 };
 
@@ -46,11 +54,18 @@ bool sd_arm_is_pinned_to(const struct sd_planned_arm *arm, int64_t wave);
 /* Whether results decide how many waves there will be. */
 bool sd_plan_is_sequential(const struct sd_plan *plan);
 
+/* Whether the runs are made where neither our environment nor our files can be counted on. */
+bool sd_plan_is_far(const struct sd_plan *plan);
+bool sd_plan_has_commits(const struct sd_plan *plan);
+/* Returns the command that the arms change: the server, if there is one. */
+const sd_strings *sd_plan_subject(const struct sd_plan *plan);
+
 /* Everything that a run of `arm` is started with. */
 void sd_plan_changes(const struct sd_plan *plan, const struct sd_planned_arm *arm,
                      sd_changes *changes);
 void sd_plan_command(const struct sd_plan *plan, const struct sd_planned_arm *arm,
                      sd_strings *command);
+const char *sd_plan_commit(const struct sd_plan *plan, const struct sd_planned_arm *arm);
 /* The options of `stepdiff record` that every run gets. */
 void sd_plan_recording(const struct sd_plan *plan, sd_strings *options);
 

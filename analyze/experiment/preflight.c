@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include "analyze/experiment/commits.h"
+#include "analyze/experiment/listing.h"
+#include "analyze/experiment/wrappers.h"
 #include "analyze/launch/settings/lint.h"
 #include "formats/base/files.h"
 
@@ -15,7 +18,7 @@ static const struct {
 
 static int check_sbatch_options(const struct sd_plan *plan, struct sd_error *err)
 {
-    if (plan->sbatch_options.len && plan->mode == SD_WAVE_LOCAL)
+    if (plan->sbatch_options.len && (plan->mode == SD_WAVE_LOCAL || plan->mode == SD_WAVE_LAUNCHER))
         return sd_fail(err, "--sbatch needs --slurm jobs or --slurm allocation");
     SD_EACH (word, &plan->sbatch_options) {
         struct sd_slice name = {*word, strcspn(*word, "=")};
@@ -47,6 +50,62 @@ static int check_expectations(const struct sd_plan *plan, struct sd_error *err)
     return 0;
 }
 
+static bool mentions(const sd_strings *words, const char *text)
+{
+    SD_EACH (word, words)
+        if (strstr(*word, text))
+            return true;
+    return false;
+}
+
+static int check_via_changes(const sd_changes *changes, struct sd_error *err)
+{
+    SD_EACH (change, changes)
+        if (sd_change_is_secret(change))
+            return sd_fail(err,
+                           "--via: %s looks like a secret, and {} is visible on a command line; "
+                           "export it in your shell and let the wrapper pass it on, as with "
+                           "docker run -e %s or ssh -o SendEnv=%s",
+                           change->name, change->name, change->name);
+    return 0;
+}
+
+static int check_via(const struct sd_plan *plan, struct sd_error *err)
+{
+    if (!mentions(&plan->via, "{}"))
+        return sd_fail(err, "--via needs {} where the job goes, as in 'ssh node7 {}' or "
+                            "'docker run IMAGE sh -c {}'");
+    if (plan->launcher.len)
+        return sd_fail(err, "give either --via or --launcher; a launcher can start a container");
+    SD_EACH (arm, &plan->arms)
+        if (check_via_changes(&arm->changes, err) < 0)
+            return -1;
+    return check_via_changes(&plan->changes, err);
+}
+
+static int check_placement(const struct sd_plan *plan, struct sd_error *err)
+{
+    if (plan->launcher.len && plan->mode != SD_WAVE_LAUNCHER)
+        return sd_fail(err, "give either --launcher or --slurm, not both");
+    if (plan->parallel && plan->mode == SD_WAVE_ALLOCATION)
+        return sd_fail(err,
+                       "the runs of an allocation take turns; give --parallel with --slurm jobs");
+    if (plan->server.len && !plan->ready.len)
+        return sd_fail(err, "--serve needs --ready, a command that succeeds once the server "
+                            "answers, as in 'curl -sf localhost:8000/health'");
+    if (plan->ready.len && !plan->server.len)
+        return sd_fail(err, "--ready needs --serve");
+    if (plan->build.len && !sd_plan_has_commits(plan))
+        return sd_fail(err, "--build needs --commit, since nothing is built in your own checkout");
+    const struct sd_criteria *criteria = &plan->criteria;
+    if (sd_is_wall_metric(criteria->reading.metric) &&
+        (criteria->guards.len || criteria->reading.counted.len ||
+         criteria->policy.expectations.len))
+        return sd_fail(
+            err, "--metric wall reads no log, so it cannot go with --guard, --count or --expect");
+    return plan->via.len ? check_via(plan, err) : 0;
+}
+
 int sd_plan_check(const struct sd_plan *plan, struct sd_error *err)
 {
     const struct sd_planned_arm *control = &plan->arms.at[0];
@@ -60,7 +119,9 @@ int sd_plan_check(const struct sd_plan *plan, struct sd_error *err)
         return sd_fail(err, "give either --no-trace or --trace-steps, not both");
     if (plan->criteria.policy.rule == SD_RULE_SPREAD && sd_plan_is_sequential(plan))
         return sd_fail(err, "--rule spread cannot tell when to stop; give --waves N with it");
-    return check_expectations(plan, err) < 0 ? -1 : check_sbatch_options(plan, err);
+    if (check_expectations(plan, err) < 0 || check_placement(plan, err) < 0)
+        return -1;
+    return check_sbatch_options(plan, err);
 }
 
 static bool is_program(const char *path)
@@ -80,22 +141,51 @@ static bool is_on_path(const char *program, const char *search)
     return found;
 }
 
-int sd_plan_check_program(const struct sd_plan *plan, struct sd_error *err)
+/* Checks that the command, if there is one, can be started here with these variables. */
+static int check_program(const sd_strings *command, const sd_changes *changes, struct sd_error *err)
 {
-    const char *program = plan->command.at[0];
-    /* A compute node may have what the login node lacks. */
-    if (plan->mode != SD_WAVE_LOCAL)
+    if (!command->len)
         return 0;
+    const char *program = command->at[0];
     if (strchr(program, '='))
         return sd_fail(err, "the command starts with a variable; give that with --env");
     if (strchr(program, ' ') && !is_program(program))
         return sd_fail(err, "the whole command is one word; leave out the quotes around it");
     if (strchr(program, '/'))
         return is_program(program) ? 0 : sd_fail(err, "%s: not a program that can be run", program);
-    char *search = sd_changed_value(&plan->changes, "PATH", getenv("PATH"));
+    char *search = sd_changed_value(changes, "PATH", getenv("PATH"));
     bool found = is_on_path(program, search ? search : "/bin:/usr/bin");
     free(search);
     return found ? 0 : sd_fail(err, "%s: no such command", program);
+}
+
+int sd_plan_check_program(const struct sd_plan *plan, struct sd_error *err)
+{
+    if (check_program(&plan->via, &(sd_changes){0}, err) < 0 && plan->mode == SD_WAVE_LOCAL)
+        return sd_fail_within(err, "--via");
+    if (check_program(&plan->launcher, &(sd_changes){0}, err) < 0)
+        return sd_fail_within(err, "--launcher");
+    /* A compute node may have what the login node lacks, and a build may make the program. */
+    if (plan->mode != SD_WAVE_LOCAL || plan->via.len || sd_plan_has_commits(plan))
+        return 0;
+    if (check_program(&plan->server, &plan->changes, err) < 0)
+        return sd_fail_within(err, "--serve");
+    if (check_program(&plan->ready, &plan->changes, err) < 0)
+        return sd_fail_within(err, "--ready");
+    return check_program(&plan->command, &plan->changes, err);
+}
+
+void sd_warn_of_placement(const struct sd_plan *plan, sd_warnings *warnings)
+{
+    sd_warn_of_wrapper(plan, warnings);
+    sd_warn_of_bypassed_commits(plan, warnings);
+    if (plan->parallel > 1 && plan->mode == SD_WAVE_LOCAL && !mentions(&plan->via, "{slot}"))
+        sd_warn(warnings, "runs-share-machine",
+                "%lld runs at a time %s, so they may share a GPU and slow each other; give each "
+                "its own by %s",
+                (long long)plan->parallel,
+                plan->via.len ? "go through the same wrapper" : "are made on this machine",
+                plan->via.len ? "{slot} in --via, or by STEPDIFF_SLOT" : "STEPDIFF_SLOT");
 }
 
 static void lint(const struct sd_plan *plan, const struct sd_planned_arm *arm, sd_warnings *found)
@@ -121,9 +211,10 @@ static bool has_message(const sd_warnings *warnings, const char *message)
  * test. */
 static bool changes_nothing(const struct sd_plan *plan, const struct sd_planned_arm *arm)
 {
-    bool is_same = arm->changes.len && !arm->arguments.len;
+    bool is_same = arm->changes.len && !arm->arguments.len && !arm->commit;
     SD_EACH (change, &arm->changes) {
-        char *before = sd_changed_value(&plan->changes, change->name, getenv(change->name));
+        const char *inherited = sd_plan_is_far(plan) ? "(unknown)" : getenv(change->name);
+        char *before = sd_changed_value(&plan->changes, change->name, inherited);
         char *after = sd_changed_value(&arm->changes, change->name, before);
         is_same &= sd_same(before, after);
         free(after);
@@ -156,7 +247,7 @@ void sd_plan_lint(const struct sd_plan *plan, sd_warnings *warnings)
             sd_warn(warnings, "arm-changes-nothing",
                     "%s: the control has the same values already, from --env or from your shell",
                     arm->name);
-        if (arm->arguments.len && drops_arguments(&plan->command))
+        if (arm->arguments.len && drops_arguments(sd_plan_subject(plan)))
             sd_warn(warnings, "arm-arguments-lost",
                     "%s: its arguments follow a shell's -c script, which takes the first as $0; "
                     "write sh -c '... \"$@\"' sh",

@@ -11,4 +11,7 @@ int sd_plan_check_program(const struct sd_plan *plan, struct sd_error *err);
 /* Warns of settings that do not do what they seem to. */
 void sd_plan_lint(const struct sd_plan *plan, sd_warnings *warnings);
 
+/* Warns of where the runs are made. These warnings bear on the verdict, so reports repeat them. */
+void sd_warn_of_placement(const struct sd_plan *plan, sd_warnings *warnings);
+
 #endif

@@ -46,7 +46,8 @@ void sd_tell_of_run(const struct sd_plan *plan, struct sd_ledger *ledger,
         sd_tell("wave %lld: %s failed: %s; see %s", (long long)wave, entry->arm, failure, path);
     else
         sd_tell("wave %lld: %s took %s%s", (long long)wave, entry->arm,
-                roughly(entry->outcome.seconds).text, runs ? outlook.text : "");
+                roughly(entry->outcome.seconds).text,
+                runs && !plan->is_bisection ? outlook.text : "");
     free(path);
 }
 

@@ -100,6 +100,25 @@ static size_t arm_at(size_t count, size_t row, size_t place)
     return (first_row + (is_even ? row % count / 2 : row)) % count;
 }
 
+int64_t sd_waves_at_once(const struct sd_wave *wave)
+{
+    return SD_MAX(wave->parallel / (int64_t)SD_MAX(wave->runs.len, 1), 1);
+}
+
+/* Each arm moves on by one slot in each wave. Arms are spaced to leave room for the next waves. */
+void sd_place_wave(const struct sd_plan *plan, struct sd_ledger *ledger, int64_t number)
+{
+    struct sd_wave *wave = &ledger->waves.at[number - 1];
+    wave->mode = plan->mode;
+    wave->parallel = plan->parallel;
+    SD_EACH (run, &wave->runs) {
+        int64_t rank = 0;
+        for (size_t i = 0; i < wave->runs.len && wave->parallel > 1; i++)
+            rank += strcmp(wave->runs.at[i].arm, run->arm) < 0;
+        run->slot = (rank * sd_waves_at_once(wave) + number - 1) % SD_MAX(wave->parallel, 1);
+    }
+}
+
 bool sd_schedule_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
                       const struct sd_verdict *verdict)
 {
@@ -113,9 +132,9 @@ bool sd_schedule_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
         sd_sort(&arms, by_key);
         size_t row = count_waves_with(ledger, &arms);
         struct sd_wave *wave = sd_append(&ledger->waves);
-        wave->mode = plan->mode;
         for (size_t place = 0; place < arms.len; place++)
             sd_append(&wave->runs)->arm = sd_strdup(arms.at[arm_at(arms.len, row, place)].name);
+        sd_place_wave(plan, ledger, (int64_t)ledger->waves.len);
     }
     sd_vec_free(&arms);
     return is_needed;
@@ -148,11 +167,15 @@ double sd_seconds_spent(const struct sd_ledger *ledger)
 {
     double total = 0;
     SD_EACH (wave, &ledger->waves) {
-        double seconds = 0;
-        SD_EACH (entry, &wave->runs)
-            seconds = wave->mode == SD_WAVE_JOBS ? fmax(seconds, entry->outcome.seconds)
-                                                 : seconds + entry->outcome.seconds;
-        total += seconds;
+        double sum = 0, longest = 0;
+        SD_EACH (entry, &wave->runs) {
+            sum += entry->outcome.seconds;
+            longest = fmax(longest, entry->outcome.seconds);
+        }
+        if (wave->parallel)
+            total += fmax(sum / (double)wave->parallel, longest / (double)sd_waves_at_once(wave));
+        else
+            total += sd_wave_is_concurrent(wave) ? longest : sum;
     }
     return total;
 }
@@ -160,12 +183,16 @@ double sd_seconds_spent(const struct sd_ledger *ledger)
 static bool clashes(const struct sd_plan *plan, const sd_strings *chosen,
                     const struct sd_planned_arm *arm)
 {
-    SD_EACH (name, chosen)
+    SD_EACH (name, chosen) {
+        const char *commit = sd_plan_arm(plan, *name)->commit;
+        if (commit && arm->commit && !sd_same(commit, arm->commit))
+            return true;
         SD_EACH (taken, &sd_plan_arm(plan, *name)->changes)
             SD_EACH (change, &arm->changes)
                 if (sd_same(taken->name, change->name) && !(taken->extends && change->extends) &&
                     !sd_same(taken->value, change->value))
                     return true;
+    }
     return false;
 }
 

@@ -8,18 +8,22 @@
 /* Appends a wave to the ledger, unless all is done. Without a verdict, no arm counts as decided. */
 bool sd_schedule_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
                       const struct sd_verdict *verdict);
+/* Decides where a wave runs: through which launcher, and in which slots. */
+void sd_place_wave(const struct sd_plan *plan, struct sd_ledger *ledger, int64_t number);
+/* Returns how many waves like this one fit into the slots side by side; at least 1. */
+int64_t sd_waves_at_once(const struct sd_wave *wave);
 /* Returns the largest number of runs that may still come. */
 int64_t sd_runs_left(const struct sd_plan *plan, struct sd_ledger *ledger,
                      const struct sd_verdict *verdict);
 
 /*
  * Lists the arms that are better and that no guard doubts, best first. Of two that give a variable
- * different values, only the better one is listed.
+ * different values, or have different commits, only the better one is listed.
  */
 void sd_list_winners(const struct sd_plan *plan, const struct sd_verdict *verdict,
                      sd_strings *winners);
 
-/* Returns the time that finished runs took. Of concurrent runs, only the longest counts. */
+/* Returns the time that finished runs took. Concurrent runs count once. */
 double sd_seconds_spent(const struct sd_ledger *ledger);
 int64_t sd_finished_runs(const struct sd_ledger *ledger);
 

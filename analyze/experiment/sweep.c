@@ -4,6 +4,7 @@
 #include "analyze/experiment/listing.h"
 #include "analyze/experiment/opening.h"
 #include "analyze/experiment/progress.h"
+#include "analyze/experiment/resuming.h"
 #include "analyze/experiment/wave.h"
 #include "analyze/report/report.h"
 #include "formats/base/files.h"
@@ -27,10 +28,9 @@ static void store_criteria(const struct sd_sweep *sweep)
 
 static int write_reports(const struct sd_sweep *sweep, struct sd_error *err)
 {
-    static const char *const names[] = {"report.md", "report.html", "report.json"};
     int rc = 0;
-    for (size_t i = 0; i < SD_COUNT(names) && rc == 0; i++) {
-        char *path = sd_path_join(sweep->ledger->directory, names[i]);
+    for (const char *const *name = sd_report_names; *name && rc == 0; name++) {
+        char *path = sd_path_join(sweep->ledger->directory, *name);
         rc = sd_report_verdict(&sweep->evaluation.verdict, &(struct sd_destination){.path = path},
                                err);
         free(path);
@@ -54,45 +54,15 @@ static int judge(struct sd_sweep *sweep, struct sd_error *err)
     return sweep->has_verdict ? write_reports(sweep, err) : 0;
 }
 
-/* Takes back the runs that a crash or a full disk has spoiled, so that they are made again. */
-static int discard_spoiled_runs(struct sd_sweep *sweep, int64_t number, struct sd_error *err)
+static int run_waves(struct sd_sweep *sweep, int64_t first, struct sd_error *err)
 {
-    struct sd_store store = sd_ledger_store(sweep->ledger);
-    SD_EACH (run, &sweep->ledger->waves.at[number - 1].runs) {
-        struct sd_run_name name = {run->arm, number};
-        char *path = sd_store_run_path(store, name);
-        char *fault = sd_plan_arm(sweep->plan, run->arm) ? sd_store_log_fault(path) : NULL;
-        bool is_spoiled = run->is_damaged || fault;
-        free(fault);
-        free(path);
-        if (!is_spoiled)
-            continue;
-        sd_tell("wave %lld: %s is run again, since its %s", (long long)number, run->arm,
-                run->is_damaged ? "outcome is damaged" : "log was cut short");
-        if (sd_store_discard(store, name, err) < 0)
-            return -1;
-        sd_outcome_free(&run->outcome);
-        run->finished = run->is_damaged = false;
-    }
-    return 0;
-}
-
-static int run_wave(struct sd_sweep *sweep, int64_t number, struct sd_error *err)
-{
-    if (sd_wave_make(sweep->plan, sweep->ledger, number, verdict_of(sweep), err) < 0 ||
+    int64_t last = sd_last_of_batch(sweep->plan, sweep->ledger, first);
+    if (sd_waves_make(sweep->plan, sweep->ledger, first, last, verdict_of(sweep), err) < 0 ||
         judge(sweep, err) < 0)
         return -1;
     if (sweep->has_verdict)
-        sd_tell_of_verdict(&sweep->evaluation.verdict, number);
+        sd_tell_of_verdict(&sweep->evaluation.verdict, last);
     return 0;
-}
-
-static bool is_finished(const struct sd_wave *wave)
-{
-    SD_EACH (entry, &wave->runs)
-        if (!entry->finished)
-            return false;
-    return true;
 }
 
 static bool is_known_stack(const struct sd_ledger *ledger, const sd_strings *parts)
@@ -133,16 +103,21 @@ static int stack_winners(struct sd_sweep *sweep, struct sd_error *err)
     return rc;
 }
 
-static bool fits_budget(const struct sd_sweep *sweep)
+/* Takes the last wave back unless the waves from `first` on fit into the budget. */
+static bool keep_within_budget(const struct sd_sweep *sweep, size_t first)
 {
-    const struct sd_ledger *ledger = sweep->ledger;
-    double spent = sd_seconds_spent(ledger), runs = (double)sd_finished_runs(ledger);
-    double next = runs > 0 ? spent / runs * (double)sd_last(&ledger->waves)->runs.len : 0;
-    return !(sweep->plan->budget_s > 0) || spent + next <= sweep->plan->budget_s;
+    struct sd_ledger *ledger = sweep->ledger;
+    double spent = sd_seconds_spent(ledger), runs = (double)sd_finished_runs(ledger), next = 0;
+    for (size_t i = first - 1; i < ledger->waves.len && runs > 0; i++)
+        next += spent / runs * (double)ledger->waves.at[i].runs.len;
+    if (!(sweep->plan->budget_s > 0) || spent + next <= sweep->plan->budget_s)
+        return true;
+    sd_wave_free(&ledger->waves.at[--ledger->waves.len]);
+    return false;
 }
 
-/* Returns 1 if it has added a wave, 0 if the sweep is over, or -1. */
-static int add_wave(struct sd_sweep *sweep, struct sd_error *err)
+/* Adds as many waves as the slots hold. Returns the first's number, 0 if all is done, or -1. */
+static int add_waves(struct sd_sweep *sweep, struct sd_error *err)
 {
     struct sd_ledger *ledger = sweep->ledger;
     while (!sd_schedule_wave(sweep->plan, ledger, verdict_of(sweep))) {
@@ -150,42 +125,31 @@ static int add_wave(struct sd_sweep *sweep, struct sd_error *err)
         if (stacked <= 0)
             return stacked;
     }
-    if (fits_budget(sweep))
-        return 1;
-    sd_wave_free(&ledger->waves.at[--ledger->waves.len]);
-    sd_tell("another wave would exceed the budget; a larger one goes on from here");
-    return 0;
-}
-
-static int finish_begun_waves(struct sd_sweep *sweep, struct sd_error *err)
-{
-    struct sd_ledger *ledger = sweep->ledger;
-    for (size_t i = 0; i < ledger->waves.len; i++) {
-        ledger->waves.at[i].in_queue &= !is_finished(&ledger->waves.at[i]);
-        if (discard_spoiled_runs(sweep, (int64_t)i + 1, err) < 0)
-            return -1;
+    size_t first = ledger->waves.len;
+    if (!keep_within_budget(sweep, first)) {
+        sd_tell("another wave would exceed the budget; a larger one goes on from here");
+        return 0;
     }
-    if (sd_ledger_save(ledger, err) < 0 || judge(sweep, err) < 0)
-        return -1;
-    /* Queued waves come first, so that no error in another wave can leave their jobs behind. */
-    for (int pass = 0; pass < 2; pass++)
-        for (size_t i = 0; i < ledger->waves.len; i++)
-            if ((pass || ledger->waves.at[i].in_queue) && !is_finished(&ledger->waves.at[i]) &&
-                run_wave(sweep, (int64_t)i + 1, err) < 0)
-                return -1;
-    return 0;
+    for (int64_t spare = sd_waves_at_once(sd_last(&ledger->waves)) - 1; spare > 0; spare--)
+        if (!sd_schedule_wave(sweep->plan, ledger, verdict_of(sweep)) ||
+            !keep_within_budget(sweep, first))
+            break;
+    return (int)first;
 }
 
 int sd_sweep_run(struct sd_sweep *sweep, struct sd_error *err)
 {
     struct sd_ledger *ledger = sweep->ledger;
     store_criteria(sweep);
-    if (finish_begun_waves(sweep, err) < 0)
+    if (sd_take_back_spoiled_runs(sweep->plan, ledger, err) < 0 || judge(sweep, err) < 0)
         return -1;
+    for (int64_t begun; (begun = sd_next_unfinished_wave(ledger));)
+        if (run_waves(sweep, begun, err) < 0)
+            return -1;
     int more = 0;
     for (int fruitless = 0;
-         fruitless < MOST_WAVES_WITHOUT_VERDICT && (more = add_wave(sweep, err)) > 0;) {
-        if (run_wave(sweep, (int64_t)ledger->waves.len, err) < 0)
+         fruitless < MOST_WAVES_WITHOUT_VERDICT && (more = add_waves(sweep, err)) > 0;) {
+        if (run_waves(sweep, more, err) < 0)
             return -1;
         fruitless += !sweep->has_verdict && sweep->plan->arms.len > 1 &&
                      sd_last(&ledger->waves)->runs.len > 1;

@@ -32,10 +32,16 @@ char *sd_path_parent(const char *path)
     return part_of(path, dirname);
 }
 
+char *sd_own_program(void)
+{
+    char *path = realpath("/proc/self/exe", NULL);
+    return path ? path : sd_strdup("stepdiff");
+}
+
 char *sd_path_installed(const char *relative)
 {
-    char *program = realpath("/proc/self/exe", NULL);
-    char *path = sd_path_join(program ? dirname(dirname(program)) : ".", relative);
+    char *program = sd_own_program();
+    char *path = sd_path_join(dirname(dirname(program)), relative);
     free(program);
     return path;
 }

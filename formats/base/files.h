@@ -11,6 +11,8 @@ char *sd_path_join(const char *directory, const char *name);
 char *sd_path_name(const char *path);
 /* All but the last component ("." if there is only one), as a new string. */
 char *sd_path_parent(const char *path);
+/* The path of this program, as a new string. */
+char *sd_own_program(void);
 /* `relative` under the tree that holds bin/stepdiff, wherever that has been moved. */
 char *sd_path_installed(const char *relative);
 

@@ -43,6 +43,12 @@ pid_t sd_process_start(const struct sd_process *process, struct sd_error *err)
     /* Given a name without a value, glibc's putenv unsets the variable. */
     SD_EACH (variable, &process->variables)
         putenv(*variable);
+    if (process->directory &&
+        (chdir(process->directory) < 0 || setenv("PWD", process->directory, true) < 0)) {
+        dprintf(STDERR_FILENO, "stepdiff: %s: %s\n", process->directory, strerror(errno));
+        _exit(SD_STATUS_CANNOT_RUN);
+    }
+    alarm(process->limit_s);
     execute(process->command);
 }
 
@@ -51,18 +57,25 @@ int sd_shell_status(int status)
     return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
+int sd_process_wait(pid_t pid)
+{
+    int status = 0;
+    while (pid > 0 && waitpid(pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return pid < 0 ? -1 : sd_shell_status(status);
+}
+
 int sd_process_run(struct sd_process process, const char *input, char **output,
                    struct sd_error *err)
 {
-    int streams[3], status = 0;
+    int streams[3];
     for (int i = 0; i < 3; i++)
         streams[i] = memfd_create("stream", MFD_CLOEXEC);
     process.streams = streams;
     pid_t pid = streams[2] < 0 || pwrite(streams[0], input, strlen(input), 0) < 0
                     ? sd_fail_errno(err, process.command[0])
                     : sd_process_start(&process, err);
-    while (pid > 0 && waitpid(pid, &status, 0) < 0 && errno == EINTR)
-        continue;
+    int status = sd_process_wait(pid);
     bool has_errors = status && lseek(streams[STDERR_FILENO], 0, SEEK_END) > 0;
     int said = streams[has_errors ? STDERR_FILENO : STDOUT_FILENO];
     size_t size = (size_t)SD_MAX(lseek(said, 0, SEEK_END), 0);
@@ -71,7 +84,7 @@ int sd_process_run(struct sd_process process, const char *input, char **output,
         **output = '\0';
     for (int i = 0; i < 3; i++)
         close(streams[i]);
-    return pid < 0 ? -1 : sd_shell_status(status);
+    return status;
 }
 
 /* Returns how many children were signalled. waitid fails for any process that is not one. */

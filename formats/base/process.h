@@ -20,10 +20,15 @@ struct sd_process {
     const sigset_t *blocked; /* the signals that it starts with blocked */
     bool own_session;        /* it has no terminal, and no signal to our group reaches it */
     int death_signal;        /* which it receives when this process ends */
+    const char *directory;   /* where it runs, if not where we do */
+    unsigned limit_s;        /* after which SIGALRM ends it */
 };
 
 /* Returns the process's id, or -1. */
 pid_t sd_process_start(const struct sd_process *process, struct sd_error *err);
+
+/* Returns the status of a process as a shell would give it, once it has ended; -1 of -1. */
+int sd_process_wait(pid_t pid);
 
 /*
  * Runs a process with `input` as its standard input. Returns its status as a shell would give it,

@@ -7,9 +7,14 @@
 
 #include "formats/base/error.h"
 
+enum {
+    SD_HANDLE_SIZE = 256
+};
+
 struct sd_task {
     sd_strings command;
-    sd_strings variables; /* NAME=VALUE sets a variable, and NAME unsets it */
+    sd_strings variables;  /* NAME=VALUE sets a variable, and NAME unsets it */
+    const char *directory; /* where it runs; NULL for the working directory */
 };
 
 struct sd_job {
@@ -17,6 +22,10 @@ struct sd_job {
     SD_VEC(struct sd_task) tasks; /* they run in turn, until one fails */
     const sd_strings *options;    /* the user's options for the scheduler */
     const char *log_directory;    /* an absolute path, for the scheduler's own log */
+    /* A launcher with `fetch_output` is given these in place of tasks. */
+    const char *script;
+    const char *files;    /* an absolute path, with which the paths of the job's files begin */
+    sd_strings variables; /* for the submission itself */
 };
 
 enum sd_submission {
@@ -40,28 +49,39 @@ enum sd_job_state {
 struct sd_job_reference {
     char *name;
     char *handle; /* NULL if it is not known */
+    char *files;  /* as in the job; NULL if it has none */
 };
 
 struct sd_job_status {
     enum sd_job_state state;
-    char word[32];    /* the scheduler's name for the state */
-    char handle[128]; /* of the job asked for, else of the newest of its name; empty if unlisted */
+    char word[32];               /* the scheduler's name for the state */
+    char handle[SD_HANDLE_SIZE]; /* of the job asked for, else of the newest of its name; empty if
+                                    unlisted */
 };
 
 struct sd_launcher {
     const char *name;
-    /* Its jobs wait in a queue and outlive us. Without one, it runs one job of one task at a time.
-     */
-    bool has_queue;
+    bool has_queue;            /* its jobs wait in a queue and outlive us; else a job is one task */
+    double shortest_poll_s;    /* how soon it may be polled again */
+    double unconfirmed_s;      /* how long a job may take to show after an unconfirmed submission */
+    const sd_strings *program; /* the user's, which a copy of sd_program_launcher is given */
     /* Sets `handle` if it learns one, and `err` unless the job is accepted. */
-    enum sd_submission (*submit)(const struct sd_job *job, char **handle, struct sd_error *err);
+    enum sd_submission (*submit)(const struct sd_launcher *self, const struct sd_job *job,
+                                 char **handle, struct sd_error *err);
     /* Fills in a zeroed status for each job. Returns how many jobs the user has in all, or -1. */
-    int (*poll)(const struct sd_job_reference *jobs, size_t count, struct sd_job_status *statuses,
-                struct sd_error *err);
+    int (*poll)(const struct sd_launcher *self, const struct sd_job_reference *jobs, size_t count,
+                struct sd_job_status *statuses, struct sd_error *err);
     /* Without a handle, cancels every job of that name. A job that has ended is no error. */
-    int (*cancel)(struct sd_job_reference job, struct sd_error *err);
+    int (*cancel)(const struct sd_launcher *self, struct sd_job_reference job,
+                  struct sd_error *err);
+    /*
+     * Writes a job's output to `path`. Only a launcher whose jobs may share no file system with us
+     * has this. Its jobs are scripts, and their results are in their output.
+     */
+    int (*fetch_output)(const struct sd_launcher *self, struct sd_job_reference job,
+                        const char *path, struct sd_error *err);
 };
 
-extern const struct sd_launcher sd_local_launcher, sd_slurm_launcher;
+extern const struct sd_launcher sd_local_launcher, sd_slurm_launcher, sd_program_launcher;
 
 #endif

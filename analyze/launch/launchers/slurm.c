@@ -113,6 +113,11 @@ static char *write_script(const struct sd_job *job)
     sd_text_puts(&script, "#!/bin/sh\nexport STEPDIFF_SWEEP_JOB=1\n");
     SD_EACH (task, &job->tasks) {
         sd_text_puts(&script, "(\n");
+        if (task->directory) {
+            sd_text_puts(&script, "cd ");
+            sd_quote_word(&script, task->directory);
+            sd_text_puts(&script, " || exit\n");
+        }
         SD_EACH (variable, &task->variables) {
             sd_text_puts(&script, strchr(*variable, '=') ? "export " : "unset ");
             sd_quote_word(&script, *variable);
@@ -159,8 +164,10 @@ static char *find_handle(const char *answer)
     return handle;
 }
 
-static enum sd_submission submit(const struct sd_job *job, char **handle, struct sd_error *err)
+static enum sd_submission submit(const struct sd_launcher *self, const struct sd_job *job,
+                                 char **handle, struct sd_error *err)
 {
+    (void)self;
     sd_strings command = {0};
     sd_push(&command, sd_strdup("sbatch"));
     sd_copy_words(&command, job->options);
@@ -270,9 +277,10 @@ static void find_job(const struct queue *queue, struct sd_job_reference job,
         *status = newest->status;
 }
 
-static int poll_jobs(const struct sd_job_reference *jobs, size_t count,
-                     struct sd_job_status *statuses, struct sd_error *err)
+static int poll_jobs(const struct sd_launcher *self, const struct sd_job_reference *jobs,
+                     size_t count, struct sd_job_status *statuses, struct sd_error *err)
 {
+    (void)self;
     sd_strings clusters = {0};
     struct queue queue = {0};
     int rc = 0, unfinished = 0;
@@ -291,8 +299,9 @@ static int poll_jobs(const struct sd_job_reference *jobs, size_t count,
 }
 
 /* The name is given with the id too, so that a misread id cannot cancel another job. */
-static int cancel(struct sd_job_reference job, struct sd_error *err)
+static int cancel(const struct sd_launcher *self, struct sd_job_reference job, struct sd_error *err)
 {
+    (void)self;
     sd_strings clusters = {0};
     list_clusters(job.handle, &clusters);
     int rc = 0;
@@ -308,4 +317,12 @@ static int cancel(struct sd_job_reference job, struct sd_error *err)
     return rc;
 }
 
-const struct sd_launcher sd_slurm_launcher = {"Slurm", true, submit, poll_jobs, cancel};
+const struct sd_launcher sd_slurm_launcher = {
+    .name = "Slurm",
+    .has_queue = true,
+    .shortest_poll_s = 1,
+    .unconfirmed_s = 10,
+    .submit = submit,
+    .poll = poll_jobs,
+    .cancel = cancel,
+};

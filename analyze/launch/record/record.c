@@ -22,15 +22,6 @@ struct session {
     sd_warnings warnings;
 };
 
-static char *time_now(void)
-{
-    char text[32];
-    struct tm parts;
-    time_t now = time(NULL);
-    strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", gmtime_r(&now, &parts));
-    return sd_strdup(text);
-}
-
 static void show_warnings(struct session *session)
 {
     session->recording->show_warnings(&session->warnings);
@@ -80,7 +71,7 @@ static void store_ending(struct session *session, int status)
     if (status < 0)
         return;
     free(manifest->ended);
-    manifest->ended = time_now();
+    manifest->ended = sd_manifest_time(time(NULL));
     manifest->ending = WIFSIGNALED(status) ? SD_SIGNALLED : SD_EXITED;
     manifest->code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
     struct sd_error err;
@@ -154,7 +145,9 @@ static int run_job(struct session *session, char *const *command, struct sd_erro
     if (!sd_relay_start(relay, journal))
         go_without_log(session, outputs);
 
+    int64_t began_ns = sd_clock_ns(CLOCK_MONOTONIC);
     int status = sd_job_start(command, outputs, err) < 0 ? -1 : sd_job_wait();
+    session->manifest.seconds = (double)(sd_clock_ns(CLOCK_MONOTONIC) - began_ns) / 1e9;
     store_ending(session, status);
     sd_relay_drain(relay);
     close_journal(session, journal, status);
@@ -189,7 +182,8 @@ int sd_record(const struct sd_record_options *recording, char *const *command, s
 {
     fill_closed_streams();
     sd_survive_failed_writes();
-    struct session session = {.recording = recording, .manifest.started = time_now()};
+    struct session session = {.recording = recording,
+                              .manifest.started = sd_manifest_time(time(NULL))};
     sd_manifest_set_command(&session.manifest, command);
     int rc = prepare(&session, err);
     if (rc == 0)

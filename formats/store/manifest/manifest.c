@@ -14,6 +14,15 @@ enum {
     MOST_SETTINGS = 4096,
 };
 
+char *sd_manifest_time(time_t when)
+{
+    char text[32] = "";
+    struct tm parts;
+    if (gmtime_r(&when, &parts))
+        strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts);
+    return sd_strdup(text);
+}
+
 void sd_manifest_set_command(struct sd_manifest *manifest, char *const *command)
 {
     for (size_t i = 0; command[i]; i++) {
@@ -52,6 +61,8 @@ static void add_job(cJSON *root, const struct sd_manifest *manifest)
         cJSON_AddTrueToObject(root, "no_memsets");
     sd_put_string(root, "started", manifest->started);
     sd_put_string(root, "ended", manifest->ended);
+    if (manifest->seconds > 0)
+        cJSON_AddNumberToObject(root, "seconds", manifest->seconds);
     if (manifest->ending != SD_UNFINISHED)
         cJSON_AddNumberToObject(root, manifest->ending == SD_EXITED ? "exit_status" : "signal",
                                 manifest->code);
@@ -93,6 +104,7 @@ static int take_job(const cJSON *root, struct sd_manifest *manifest, struct sd_e
     manifest->no_memsets = sd_get_flag(root, "no_memsets");
     manifest->started = sd_strdup(sd_get_string(root, "started"));
     manifest->ended = sd_strdup(sd_get_string(root, "ended"));
+    manifest->seconds = sd_get_number(root, "seconds");
     manifest->log_fault = sd_strdup(sd_get_string(root, "log_fault"));
 
     const cJSON *killer = member(root, "signal");

@@ -2,6 +2,8 @@
 #ifndef SD_STORE_MANIFEST_MANIFEST_H
 #define SD_STORE_MANIFEST_MANIFEST_H
 
+#include <time.h>
+
 #include "formats/base/error.h"
 #include "formats/base/text.h"
 #include "formats/model/facts.h"
@@ -22,10 +24,14 @@ struct sd_manifest {
     sd_facts settings;
     bool traced, no_memsets;
     char *started, *ended; /* ISO 8601, in UTC */
+    double seconds;        /* how long the command took; 0 if unknown */
     enum sd_ending ending;
     int code;        /* the exit status or the signal */
     char *log_fault; /* why the log stops early, or NULL */
 };
+
+/* Returns a time as the manifest keeps it, as a new string. */
+char *sd_manifest_time(time_t when);
 
 /* These store what may be passed around, and withhold the rest. Both lists end with NULL. */
 void sd_manifest_set_command(struct sd_manifest *manifest, char *const *command);

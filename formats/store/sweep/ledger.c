@@ -7,7 +7,8 @@
 
 #define LEDGER_FORMAT "stepdiff-sweep"
 
-const char *const sd_wave_mode_names[SD_WAVE_MODES] = {"local", "jobs", "allocation"};
+const char *const sd_wave_mode_names[SD_WAVE_MODES] = {"local", "jobs", "allocation", "program"};
+const char *const sd_report_names[] = {"report.md", "report.html", "report.json", NULL};
 
 /* A name becomes a directory, a part of a Slurm job's name and the ARM of ARM:OP=PATH. */
 int sd_check_arm_name(const char *name, struct sd_error *err)
@@ -43,6 +44,12 @@ static void put_wave(cJSON *object, const struct sd_wave *wave)
     SD_EACH (entry, &wave->runs)
         cJSON_AddItemToArray(order, cJSON_CreateString(entry->arm));
     sd_put_string(object, "launcher", sd_wave_mode_names[wave->mode]);
+    if (wave->parallel) {
+        cJSON_AddNumberToObject(object, "parallel", (double)wave->parallel);
+        cJSON *slots = cJSON_AddObjectToObject(object, "slots");
+        SD_EACH (entry, &wave->runs)
+            cJSON_AddNumberToObject(slots, entry->arm, (double)entry->slot);
+    }
     if (wave->in_queue)
         cJSON_AddTrueToObject(object, "in_queue");
     cJSON *handles = wave->handles.len ? cJSON_AddObjectToObject(object, "jobs") : NULL;
@@ -58,6 +65,7 @@ static int get_wave(const cJSON *object, struct sd_ledger *ledger, struct sd_err
         if (sd_same(sd_get_string(object, "launcher"), sd_wave_mode_names[mode]))
             wave->mode = mode;
     wave->in_queue &= wave->mode != SD_WAVE_LOCAL;
+    wave->parallel = SD_MIN(sd_get_count(object, "parallel"), SD_MOST_SLOTS);
     const cJSON *handle = cJSON_GetArrayItem(cJSON_GetObjectItem(object, "jobs"), 0);
     for (; wave->in_queue && handle && handle->string && wave->handles.len <= SD_MOST_ARMS;
          handle = handle->next)
@@ -67,9 +75,10 @@ static int get_wave(const cJSON *object, struct sd_ledger *ledger, struct sd_err
         if ((!sd_same(arm, SD_CONTROL_NAME) && !sd_ledger_arm(ledger, arm)) ||
             sd_wave_find(wave, arm))
             return sd_fail(err, "wave %zu has an unknown or repeated arm", ledger->waves.len);
-        sd_append(&wave->runs)->arm = sd_strdup(arm);
+        int64_t slot = sd_get_count(cJSON_GetObjectItem(object, "slots"), arm);
+        sd_push(&wave->runs, (struct sd_wave_run){sd_strdup(arm), slot % SD_MOST_SLOTS});
     }
-    if (!sd_wave_find(wave, SD_CONTROL_NAME))
+    if (!ledger->is_bisection && !sd_wave_find(wave, SD_CONTROL_NAME))
         return sd_fail(err, "wave %zu has no control", ledger->waves.len);
     return ledger->waves.len <= SD_MOST_WAVES ? 0 : sd_fail(err, "there are too many waves");
 }
@@ -83,6 +92,40 @@ static int get_arm(const cJSON *object, struct sd_ledger *ledger, struct sd_erro
     *arm = (struct sd_known_arm){.name = sd_strdup(name), .fingerprint = get_fingerprint(object)};
     sd_get_strings(object, "stack_of", &arm->parts);
     return ledger->arms.len <= SD_MOST_ARMS ? 0 : sd_fail(err, "there are too many arms");
+}
+
+static void put_description(cJSON *document, const struct sd_ledger *ledger)
+{
+    cJSON *setups = cJSON_AddArrayToObject(document, "setups");
+    SD_EACH (setup, &ledger->setups) {
+        cJSON *object = sd_put_item(setups);
+        sd_put_string(object, "name", setup->arm);
+        sd_put_strings(object, "settings", &setup->settings);
+        sd_put_strings(object, "arguments", &setup->arguments);
+        sd_put_string(object, "commit", setup->commit);
+    }
+    cJSON *warnings = cJSON_AddArrayToObject(document, "warnings");
+    SD_EACH (warning, &ledger->warnings) {
+        cJSON *object = sd_put_item(warnings);
+        sd_put_string(object, "code", warning->code);
+        sd_put_string(object, "message", warning->message);
+    }
+}
+
+static void get_description(const cJSON *document, struct sd_ledger *ledger)
+{
+    for (const cJSON *item = sd_get_items(document, "setups"); item; item = item->next) {
+        struct sd_setup *setup = sd_append(&ledger->setups);
+        setup->arm = sd_strdup(sd_get_string(item, "name"));
+        sd_get_strings(item, "settings", &setup->settings);
+        sd_get_strings(item, "arguments", &setup->arguments);
+        setup->commit = sd_strdup(sd_get_string(item, "commit"));
+    }
+    for (const cJSON *item = sd_get_items(document, "warnings"); item; item = item->next) {
+        const char *code = sd_get_string(item, "code"), *message = sd_get_string(item, "message");
+        if (code && message)
+            sd_warn(&ledger->warnings, code, "%s", message);
+    }
 }
 
 int sd_ledger_save(const struct sd_ledger *ledger, struct sd_error *err)
@@ -99,6 +142,9 @@ int sd_ledger_save(const struct sd_ledger *ledger, struct sd_error *err)
     cJSON_AddBoolToObject(document, "extended", ledger->extended);
     cJSON_AddNumberToObject(document, "fixed_waves", (double)ledger->fixed_waves);
     cJSON_AddItemReferenceToObject(document, "criteria", ledger->criteria);
+    if (ledger->is_bisection)
+        cJSON_AddTrueToObject(document, "bisection");
+    put_description(document, ledger);
     cJSON *arms = cJSON_AddArrayToObject(document, "arms");
     SD_EACH (arm, &ledger->arms) {
         cJSON *object = sd_put_item(arms);
@@ -130,6 +176,8 @@ static int get_ledger(const cJSON *document, struct sd_ledger *ledger, struct sd
     ledger->will_stack = sd_get_flag(document, "will_stack");
     ledger->extended = sd_get_flag(document, "extended");
     ledger->fixed_waves = sd_get_count(document, "fixed_waves");
+    ledger->is_bisection = sd_get_flag(document, "bisection");
+    get_description(document, ledger);
     for (const cJSON *item = sd_get_items(document, "arms"); item; item = item->next)
         if (get_arm(item, ledger, err) < 0)
             return -1;
@@ -193,6 +241,12 @@ struct sd_wave_run *sd_wave_find(const struct sd_wave *wave, const char *arm)
     return NULL;
 }
 
+bool sd_wave_is_concurrent(const struct sd_wave *wave)
+{
+    return wave->parallel ? wave->parallel > 1
+                          : wave->mode == SD_WAVE_JOBS || wave->mode == SD_WAVE_LAUNCHER;
+}
+
 void sd_wave_free(struct sd_wave *wave)
 {
     SD_EACH (entry, &wave->runs) {
@@ -224,5 +278,7 @@ void sd_ledger_free(struct sd_ledger *ledger)
     SD_EACH (wave, &ledger->waves)
         sd_wave_free(wave);
     sd_vec_free(&ledger->waves);
+    sd_setups_free(&ledger->setups);
+    sd_warnings_free(&ledger->warnings);
     cJSON_Delete(ledger->criteria);
 }

@@ -3,6 +3,7 @@
 #define SD_STORE_SWEEP_LEDGER_H
 
 #include "formats/model/facts.h"
+#include "formats/model/setup.h"
 #include "formats/store/stored.h"
 #include "formats/store/sweep/store.h"
 
@@ -12,17 +13,21 @@
 enum {
     SD_MOST_ARMS = 200,
     SD_MOST_WAVES = 1000,
+    SD_MOST_SLOTS = 256,
     SD_LONGEST_ARM_NAME = 40,
 };
 
 enum sd_wave_mode {
-    SD_WAVE_LOCAL,      /* the runs take turns on this machine */
+    SD_WAVE_LOCAL,      /* the runs start from this machine */
     SD_WAVE_JOBS,       /* a Slurm job for each run, all of a wave at once */
     SD_WAVE_ALLOCATION, /* a Slurm job for each wave, whose runs take turns */
+    SD_WAVE_LAUNCHER,   /* a job of the user's launcher for each run, likewise all at once */
     SD_WAVE_MODES
 };
 
 extern const char *const sd_wave_mode_names[SD_WAVE_MODES];
+/* The reports that are kept beside the ledger. The list ends with NULL. */
+extern const char *const sd_report_names[];
 
 /* Enough of a command or an arm to show it, and to notice when it changes. */
 struct sd_fingerprint {
@@ -38,6 +43,7 @@ struct sd_known_arm {
 
 struct sd_wave_run {
     char *arm;
+    int64_t slot;
     bool finished; /* this and the outcome come from the store */
     struct sd_outcome outcome;
     bool is_damaged; /* the run is there, but its outcome is not whole, so it is not finished */
@@ -46,7 +52,8 @@ struct sd_wave_run {
 struct sd_wave {
     SD_VEC(struct sd_wave_run) runs; /* in the order of running */
     enum sd_wave_mode mode;
-    bool in_queue;    /* Slurm may have jobs of it */
+    int64_t parallel; /* the number of slots; 0 if --parallel was not given */
+    bool in_queue;    /* the scheduler may have jobs of it */
     sd_facts handles; /* of those jobs, by their names */
 };
 
@@ -64,6 +71,9 @@ struct sd_ledger {
     int64_t fixed_waves;
     SD_VEC(struct sd_known_arm) arms; /* without the control */
     SD_VEC(struct sd_wave) waves;     /* wave N is at N - 1 */
+    sd_setups setups;
+    sd_warnings warnings;   /* about the plan, which every report repeats */
+    bool is_bisection;      /* its arms are commits, and a wave need not hold the control */
     cJSON *criteria;        /* the options of the verdict, which this layer does not interpret */
     bool has_reached_queue; /* not stored: the scheduler has answered this process */
 };
@@ -83,6 +93,8 @@ int sd_ledger_refresh(const struct sd_ledger *ledger, int64_t wave, struct sd_wa
                       struct sd_error *err);
 
 struct sd_wave_run *sd_wave_find(const struct sd_wave *wave, const char *arm);
+/* Whether its runs go on side by side, rather than in turn. */
+bool sd_wave_is_concurrent(const struct sd_wave *wave);
 void sd_wave_free(struct sd_wave *wave);
 
 #endif

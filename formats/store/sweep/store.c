@@ -73,6 +73,8 @@ int sd_store_read(struct sd_store store, struct sd_run_name run, struct sd_outco
         .job = sd_strdup(sd_get_string(document, "job")),
         .start_s = sd_get_number(document, "start_s"),
         .seconds = sd_get_number(document, "seconds"),
+        .command_s = sd_get_number(document, "command_s"),
+        .is_unbuilt = sd_get_flag(document, "unbuilt"),
     };
     cJSON_Delete(document);
     return 0;
@@ -90,6 +92,11 @@ char *sd_store_begin(struct sd_store store, struct sd_run_name run, struct sd_er
         if (!taken)
             return NULL;
     }
+}
+
+char *sd_store_run_id(struct sd_store store, const char *attempt)
+{
+    return sd_format("%s-%s", store.id, basename(attempt));
 }
 
 char *sd_store_last_attempt(struct sd_store store, struct sd_run_name run)
@@ -115,6 +122,10 @@ static int write_outcome(const char *attempt, const struct sd_outcome *outcome,
     sd_put_string(document, "job", outcome->job);
     cJSON_AddNumberToObject(document, "start_s", outcome->start_s);
     cJSON_AddNumberToObject(document, "seconds", outcome->seconds);
+    if (outcome->command_s > 0)
+        cJSON_AddNumberToObject(document, "command_s", outcome->command_s);
+    if (outcome->is_unbuilt)
+        cJSON_AddTrueToObject(document, "unbuilt");
     char *path = sd_path_join(attempt, OUTCOME_FILE);
     int rc = sd_stored_write(document, path, err);
     free(path);
@@ -166,4 +177,15 @@ char *sd_store_log_fault(const char *directory)
     }
     sd_strings_free(&paths);
     return fault;
+}
+
+double sd_store_command_seconds(const char *directory)
+{
+    struct sd_manifest manifest = {0};
+    struct sd_error unreadable;
+    char *path = sd_path_join(directory, "run.json");
+    double seconds = sd_manifest_load(path, &manifest, &unreadable) == 0 ? manifest.seconds : 0;
+    sd_manifest_free(&manifest);
+    free(path);
+    return seconds;
 }

@@ -24,8 +24,11 @@ struct sd_run_name {
 struct sd_outcome {
     char *failure; /* NULL if the job ended well */
     char *node;
-    char *job; /* Slurm's id */
+    char *job; /* the scheduler's id */
     double start_s, seconds;
+    double
+        command_s;   /* of the command alone, without a wrapper or a server's start; 0 if unknown */
+    bool is_unbuilt; /* it failed without running, since its commit does not build */
 };
 
 void sd_outcome_free(struct sd_outcome *outcome);
@@ -41,6 +44,8 @@ int sd_store_read(struct sd_store store, struct sd_run_name run, struct sd_outco
 
 /* Makes a directory for a new attempt, and returns its path. */
 char *sd_store_begin(struct sd_store store, struct sd_run_name run, struct sd_error *err);
+/* Returns the id of the run that an attempt's directory records, as a new string. */
+char *sd_store_run_id(struct sd_store store, const char *attempt);
 /* The path of the latest attempt that is not finished, or NULL. */
 char *sd_store_last_attempt(struct sd_store store, struct sd_run_name run);
 int sd_store_finish(struct sd_store store, struct sd_run_name run, const char *attempt,
@@ -51,5 +56,8 @@ int sd_store_discard(struct sd_store store, struct sd_run_name run, struct sd_er
 /* Returns why the log in a run's or an attempt's directory stops early, as a new string; or NULL.
  */
 char *sd_store_log_fault(const char *directory);
+
+/* Returns how long the command took, as the directory's manifest says; or 0. */
+double sd_store_command_seconds(const char *directory);
 
 #endif
