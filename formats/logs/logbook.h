@@ -70,16 +70,24 @@ void sd_logbook_time(struct sd_logbook *book, struct sd_number unix_time);
 #define SD_OWN_COLUMN "\n"
 
 struct sd_log_column *sd_logbook_look_up(struct sd_logbook *book, struct sd_slice name);
+/* Names mostly come in the same order at every step. This is the one that would come next. */
+static inline struct sd_slice sd_logbook_likely_name(const struct sd_logbook *book)
+{
+    if (!book->columns.len)
+        return (struct sd_slice){0};
+    uint32_t next = book->next_column < book->columns.len ? book->next_column : 0;
+    return (struct sd_slice){sd_name(&book->names, next), book->names.entries.at[next].len};
+}
+
 /* The column of that name, good until another is made. NULL past the limit on names. */
 static inline struct sd_log_column *sd_logbook_column(struct sd_logbook *book, struct sd_slice name)
 {
-    /* Names mostly come in the same order at every step, which saves hashing them. */
-    uint32_t next = book->next_column < book->columns.len ? book->next_column : 0;
-    if (!book->columns.len || book->names.entries.at[next].len != name.len ||
-        memcmp(sd_name(&book->names, next), name.at, name.len) != 0)
+    struct sd_slice likely = sd_logbook_likely_name(book);
+    if (!likely.at || likely.len != name.len ||
+        (likely.at != name.at && memcmp(likely.at, name.at, name.len) != 0))
         return sd_logbook_look_up(book, name);
-    book->next_column = next + 1;
-    return &book->columns.at[next];
+    book->next_column = book->next_column < book->columns.len ? book->next_column + 1 : 1;
+    return &book->columns.at[book->next_column - 1];
 }
 
 /* Whether the text of a value can be passed over: it is finite, and the sample leaves it out. */

@@ -114,7 +114,7 @@ static bool add_members(struct sd_logbook *book, struct sd_json_value object, in
     size_t outer = depth ? book->path.len : 0;
     bool has_escapes = memchr(object.text.at, '\\', object.text.len);
     struct sd_members members = sd_members_of(object);
-    while (sd_next_member(&members)) {
+    while (members.likely_key = sd_logbook_likely_name(book), sd_next_member(&members)) {
         struct sd_slice name = members.key;
         bool is_object = members.value.kind == SD_JSON_OBJECT;
         if (depth || is_object || (has_escapes && memchr(name.at, '\\', name.len))) {

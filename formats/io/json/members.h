@@ -20,6 +20,7 @@ struct sd_members {
     struct sd_json_value value;
     char close;
     bool has_more;
+    struct sd_slice likely_key; /* optional: a guess at the next key, which saves scanning it */
 };
 
 SD_JSON_INLINE struct sd_members sd_members_of(struct sd_json_value container)
@@ -32,13 +33,24 @@ SD_JSON_INLINE struct sd_members sd_members_of(struct sd_json_value container)
     return (struct sd_members){json, {"", 0}, .close = close, .has_more = has_more};
 }
 
+SD_JSON_INLINE bool sd_json_take_key(struct sd_json *json, struct sd_slice key)
+{
+    const char *at = json->at;
+    if (!key.len || json->end - at < (ptrdiff_t)key.len + 3 || *at != '"' ||
+        memcmp(at + 1 + key.len, "\":", 2) != 0 || memcmp(at + 1, key.at, key.len) != 0)
+        return false;
+    json->at = at + key.len + 3;
+    return true;
+}
+
 SD_JSON_INLINE bool sd_next_member(struct sd_members *members)
 {
     struct sd_json *json = &members->json;
     if (!members->has_more)
         return false;
     if (members->close == '}')
-        members->key = sd_json_key(json);
+        members->key =
+            sd_json_take_key(json, members->likely_key) ? members->likely_key : sd_json_key(json);
     /* Copying the struct whole would stall on the narrower stores that have just filled it. */
     struct sd_json_value value = sd_json_any(json, members->close == ']');
     members->value.text.at = value.text.at;
