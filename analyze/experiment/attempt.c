@@ -99,10 +99,10 @@ static int run_recorder(const struct sd_attempt *attempt, const char *path, cons
         return -1;
     int status = 0;
     enum sd_waited waited =
-        sd_await(pid, attempt->timeout_s > 0 ? attempt->timeout_s : INFINITY, &status);
+        sd_wait_for(pid, attempt->timeout_s > 0 ? attempt->timeout_s : INFINITY, &status);
     if (waited != SD_WAITED_ENDED) {
         sd_ask_to_end(pid);
-        if (sd_await(pid, SD_GRACE_S, &status) == SD_WAITED_STOPPED)
+        if (sd_wait_for(pid, SD_GRACE_S, &status) == SD_WAITED_STOPPED)
             waited = SD_WAITED_STOPPED;
     }
     waited = sd_end_supervision(pid, waited, status);

@@ -158,8 +158,6 @@ void sd_bisect_free(struct sd_bisect *bisect)
 {
     if (bisect->result.diff)
         sd_diff_free(&bisect->diff);
-    sd_vec_free(&bisect->sides[0]);
-    sd_vec_free(&bisect->sides[1]);
     sd_vec_free(&bisect->result.commits);
     sd_warnings_free(&bisect->result.warnings);
     SD_EACH (commit, &bisect->history) {

@@ -34,7 +34,6 @@ struct sd_bisect {
     double direction; /* -1 if the score is one of which more is better, else 1 */
     /* Set by sd_bisect_conclude. */
     struct sd_bisect_result result;
-    SD_VEC(const struct sd_summary *) sides[2];
     struct sd_diff diff;
 };
 

@@ -59,7 +59,7 @@ static void take_runs(struct sd_bisect *bisect)
         double cost = arm->defect ? NAN : costs[run - all->runs.at];
         if (commit && isfinite(cost)) {
             sd_push(&bisect->search.runs,
-                    (struct sd_probe){(size_t)(commit - bisect->history.at), cost});
+                    (struct sd_commit_cost){(size_t)(commit - bisect->history.at), cost});
         } else if (commit) {
             commit->failures++;
             commit->failure = run->failure  ? run->failure
@@ -162,21 +162,31 @@ static void list_commits(struct sd_bisect *bisect)
     }
 }
 
-static void compare_across(struct sd_bisect *bisect, const size_t commits[2])
+/* Returns the summary of the commit's run that is nearest to its median, or NULL. */
+static const struct sd_summary *typical_run(struct sd_bisect *bisect, size_t commit)
 {
-    const struct sd_measurements *all = &bisect->evaluation.measurements;
-    struct sd_side sides[2];
-    for (size_t side = 0; side < 2; side++) {
-        const struct sd_measured_arm *arm = bisect->history.at[commits[side]].measured;
-        for (size_t i = 0; arm && i < arm->usable.len; i++)
-            if (all->runs.at[arm->usable.at[i]].summary)
-                sd_push(&bisect->sides[side], all->runs.at[arm->usable.at[i]].summary);
-        sides[side] = (struct sd_side){bisect->sides[side].at, bisect->sides[side].len};
+    const struct sd_measured_arm *arm = bisect->history.at[commit].measured;
+    const struct sd_summary *typical = NULL;
+    double *costs = costs_of(bisect), distance = INFINITY;
+    double level = sd_level_of(&bisect->search, commit, commit);
+    for (size_t i = 0; arm && i < arm->usable.len; i++) {
+        if (fabs(costs[arm->usable.at[i]] - level) < distance) {
+            distance = fabs(costs[arm->usable.at[i]] - level);
+            typical = bisect->evaluation.measurements.runs.at[arm->usable.at[i]].summary;
+        }
     }
-    if (!sides[0].count || !sides[1].count)
+    free(costs);
+    return typical;
+}
+
+static void compare_across(struct sd_bisect *bisect, size_t parent, size_t culprit)
+{
+    const struct sd_summary *base = typical_run(bisect, parent),
+                            *new = typical_run(bisect, culprit);
+    if (!base || !new)
         return;
-    sd_diff_sides(sides[0], sides[1], NULL, &bisect->plan->criteria.policy.expectations,
-                  &bisect->diff);
+    sd_diff_sides((struct sd_side){&base, 1}, (struct sd_side){&new, 1}, NULL,
+                  &bisect->plan->criteria.policy.expectations, &bisect->diff);
     sd_warn_all(&bisect->result.warnings, NULL, &bisect->diff.warnings);
     bisect->result.diff = &bisect->diff;
 }
@@ -202,7 +212,7 @@ static void name_suspects(struct sd_bisect *bisect)
                 "%.*s shows only a part of the change between the ends, so other commits may "
                 "have added to it",
                 SD_SHORT_HASH, bisect->history.at[suspects.last].hash);
-    compare_across(bisect, (size_t[]){parent, suspects.last});
+    compare_across(bisect, parent, suspects.last);
 }
 
 void sd_bisect_conclude(struct sd_bisect *bisect)

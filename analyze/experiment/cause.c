@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "formats/base/files.h"
+#include "formats/base/process.h"
 #include "formats/io/text/lines.h"
 #include "formats/model/server_log.h"
 #include "formats/reader.h"
@@ -109,7 +110,7 @@ void sd_add_cause(struct sd_text *failure, const char *directory, char *const *c
     sd_strings_free(&paths);
 }
 
-void sd_add_last_lines(struct sd_text *failure, const char *path, char *const *command)
+void sd_add_last_lines(struct sd_text *failure, const char *path, const sd_strings *words)
 {
     struct sd_error may_be_missing;
     struct sd_input *input = sd_input_open(path, &may_be_missing);
@@ -125,13 +126,15 @@ void sd_add_last_lines(struct sd_text *failure, const char *path, char *const *c
         free(last[count % LAST_LINES]);
         last[count++ % LAST_LINES] = sd_slice_dup(line);
     }
+    sd_strings command = sd_terminated_words(words);
     const char *before = "; its last lines: ";
     for (size_t i = 0; i < LAST_LINES; i++) {
         char *line = last[(count + i) % LAST_LINES];
-        if (line && add_quote(failure, before, line, command))
+        if (line && add_quote(failure, before, line, command.at))
             before = ", ";
         free(line);
     }
+    sd_strings_free(&command);
     sd_lines_close(lines);
     sd_input_close(input);
 }

@@ -3,6 +3,7 @@
 #define SD_EXPERIMENT_CAUSE_H
 
 #include "formats/base/text.h"
+#include "formats/base/vec.h"
 
 /*
  * Appends the cause that the log in `directory` shows, if any. The line itself is quoted only if
@@ -11,7 +12,8 @@
  */
 void sd_add_cause(struct sd_text *failure, const char *directory, char *const *command);
 
-/* Appends the last lines of a file, but none that may hold a secret of `command` or of ours. */
-void sd_add_last_lines(struct sd_text *failure, const char *path, char *const *command);
+/* Appends the last lines of a file, but none that may hold a secret of the job's words or of ours.
+ */
+void sd_add_last_lines(struct sd_text *failure, const char *path, const sd_strings *words);
 
 #endif

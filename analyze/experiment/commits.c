@@ -28,8 +28,7 @@ static char *describe_failed_build(const struct sd_checkout *checkout, int statu
     sd_strings words = {0};
     sd_copy_words(&words, checkout->build);
     sd_copy_words(&words, &checkout->variables);
-    sd_push(&words, NULL);
-    sd_add_last_lines(&failure, checkout->log, words.at);
+    sd_add_last_lines(&failure, checkout->log, &words);
     sd_strings_free(&words);
     return failure.at;
 }

@@ -72,6 +72,8 @@ static int fail_run(const struct sd_wave_jobs *all, struct sd_wave_job *job, con
         sd_add_cause(&failure, attempt, NULL);
     else
         attempt = sd_store_begin(store, run, err);
+    if (job->reference.files)
+        sd_add_launchers_lines(&failure, all, job);
     struct sd_outcome outcome = {sd_text_take(&failure), .job = sd_strdup(handle)};
     int rc = attempt ? sd_store_finish(store, run, attempt, &outcome, err) : -1;
     sd_outcome_free(&outcome);

@@ -6,6 +6,7 @@
 #include "analyze/launch/record/attach.h"
 #include "analyze/launch/script/script.h"
 #include "formats/base/files.h"
+#include "formats/base/process.h"
 #include "formats/io/shell.h"
 #include "formats/model/server_log.h"
 #include "formats/store/manifest/manifest.h"
@@ -177,15 +178,6 @@ struct sd_scripted_run sd_scripted_run_parse(const char *text)
     return scripted;
 }
 
-/* Returns a copy that ends with NULL. */
-static sd_strings terminated(const sd_strings *words)
-{
-    sd_strings copy = {0};
-    sd_copy_words(&copy, words);
-    sd_push(&copy, NULL);
-    return copy;
-}
-
 static int write_manifest(const struct sd_scripted_attempt *attempt,
                           const struct sd_transcript *transcript, struct sd_error *err)
 {
@@ -193,7 +185,8 @@ static int write_manifest(const struct sd_scripted_attempt *attempt,
     struct sd_manifest manifest = {
         sd_strdup(attempt->run_id), .host = sd_printable(transcript->host),
         .traced = scripted->is_traced, .no_memsets = scripted->no_memsets};
-    sd_strings command = terminated(&scripted->command), settings = terminated(&scripted->settings);
+    sd_strings command = sd_terminated_words(&scripted->command),
+               settings = sd_terminated_words(&scripted->settings);
     sd_manifest_set_command(&manifest, command.at);
     sd_manifest_set_settings(&manifest, settings.at);
     sd_strings_free(&settings);
@@ -235,10 +228,10 @@ static char *failure_of(const struct sd_scripted_attempt *attempt,
     struct sd_text failure = {0};
     sd_text_printf(&failure, "%s%s%s", phrases[ending].before, transcript->detail,
                    phrases[ending].after);
-    sd_strings words = terminated(&attempt->scripted->words);
+    sd_strings words = sd_terminated_words(&attempt->scripted->words);
     char *server_log = sd_path_join(attempt->directory, SD_SERVER_LOG);
     if (phrases[ending].blames_server)
-        sd_add_last_lines(&failure, server_log, words.at);
+        sd_add_last_lines(&failure, server_log, &attempt->scripted->words);
     else
         sd_add_cause(&failure, attempt->directory, words.at);
     free(server_log);

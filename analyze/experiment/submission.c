@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analyze/experiment/attempt.h"
+#include "analyze/experiment/cause.h"
 #include "analyze/experiment/progress.h"
 #include "analyze/experiment/scripted.h"
 #include "analyze/launch/script/script.h"
@@ -152,4 +153,17 @@ enum sd_collection sd_collect_script(const struct sd_wave_jobs *all, const struc
     free(shared);
     free(run_id);
     return result;
+}
+
+void sd_add_launchers_lines(struct sd_text *failure, const struct sd_wave_jobs *all,
+                            const struct sd_wave_job *job)
+{
+    struct sd_scripted_run scripted = sd_scripted_run_of(all->plan, sd_job_due_name(all, job), 0);
+    char *run_id = sd_store_run_id(sd_ledger_store(all->ledger), job->reference.files);
+    char *fetched = sd_format("%s.logs", job->reference.files);
+    if (!sd_transcript_read(fetched, run_id).has_started)
+        sd_add_last_lines(failure, fetched, &scripted.words);
+    free(fetched);
+    free(run_id);
+    sd_scripted_run_free(&scripted);
 }

@@ -22,4 +22,8 @@ enum sd_collection {
 enum sd_collection sd_collect_script(const struct sd_wave_jobs *all, const struct sd_wave_job *job,
                                      struct sd_error *err);
 
+/* Appends the last lines of a job's output if its script never started, since they may say why. */
+void sd_add_launchers_lines(struct sd_text *failure, const struct sd_wave_jobs *all,
+                            const struct sd_wave_job *job);
+
 #endif

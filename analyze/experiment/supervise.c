@@ -51,7 +51,7 @@ static bool reap(pid_t pid, int *status)
     return false;
 }
 
-enum sd_waited sd_await(pid_t pid, double seconds, int *status)
+enum sd_waited sd_wait_for(pid_t pid, double seconds, int *status)
 {
     sigset_t signals = awaited_signals();
     double deadline = sd_seconds_now() + seconds;
@@ -81,7 +81,7 @@ enum sd_waited sd_end_supervision(pid_t pid, enum sd_waited waited, int status)
         fputs("stepdiff: a process of this run cannot be killed, and may disturb the next\n",
               stderr);
     bool may_be_slurm = (status || waited) && getenv("SLURM_JOB_ID");
-    return sd_await(0, may_be_slurm ? SLURM_NOTICE_S : 0, &status) == SD_WAITED_STOPPED
+    return sd_wait_for(0, may_be_slurm ? SLURM_NOTICE_S : 0, &status) == SD_WAITED_STOPPED
                ? SD_WAITED_STOPPED
                : waited;
 }

@@ -18,7 +18,7 @@ enum sd_waited {
 /* Takes over the signals that mean stop, and adopts the orphans of this process's children. */
 void sd_begin_supervision(void);
 /* Waits for the process to end, and then sets its status. With a `pid` of 0, it only sleeps. */
-enum sd_waited sd_await(pid_t pid, double seconds, int *status);
+enum sd_waited sd_wait_for(pid_t pid, double seconds, int *status);
 /* Sends SIGTERM to the process's group. */
 void sd_ask_to_end(pid_t pid);
 /* Kills whatever is left. Returns `waited`, unless a signal to stop has come meanwhile. */

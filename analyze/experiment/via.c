@@ -83,7 +83,7 @@ static const struct sd_transcript *read_transcript(struct wrapping *wrapping)
 /* Returns whether the wrapper has ended. */
 static bool await_end(struct wrapping *wrapping, double seconds)
 {
-    enum sd_waited waited = sd_await(wrapping->pid, seconds, &wrapping->status);
+    enum sd_waited waited = sd_wait_for(wrapping->pid, seconds, &wrapping->status);
     if (waited == SD_WAITED_STOPPED)
         wrapping->waited = waited;
     return waited == SD_WAITED_ENDED;
@@ -104,9 +104,9 @@ static void stop(struct wrapping *wrapping)
 static void supervise(struct wrapping *wrapping, double timeout_s)
 {
     double limit = timeout_s > 0 ? timeout_s + ANSWER_S : INFINITY;
-    wrapping->waited = sd_await(wrapping->pid, limit, &wrapping->status);
+    wrapping->waited = sd_wait_for(wrapping->pid, limit, &wrapping->status);
     if (wrapping->waited == SD_WAITED_TIMED_OUT && read_transcript(wrapping)->has_started)
-        wrapping->waited = sd_await(wrapping->pid, timeout_s + STOPPING_S, &wrapping->status);
+        wrapping->waited = sd_wait_for(wrapping->pid, timeout_s + STOPPING_S, &wrapping->status);
     if (wrapping->waited != SD_WAITED_ENDED)
         stop(wrapping);
     close(wrapping->input[0]);
@@ -117,14 +117,11 @@ static void supervise(struct wrapping *wrapping, double timeout_s)
 
 static void add_wrappers_lines(struct sd_text *text, const struct wrapping *wrapping)
 {
-    sd_strings words = {0};
-    sd_copy_words(&words, &wrapping->attempt->scripted->words);
-    sd_push(&words, NULL);
+    const sd_strings *words = &wrapping->attempt->scripted->words;
     size_t before = text->len;
-    sd_add_last_lines(text, wrapping->errors, words.at);
+    sd_add_last_lines(text, wrapping->errors, words);
     if (text->len == before && !wrapping->transcript.has_started)
-        sd_add_last_lines(text, wrapping->attempt->output, words.at);
-    sd_strings_free(&words);
+        sd_add_last_lines(text, wrapping->attempt->output, words);
 }
 
 static int fail_to_start(const struct wrapping *wrapping, struct sd_error *err)
@@ -193,7 +190,7 @@ int sd_run_script(const struct sd_scripted_attempt *attempt, double timeout_s,
         if (wrapping.waited != SD_WAITED_ENDED || wrapping.transcript.has_started ||
             !wrapping.status || tries == START_TRIES)
             break;
-        if (sd_await(0, tries, &(int){0}) == SD_WAITED_STOPPED) {
+        if (sd_wait_for(0, tries, &(int){0}) == SD_WAITED_STOPPED) {
             rc = 1;
             break;
         }

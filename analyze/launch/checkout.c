@@ -126,9 +126,7 @@ static int build_in(const struct sd_checkout *checkout, const char *directory, s
     int log = open(checkout->log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (log < 0)
         return sd_fail_errno(err, checkout->log);
-    sd_strings command = {0};
-    sd_copy_words(&command, checkout->build);
-    sd_push(&command, NULL);
+    sd_strings command = sd_terminated_words(checkout->build);
     int streams[] = {open("/dev/null", O_RDONLY | O_CLOEXEC), log, log};
     struct sd_process process = {command.at, .streams = streams, .death_signal = SIGTERM,
                                  .directory = directory};

@@ -82,18 +82,18 @@ static void say_suspects(struct sd_document *document, const struct sd_bisect_re
     const struct sd_commit_result *last = &result->commits.at[result->last_suspect];
     struct sd_figure chance = chance_of(result->probability);
     if (result->outcome == SD_BISECT_FOUND) {
-        sd_answer(document, SD_TONE_BAD, "%.*s is the first bad commit", SHORT, last->hash);
+        sd_answer(document, SD_TONE_BAD, "%.*s is the first bad commit.", SHORT, last->hash);
         sd_say_more(document, "It is \"%s\", with a probability of %s.", last->subject,
                     chance.text);
     } else if (result->outcome == SD_BISECT_AMONG_SKIPPED) {
-        sd_answer(document, SD_TONE_CAUTION, "One of %zu commits is the first bad one",
+        sd_answer(document, SD_TONE_CAUTION, "One of %zu commits is the first bad one.",
                   result->last_suspect - result->first_suspect + 1);
         sd_say_more(
             document,
             "They are %.*s to %.*s, with a probability of %s; only the last of them could be run.",
             SHORT, result->commits.at[result->first_suspect].hash, SHORT, last->hash, chance.text);
     } else {
-        sd_answer(document, SD_TONE_CAUTION, "No commit is certain");
+        sd_answer(document, SD_TONE_CAUTION, "No commit is certain.");
         sd_say_more(document,
                     "The likeliest is %.*s, with a probability of %s. The change may be too small "
                     "for the noise, or spread over several commits.",
@@ -107,7 +107,7 @@ static void say_suspects(struct sd_document *document, const struct sd_bisect_re
 static void say_answer(struct sd_document *document, const struct sd_bisect_result *result)
 {
     if (result->outcome == SD_BISECT_ENDS_ALIKE) {
-        sd_answer(document, SD_TONE_CAUTION, "Nothing to bisect");
+        sd_answer(document, SD_TONE_CAUTION, "Nothing to bisect.");
         sd_say_more(document, "The bad end is not shown to be worse than the good one.");
     } else {
         say_suspects(document, result);
@@ -149,7 +149,7 @@ static void fill_document(struct sd_document *document, const struct sd_bisect_r
                "%.*s^2.",
                SHORT, last->hash);
     if (result->diff) {
-        sd_say(document, SD_BLOCK_HEADING, "From %.*s to %.*s", SHORT,
+        sd_say(document, SD_BLOCK_HEADING, "From the median run of %.*s to that of %.*s", SHORT,
                result->commits.at[result->first_suspect - 1].hash, SHORT, last->hash);
         sd_diff_document(document, result->diff);
     }

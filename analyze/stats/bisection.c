@@ -112,7 +112,7 @@ struct grid {
  * Sets fits[k] to the log-likelihood that the first k runs share a level near the grid's centre,
  * under Student's t with 4 degrees of freedom. With a `direction` of -1, they are the last k.
  */
-static void fit_one_level(const struct sd_probe *runs, size_t count, int direction,
+static void fit_one_level(const struct sd_commit_cost *runs, size_t count, int direction,
                           struct grid grid, double *fits)
 {
     double sums[LEVELS] = {0};
@@ -131,7 +131,7 @@ static void fit_one_level(const struct sd_probe *runs, size_t count, int directi
 
 static int by_commit(const void *left, const void *right)
 {
-    const struct sd_probe *a = left, *b = right;
+    const struct sd_commit_cost *a = left, *b = right;
     return a->commit != b->commit ? SD_ORDER(a->commit, b->commit) : SD_ORDER(a->cost, b->cost);
 }
 

@@ -12,15 +12,15 @@ enum {
 };
 
 /* Commit 0 is the good end, and the last one is the bad end. */
-struct sd_probe {
+struct sd_commit_cost {
     size_t commit;
     double cost; /* the logarithm of a score, with lower better */
 };
 
 struct sd_bisection {
-    size_t commits;               /* with both ends */
-    const bool *is_skipped;       /* by commit: it cannot be run */
-    SD_VEC(struct sd_probe) runs; /* in the order in which they were made */
+    size_t commits;                     /* with both ends */
+    const bool *is_skipped;             /* by commit: it cannot be run */
+    SD_VEC(struct sd_commit_cost) runs; /* in the order in which they were made */
 };
 
 enum sd_ends {

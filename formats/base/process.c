@@ -11,6 +11,15 @@
 
 #include "formats/base/text.h"
 
+sd_strings sd_terminated_words(const sd_strings *words)
+{
+    sd_strings copy = {0};
+    SD_EACH (word, words)
+        sd_push(&copy, sd_strdup(*word));
+    sd_push(&copy, NULL);
+    return copy;
+}
+
 static _Noreturn void execute(char *const *command)
 {
     execvp(command[0], command);

@@ -24,6 +24,9 @@ struct sd_process {
     unsigned limit_s;        /* after which SIGALRM ends it */
 };
 
+/* Returns a copy of the words that ends with NULL, as a command must. */
+sd_strings sd_terminated_words(const sd_strings *words);
+
 /* Returns the process's id, or -1. */
 pid_t sd_process_start(const struct sd_process *process, struct sd_error *err);
 

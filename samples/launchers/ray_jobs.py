@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """A launcher for Ray's job API, and a model for others: stepdiff sweep --launcher ray_jobs.py
 
-RAY_API_SERVER_ADDRESS names the cluster's dashboard, and RAY_JOB_GPUS the GPUs of each job.
+Set RAY_API_SERVER_ADDRESS to the cluster's dashboard, RAY_AUTH_TOKEN if that asks for a token, and
+RAY_JOB_GPUS to the GPUs of each job.
 """
 
 import json
@@ -18,10 +19,11 @@ STATES = {"PENDING": "queued", "RUNNING": "running", "SUCCEEDED": "done"}
 
 
 def call(path: str, body: Any = None) -> Any:
-    data = None if body is None else json.dumps(body).encode()
-    with urlopen(
-        Request(JOBS + path, data, {"Content-Type": "application/json"}), timeout=120
-    ) as answer:
+    request = Request(JOBS + path, None if body is None else json.dumps(body).encode())
+    request.add_header("Content-Type", "application/json")
+    if "RAY_AUTH_TOKEN" in os.environ:
+        request.add_header("Authorization", f"Bearer {os.environ['RAY_AUTH_TOKEN']}")
+    with urlopen(request, timeout=120) as answer:
         return json.load(answer)
 
 

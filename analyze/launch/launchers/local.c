@@ -4,15 +4,12 @@
 #include "analyze/launch/launchers/launcher.h"
 #include "formats/base/process.h"
 #include "formats/base/text.h"
-#include "formats/io/shell.h"
 
 static enum sd_submission submit(const struct sd_launcher *self, const struct sd_job *job,
                                  char **handle, struct sd_error *err)
 {
     (void)self;
-    sd_strings command = {0};
-    sd_copy_words(&command, &job->tasks.at[0].command);
-    sd_push(&command, NULL);
+    sd_strings command = sd_terminated_words(&job->tasks.at[0].command);
     /* In a session of its own, it can still clean up when our process group is killed. */
     struct sd_process process = {command.at, job->tasks.at[0].variables, .own_session = true,
                                  .death_signal = SIGTERM, .directory = job->tasks.at[0].directory};

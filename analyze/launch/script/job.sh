@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2016,SC2086,SC2317
+# shellcheck shell=sh disable=SC2154,SC2016,SC2086,SC2317,SC2030,SC2031
 #
 # Makes one run where there may be nothing but a POSIX shell, and reports on it in marked lines of
 # its output, which transcript.c reads. The program carries this text, less its comments.
@@ -20,6 +20,17 @@ sd_groups='' sd_children='' sd_helpers='' sd_began='' sd_is_ready='' sd_out='' s
 read -r sd_self _ 2>/dev/null </proc/self/stat
 
 sd_say() { printf '%s %s\n' "$sd_mark" "$*"; }
+
+# BusyBox's date may know only whole seconds. The uptime then gives hundredths.
+sd_now() { date +%s.%N; }
+case $(date +%N) in
+'' | *[!0-9]*)
+    if read -r sd_up _ 2>/dev/null </proc/uptime; then
+        sd_boot=$(($(date +%s) - ${sd_up%.*}))
+        sd_now() { read -r sd_up _ </proc/uptime && echo "$((sd_boot + ${sd_up%.*})).${sd_up#*.}"; }
+    fi
+    ;;
+esac
 
 # Lists what is left of the run: its process groups, and whatever left them but kept its variables.
 sd_left() {
@@ -59,7 +70,7 @@ sd_finish() {
     trap '' TERM INT HUP PIPE ALRM USR1
     sd_status=$1
     shift
-    sd_say time "$(date +%s.%N)" "$sd_began"
+    sd_say time "$(sd_now)" "$sd_began"
     sd_say "$@"
     [ -z "$sd_helpers" ] || kill -s KILL $sd_helpers 2>/dev/null
     sd_end_with TERM || sd_end_with KILL || sd_say survivors
@@ -183,7 +194,7 @@ if [ "$sd_queued" ] && [ -w "${sd_dir%/*}" ]; then sd_take_claim; fi
 trap 'sd_finish 143 stopped' TERM INT HUP PIPE
 trap sd_expire ALRM
 trap sd_check_server USR1
-sd_say start "$(date +%s.%N)" "$(uname -n)"
+sd_say start "$(sd_now)" "$(uname -n)"
 sd_prepare
 [ "$sd_queued" ] || sd_listen
 if [ "$sd_limit$sd_serves" ]; then
@@ -192,7 +203,7 @@ if [ "$sd_limit$sd_serves" ]; then
 fi
 if [ "$sd_serves" ]; then sd_start_server; fi
 
-sd_began=$(date +%s.%N)
+sd_began=$(sd_now)
 if [ "$sd_serves" ]; then
     (sd_enter; sd_command sd_session) &
 elif [ "$sd_stepdiff" ]; then

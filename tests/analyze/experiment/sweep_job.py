@@ -16,7 +16,7 @@ sleep ${PAUSE:-0}
 exit ${STATUS:-0}
 """
 
-# With LINGER set, it leaves processes in its group, in a session of their own and without variables.
+# With LINGER set, it leaves a process in a session of its own, and one without variables.
 LINGERING = """
 cd "$0"
 for step in 1 2 3 4 5; do echo "{\\"step\\": $step, \\"step_time_ms\\": 9}"; done

@@ -134,7 +134,7 @@ def test_local_runs_at_once_are_warned_of(tmp_path):
 @pytest.mark.parametrize(
     ("command", "via"),
     [
-        ("docker run --rm -it --gpus all -v/a:/b img ./t", "docker run --rm -it --gpus all -v/a:/b img sh -c {}"),
+        ("docker run --rm -it --gpus all i ./t", "docker run --rm -it --gpus all i sh -c {}"),
         ("docker run -e COST=1 img ./t -e COST", "docker run -e COST=1 img sh -c {}"),
         ("sudo docker run -e COST img ./t", "sudo docker run -e COST img sh -c {}"),
         ("timeout 5 /usr/bin/ssh -p 22 node7 ./t", "timeout 5 /usr/bin/ssh -p 22 node7 {}"),
@@ -147,7 +147,7 @@ def test_local_runs_at_once_are_warned_of(tmp_path):
         ("ssh -o SendEnv=COST node7 ./t", None),
         ("./t docker", None),
     ],
-)  # fmt: skip
+)
 def test_a_wrapper_that_drops_variables_is_noticed(tmp_path, command, via):
     options = ["-o", tmp_path / "s", "--dry-run", "--arm", "a", "COST=2"]
     warnings = stepdiff("sweep", *options, "--", *shlex.split(command)).stderr

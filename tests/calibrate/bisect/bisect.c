@@ -42,7 +42,7 @@ static void run(struct simulation *simulation, size_t commit)
     cost += design->drift_pct * (double)simulation->bisection.runs.len / 40;
     if (gsl_rng_uniform(simulation->random) < design->stalled_share)
         cost += gsl_ran_exponential(simulation->random, 5);
-    sd_push(&simulation->bisection.runs, (struct sd_probe){commit, cost / 100});
+    sd_push(&simulation->bisection.runs, (struct sd_commit_cost){commit, cost / 100});
 }
 
 /* Returns the commit that is blamed, or 0. */
