@@ -111,6 +111,7 @@ int sd_sweep_list(const char *path, struct sd_experiment *experiment, struct sd_
     if (rc == 0) {
         experiment->default_control = sd_strdup(SD_CONTROL_NAME);
         experiment->design = (struct sd_design){ledger.sequential, count_planned_arms(&ledger)};
+        sd_setups_add_all(&experiment->setups, &ledger.setups);
         sd_warn_all(&experiment->warnings, NULL, &ledger.warnings);
         warn_of_design(&ledger, &experiment->warnings);
         if (sd_criteria_restore(ledger.criteria, experiment, criteria, err) < 0)

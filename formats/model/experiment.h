@@ -2,6 +2,7 @@
 #ifndef SD_MODEL_EXPERIMENT_H
 #define SD_MODEL_EXPERIMENT_H
 
+#include "formats/model/setup.h"
 #include "formats/model/step_stats.h"
 
 /* How a path came to be listed, which decides what becomes of one that holds no run. */
@@ -47,6 +48,7 @@ struct sd_experiment {
     struct sd_design design;
     const char *source; /* the directory or table that lists the runs, if errors should name it */
     char *default_control;
+    sd_setups setups; /* of a sweep's arms */
     /* Of the scores in a table. */
     char *metric;
     const char *unit;

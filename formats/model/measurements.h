@@ -91,6 +91,7 @@ struct sd_measurements {
     bool is_coarse; /* the mean is scored because a log rounds too much for a median */
     /* Which peak every `peak_bytes` is; SD_MEMORY_FIGURES if a table gave them, or none did. */
     enum sd_memory_figure memory_figure;
+    sd_setups setups; /* of a sweep's arms */
     sd_warnings warnings;
     struct sd_names metric_keys, cells;
 };

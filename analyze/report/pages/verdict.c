@@ -3,6 +3,7 @@
 
 #include "analyze/report/pages/verdict.h"
 #include "analyze/report/results.h"
+#include "analyze/report/setups.h"
 
 static void put_runs(struct sd_grid *grid, const struct sd_arm *arm)
 {
@@ -246,6 +247,7 @@ void sd_verdict_document(struct sd_document *document, const struct sd_verdict *
     sd_chart_verdict(document, verdict);
     for (const struct sd_arm *arm = first; arm < end; arm++)
         explain_arm(document, verdict, arm);
+    sd_show_setups(document, &verdict->measured->setups);
     for (const struct sd_arm *arm = first; arm < end; arm++)
         sd_say_advice(document, verdict, arm);
     sd_say_method(document, verdict);
