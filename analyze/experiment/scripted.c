@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analyze/experiment/cause.h"
+#include "analyze/experiment/progress.h"
 #include "analyze/launch/record/attach.h"
 #include "analyze/launch/script/script.h"
 #include "formats/base/files.h"
@@ -10,6 +11,8 @@
 #include "formats/io/shell.h"
 #include "formats/model/server_log.h"
 #include "formats/store/manifest/manifest.h"
+
+#define RECORDER_LOG "recorder.log"
 
 bool sd_plan_needs_script(const struct sd_plan *plan)
 {
@@ -239,6 +242,19 @@ static char *failure_of(const struct sd_scripted_attempt *attempt,
     return failure.at;
 }
 
+/* Beside a recording, the script's output holds only the recorder's warnings. */
+static void pass_on_warnings(const char *directory)
+{
+    char *path = sd_path_join(directory, RECORDER_LOG), line[1024];
+    FILE *file = fopen(path, "re");
+    while (file && fgets(line, sizeof line, file))
+        sd_tell("%.*s", (int)strcspn(line, "\r\n"), line);
+    if (file)
+        fclose(file);
+    unlink(path);
+    free(path);
+}
+
 int sd_scripted_conclude(const struct sd_scripted_attempt *attempt,
                          const struct sd_transcript *transcript, struct sd_outcome *outcome,
                          struct sd_error *err)
@@ -249,11 +265,12 @@ int sd_scripted_conclude(const struct sd_scripted_attempt *attempt,
     char *manifest = sd_path_join(attempt->directory, "run.json");
     bool is_recorded = attempt->scripted->is_recorded_there && sd_exists(manifest);
     free(manifest);
-    /* Beside a recording, the script's output holds only the recorder's warnings. */
     int rc = sd_transcript_unpack(attempt->output, attempt->run_id, attempt->directory,
-                                  is_recorded ? "recorder.log" : "output.log", err);
+                                  is_recorded ? RECORDER_LOG : "output.log", err);
     if (rc < 0 || (!is_recorded && write_manifest(attempt, transcript, err) < 0))
         return -1;
+    if (is_recorded)
+        pass_on_warnings(attempt->directory);
     free(outcome->node);
     outcome->node = sd_printable(transcript->host);
     outcome->command_s = is_recorded ? recorded_s : transcript->ended_s - transcript->began_s;

@@ -5,6 +5,8 @@
 #include "formats/io/shell.h"
 #include "formats/wire/kept_settings.h"
 
+#define CHECKOUT "each commit's checkout"
+
 /* Lists of words have a blank at each end. */
 #define CONTAINER_FLAGS                                                                            \
     " --rm --init --interactive --tty --detach --privileged --read-only --publish-all --quiet "    \
@@ -154,6 +156,10 @@ void sd_warn_of_wrapper(const struct sd_plan *plan, sd_warnings *warnings)
         if (!scan.wrapper->passes_all) {
             SD_EACH (arm, &plan->arms)
                 add_lost(&arm->changes, &scan.passed, &lost);
+            /* Only sudo, which has no operands, stays in the working directory. */
+            if (scan.wrapper->operands && sd_plan_has_commits(plan) &&
+                !sd_has_word(&lost, CHECKOUT))
+                sd_push(&lost, sd_strdup(CHECKOUT));
             dropper = dropper || !lost.len ? dropper : scan.wrapper->program;
             ending = scan.wrapper->ending;
             count = scan.at;

@@ -192,6 +192,9 @@ static _Noreturn void run_submission(struct sd_process process, const char *file
 static enum sd_submission submit(const struct sd_launcher *self, const struct sd_job *job,
                                  char **handle, struct sd_error *err)
 {
+    /* An earlier sweep's submission succeeded, so only its id is in doubt. */
+    if (changed_at(job->files, ".accepted"))
+        return SD_SUBMISSION_ACCEPTED;
     char *path = sd_format("%s.sh", job->files), *text = sd_format("#!/bin/sh\n%s", job->script);
     sd_strings command = command_for(self, "submit", path);
     int status = sd_write_file(path, text, strlen(text), err);

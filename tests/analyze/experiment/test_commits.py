@@ -1,58 +1,20 @@
 """Sweeps and bisections over the commits of a real git repository."""
 
+import functools
 import json
-import os
 import subprocess
 from pathlib import Path
 
 import pytest
 from made import words_of, write
+from made_history import make_history
 from support import PROGRAM, refusal, report, stepdiff, warning_codes
 from sweep_job import wait_for
-
-# The build turns `cost` into the program. Runs differ by up to 0.5%, in a way that repeats.
-BUILD = """#!/bin/sh
-echo $(cat cost) >>"$NOTES/builds"
-grep -q broken cost && { echo "cost:1: error: it is broken"; exit 2; }
-{ echo "cost=$(cat cost)"; cat job.in; } >job
-"""
-JOB = """
-[ $cost != crash ] || exit 1
-echo $STEPDIFF_WAVE $STEPDIFF_ARM >>"$NOTES/calls"
-while [ -e "$NOTES/hold-$STEPDIFF_WAVE" ]; do sleep 0.02; done
-luck=$(( $(echo $STEPDIFF_WAVE$cost | cksum | cut -d' ' -f1) % 5000 ))
-for step in 1 2 3 4 5; do
-    echo "{\\"step\\": $step, \\"step_time_us\\": $((cost * 1000 + luck + step))}"
-done
-"""
-
-
-def git(*words):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
-    return subprocess.check_output(["git", *identity, *words], text=True).strip()
 
 
 @pytest.fixture
 def history(tmp_path, monkeypatch):
-    """Makes a commit for each cost, in a folder of a repository, and returns their hashes."""
-    folder = tmp_path / "repository/bench"
-    folder.mkdir(parents=True)
-    monkeypatch.chdir(folder)
-    monkeypatch.setenv("NOTES", str(tmp_path))
-    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
-    git("init", "-q", "..")
-    write(folder / "build", BUILD).chmod(0o755)
-    write(folder / "job.in", JOB)
-    write(folder / "cost", "")
-    git("add", ".")
-
-    def commit_each(*costs):
-        for number, cost in enumerate(costs):
-            write(folder / "cost", f"{cost}\n")
-            git("commit", "-qa", "--allow-empty", "-m", f"Change {number}")
-        return git("rev-list", "--reverse", "HEAD").split()
-
-    return commit_each
+    return functools.partial(make_history, tmp_path, monkeypatch)
 
 
 def lines(path):
@@ -101,6 +63,9 @@ def test_a_path_into_the_users_checkout_is_warned_of(history, tmp_path):
     options = ["-o", tmp_path / "s", "--dry-run", "--arm", "a", "--commit", "HEAD"]
     done = stepdiff("sweep", *options, "--", "sh", Path("job.in").absolute())
     assert "your own checkout" in done.stderr
+    assert (
+        "each commit's checkout" in stepdiff("sweep", *options, "--", "ssh", "node", "job").stderr
+    )
 
 
 def test_wall_time_scores_a_command_that_logs_nothing(tmp_path):

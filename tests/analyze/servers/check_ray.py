@@ -10,6 +10,7 @@ from urllib.request import Request, urlopen
 
 import pytest
 from made import words_of, write
+from made_history import make_history
 from support import PROGRAM, SAMPLES, stepdiff
 from sweep_job import AWKWARD, LINGERING, calls_in, is_running, job, wait_for
 
@@ -95,3 +96,10 @@ def test_each_verb_of_the_launcher(tmp_path):
     launcher("cancel", "by-hand")
     wait_for(lambda: launcher("poll", "by-hand") == "failed")
     assert launcher("poll", "unknown") == "lost"
+
+
+def test_a_bisection(tmp_path, monkeypatch):
+    commits = make_history(tmp_path, monkeypatch, 1000, 1000, 1030, 1030)
+    options = ["-o", tmp_path / "s", "--format=json", "--build", "./build", "--launcher", LAUNCHER]
+    done = stepdiff("bisect", *options, commits[0], "HEAD", "--", "sh", "job", timeout=600)
+    assert json.loads(done.stdout)["first_bad"] == commits[2]

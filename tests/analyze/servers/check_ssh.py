@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 from made import words_of, write
+from made_history import make_history
 from slurm_site import is_listening
 from support import PROGRAM, stepdiff, warning_codes
 from sweep_job import AWKWARD, LINGERING, is_running, job, wait_for
@@ -109,3 +110,18 @@ def test_a_host_that_refuses_stops_the_sweep(ssh, tmp_path):
     words = arguments(tmp_path, f"{ssh} -p 2223 node {{}}", "--arm", "a")
     assert "Connection refused" in stepdiff(*words, "true", status=2).stderr
     assert not (tmp_path / "s/runs").exists()
+
+
+def test_a_bisection(ssh, tmp_path, monkeypatch):
+    commits = make_history(tmp_path, monkeypatch, 1000, 1000, 1030, 1030)
+    options = [
+        "-o",
+        tmp_path / "s",
+        "--format=json",
+        "--build",
+        "./build",
+        "--via",
+        f"{ssh} node {{}}",
+    ]
+    done = stepdiff("bisect", *options, commits[0], "HEAD", "--", "sh", "job", timeout=600)
+    assert json.loads(done.stdout)["first_bad"] == commits[2]
