@@ -11,6 +11,7 @@ struct sd_read_options {
     const char *pattern; /* --pattern: finds steps in a log of no known format */
     const char *member;  /* NAME of FILE#NAME */
     sd_strings counted;  /* --count */
+    unsigned keys;       /* --by: a bit for each enum sd_key */
 };
 
 enum {

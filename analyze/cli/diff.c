@@ -1,3 +1,4 @@
+#include "analyze/cli/by.h"
 #include "analyze/cli/common.h"
 #include "analyze/report/report.h"
 #include "analyze/run/summary/summary.h"
@@ -44,11 +45,9 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
 {
     struct request request = {0};
     const struct sd_option_group groups[] = {
-        {sd_expect_options, &request.expectations},
-        {sd_scoring_options, &request.scoring},
-        {sd_reading_options, &request.reading},
-        {sd_destination_options, &request.to},
-        {0},
+        {sd_expect_options, &request.expectations}, {sd_scoring_options, &request.scoring},
+        {sd_reading_options, &request.reading},     {sd_by_options, &request.reading},
+        {sd_destination_options, &request.to},      {0},
     };
     struct sd_arguments arguments = {groups, sd_take_list, &request.runs};
     int rc = sd_parse_arguments(self, &arguments, argc, argv, err);

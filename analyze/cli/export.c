@@ -18,7 +18,8 @@ static int write_export(const char *run, const char *path, struct sd_error *err)
     sd_warnings warnings = {0};
     int rc = sd_export_begin(&export, fileno(output.stream), sd_ends_with(path, ".gz"), err);
     if (rc == 0) {
-        rc = sd_run_visit(run, &(struct sd_read_options){0}, write_trace, &export, &warnings, err);
+        rc = sd_run_visit(run, &(struct sd_read_options){.keys = SD_ALL_KEYS}, write_trace, &export,
+                          &warnings, err);
         if (!sd_export_end(&export, rc == 0) && rc == 0)
             rc = sd_fail_errno(err, path);
     }

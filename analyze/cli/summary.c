@@ -1,4 +1,5 @@
 #include "analyze/run/summary/summary.h"
+#include "analyze/cli/by.h"
 #include "analyze/cli/common.h"
 #include "analyze/report/report.h"
 #include "formats/base/files.h"
@@ -29,6 +30,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
     const struct sd_option_group groups[] = {
         {sd_scoring_options, &request.scoring},
         {sd_reading_options, &request.reading},
+        {sd_by_options, &request.reading},
         {sd_destination_options, &request.to},
         {0},
     };

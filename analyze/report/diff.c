@@ -61,7 +61,8 @@ static void say_obstacles(struct sd_document *document, const struct sd_diff *di
         sd_say_more(document, "%s", engagement->cause);
 }
 
-static void say_change(struct sd_document *document, const struct sd_diff *diff)
+static void say_change(struct sd_document *document, const struct sd_diff *diff,
+                       const struct sd_sides *sides)
 {
     const struct sd_step_stats *base = &diff->base->steps;
     if (!isnan(diff->change_pct)) {
@@ -79,6 +80,7 @@ static void say_change(struct sd_document *document, const struct sd_diff *diff)
     }
     if (diff->has_gpu)
         sd_say_split(document, diff);
+    sd_say_idle_cause(document, diff, sides);
     sd_say_late_rank(document, "base", diff->base);
     sd_say_late_rank(document, "new", diff->new);
 }
@@ -89,7 +91,7 @@ void sd_diff_document(struct sd_document *document, const struct sd_diff *diff)
                                    .are_single_runs = true};
     document->title = sd_strdup("stepdiff diff");
     say_obstacles(document, diff);
-    say_change(document, diff);
+    say_change(document, diff, &sides);
     sd_show_change_sections(document, diff, &sides);
     if (diff->scored_by == SD_MEAN && (diff->base->steps.coarse || diff->new->steps.coarse))
         sd_say(document, SD_BLOCK_NOTE,

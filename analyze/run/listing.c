@@ -112,7 +112,8 @@ static int join_batch(struct sd_sink *sink, struct sd_source *source, struct sd_
 static int read_path(const struct sd_listing *listing, struct sd_run_file *file, const char *path,
                      struct sd_sink *sink, struct sd_error *err)
 {
-    struct joining_sink joining = {{join_batch, NULL, sink->breakdowns}, sink, listing, file};
+    struct joining_sink joining = {
+        {join_batch, NULL, sink->breakdowns, listing->options.keys}, sink, listing, file};
     file->source.sink = &joining.sink;
     int rc = sd_read_path(path, &listing->options, &file->source, err);
     file->source.sink = NULL;

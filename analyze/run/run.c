@@ -69,6 +69,9 @@ static int take_file(struct sd_run *run, struct sd_run_file *file, struct sd_err
                      &source->facts);
     run->has_trace |= file->is_trace;
     run->is_window |= source->is_window;
+    run->lacks_scopes |= file->is_trace && source->lacks_scopes;
+    SD_EACH (profile, &source->profiles)
+        profile->host = sd_strdup(sd_fact(&source->facts, SD_FACT_HOST));
     move_profiles(run, &source->profiles);
     return 0;
 }
@@ -122,7 +125,7 @@ static int load(struct loading *loading, struct sd_error *err)
 int sd_run_load_listing(struct sd_run *run, struct sd_listing *listing, sd_job *reduced,
                         void *context, struct sd_error *err)
 {
-    *run = (struct sd_run){.path = sd_strdup(listing->path)};
+    *run = (struct sd_run){.path = sd_strdup(listing->path), .keys = listing->options.keys};
     return load(&(struct loading){run, listing, reduced, context, PTHREAD_MUTEX_INITIALIZER}, err);
 }
 
@@ -147,6 +150,7 @@ int sd_run_absorb(struct sd_run *run, struct sd_run *part, struct sd_error *err)
     sd_facts_add_all(&run->facts, &part->facts);
     sd_facts_add_all(&run->launched, &part->launched);
     sd_facts_add_all(&run->seen, &part->seen);
+    run->lacks_scopes |= part->lacks_scopes;
     sd_warn_all(&run->warnings, part->path, &part->warnings);
     uint32_t *numbers = sd_names_merge(&run->names, &part->names);
     SD_EACH (profile, &part->profiles)

@@ -22,8 +22,10 @@ struct sd_run {
     struct sd_names names; /* of the profiles */
     sd_profiles profiles;  /* by rank, then by time */
     SD_VEC(struct sd_rank) ranks;
-    bool has_trace; /* even if it holds no GPU work */
-    bool is_window; /* its GPU work comes from profilers' windows, taken after warm-up */
+    unsigned keys;     /* that were asked for with --by */
+    bool lacks_scopes; /* some of its traces are digests from before they were stored */
+    bool has_trace;    /* even if it holds no GPU work */
+    bool is_window;    /* its GPU work comes from profilers' windows, taken after warm-up */
 };
 
 /*

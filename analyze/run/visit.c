@@ -27,6 +27,10 @@ static int gather(struct sd_sink *sink, struct sd_source *source, struct sd_batc
         call->fused_with += call->fused_with == SD_NO_CALL ? 0 : first_call;
         sd_push(&all->calls, *call);
     }
+    SD_EACH (origin, &batch->origins)
+        sd_push(&all->origins, *origin);
+    SD_EACH (scope, &batch->scopes)
+        sd_push(&all->scopes, *scope);
     return 0;
 }
 

@@ -3,17 +3,27 @@
 const struct sd_breakdown *const sd_breakdowns[] = {
     &sd_kernels_breakdown,
     &sd_libraries_breakdown,
+    &sd_causes_breakdown,
+    &sd_scope_breakdowns[SD_BY_OP],
+    &sd_scope_breakdowns[SD_BY_PHASE],
+    &sd_scope_breakdowns[SD_BY_MODULE],
+    &sd_scope_breakdowns[SD_BY_RANGE],
     NULL,
 };
 
 /* The row that a name is adding to. It goes to the table when the name turns up in another step. */
 struct sd_tally_cell {
-    int64_t row[SD_TABLE_MEASURES + SD_MOST_MEASURES];
+    int64_t row[SD_MOST_COLUMNS];
     uint16_t track;
 };
 
-static struct sd_tally_cell *cell_of(struct sd_breakdown_tally *tally, const struct sd_work *work,
-                                     uint32_t name)
+static void store(struct sd_breakdown_tally *tally, const struct sd_tally_cell *cell)
+{
+    sd_rows_add(sd_profile_table(&tally->profiles[cell->track], tally->breakdown), cell->row);
+}
+
+static inline int64_t *measures_of(struct sd_breakdown_tally *tally, const struct sd_work *work,
+                                   uint32_t name)
 {
     while (tally->recent.len <= name)
         sd_push(&tally->recent, 0);
@@ -24,29 +34,43 @@ static struct sd_tally_cell *cell_of(struct sd_breakdown_tally *tally, const str
         if (*recent > tally->cells.len)
             sd_push(&tally->cells, (struct sd_tally_cell){{work->step, name}, work->track});
     }
-    return &tally->cells.at[*recent - 1];
+    struct sd_tally_cell *cell = &tally->cells.at[*recent - 1];
+    if (cell->row[SD_TABLE_STEP] != work->step) {
+        store(tally, cell);
+        *cell = (struct sd_tally_cell){{work->step, name}, work->track};
+    }
+    return cell->row + SD_TABLE_MEASURES;
 }
 
-static void store(struct sd_breakdown_tally *tally, const struct sd_tally_cell *cell)
+void sd_tally_idle(struct sd_breakdown_tally *tally, const struct sd_idle_gap *gap, uint32_t name,
+                   int64_t ns)
 {
-    sd_rows_add(sd_profile_table(&tally->profiles[cell->track], tally->breakdown), cell->row);
+    const struct sd_work *work = &gap->host->batch->work.at[gap->work];
+    if (name == SD_NO_NAME)
+        return;
+    if (!gap->is_lead) {
+        sd_add(&measures_of(tally, work, name)[SD_MEASURE_IDLE], ns);
+        return;
+    }
+    struct sd_tally_cell lead = {{work->step, name}, work->track};
+    lead.row[SD_TABLE_MEASURES + SD_MEASURE_IDLE] = ns;
+    lead.row[sd_table_columns(tally->breakdown) - 1] = 1;
+    store(tally, &lead);
 }
 
 void sd_tally_batch(struct sd_breakdown_tally *tally, const struct sd_batch *batch)
 {
     const struct sd_breakdown *breakdown = tally->breakdown;
-    SD_EACH (work, &batch->work) {
+    if (!breakdown->measure || !sd_is_asked_for(breakdown, batch->keys))
+        return;
+    for (size_t work = 0; work < batch->work.len; work++) {
         int64_t measures[SD_MOST_MEASURES];
-        uint32_t name = breakdown->measure(work, measures);
+        uint32_t name = breakdown->measure(breakdown, batch, work, measures);
         if (name == SD_NO_NAME)
             continue;
-        struct sd_tally_cell *cell = cell_of(tally, work, name);
-        if (cell->row[SD_TABLE_STEP] != work->step) {
-            store(tally, cell);
-            *cell = (struct sd_tally_cell){{work->step, name}, work->track};
-        }
+        int64_t *sums = measures_of(tally, &batch->work.at[work], name);
         for (size_t i = 0; i < breakdown->measure_count; i++)
-            sd_add(&cell->row[SD_TABLE_MEASURES + i], measures[i]);
+            sd_add(&sums[i], measures[i]);
     }
 }
 
@@ -57,4 +81,5 @@ void sd_tally_finish(struct sd_breakdown_tally *tally)
     sd_names_free(&tally->keys);
     sd_vec_free(&tally->cells);
     sd_vec_free(&tally->recent);
+    free(tally->scratch.at);
 }

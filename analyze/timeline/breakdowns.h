@@ -2,11 +2,12 @@
 #ifndef SD_TIMELINE_BREAKDOWNS_H
 #define SD_TIMELINE_BREAKDOWNS_H
 
-#include "formats/model/profile.h"
+#include "analyze/timeline/idle.h"
 
 /* All of them, in the order of reports, and then NULL. */
 extern const struct sd_breakdown *const sd_breakdowns[];
-extern const struct sd_breakdown sd_kernels_breakdown, sd_libraries_breakdown;
+extern const struct sd_breakdown sd_kernels_breakdown, sd_libraries_breakdown, sd_causes_breakdown;
+extern const struct sd_breakdown sd_scope_breakdowns[SD_KEYS];
 
 struct sd_tally_cell;
 
@@ -17,8 +18,19 @@ struct sd_breakdown_tally {
     struct sd_names keys;        /* numbers the cells by track and name */
     SD_VEC(struct sd_tally_cell) cells;
     SD_VEC(uint32_t) recent; /* by name: the cell that it was last counted in, plus one */
+    struct sd_text scratch;
 };
 
+struct sd_idle_gap {
+    struct sd_interval times;
+    size_t work;  /* that ends it */
+    bool is_lead; /* that work is the first of its step */
+    const struct sd_host_activity *host;
+};
+
+/* Adds part of a gap to a row, unless its name is SD_NO_NAME. */
+void sd_tally_idle(struct sd_breakdown_tally *tally, const struct sd_idle_gap *gap, uint32_t name,
+                   int64_t ns);
 void sd_tally_batch(struct sd_breakdown_tally *tally, const struct sd_batch *batch);
 /* Completes the tables, and frees the tally. */
 void sd_tally_finish(struct sd_breakdown_tally *tally);

@@ -95,8 +95,8 @@ static void add_call(struct sd_rank_calls *ranks, const struct sd_call *call,
     /* The gaps between its copies are waits for the peers, so they are communication too. */
     if (path == SD_PATH_COPY_ENGINE && !is_fused)
         sd_push(&rank->overlap->waiting,
-                (struct sd_busy_interval){
-                    extent->start, extent->end, {extent->step, SD_PART_EXPOSED_COMM}});
+                (struct sd_busy_interval){extent->start, extent->end, extent->step,
+                                          SD_PART_EXPOSED_COMM, SD_NO_WORK});
 }
 
 void sd_time_calls(const struct sd_batch *batch, struct sd_rank_calls *ranks)

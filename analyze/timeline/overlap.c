@@ -95,17 +95,17 @@ static void advance(struct sd_overlap *overlap, int64_t time)
 static bool begin(struct sd_overlap *overlap, const struct sd_busy_interval *interval)
 {
     size_t at = 0;
-    while (at < overlap->running.len && overlap->running.at[at].step < interval->activity.step)
+    while (at < overlap->running.len && overlap->running.at[at].step < interval->step)
         at++;
-    if (at == overlap->running.len || overlap->running.at[at].step != interval->activity.step) {
+    if (at == overlap->running.len || overlap->running.at[at].step != interval->step) {
         if (overlap->running.len == MOST_STEPS_AT_ONCE)
             return false;
         sd_append(&overlap->running);
         for (size_t i = overlap->running.len - 1; i > at; i--)
             overlap->running.at[i] = overlap->running.at[i - 1];
-        overlap->running.at[at] = (struct sd_running_step){interval->activity.step};
+        overlap->running.at[at] = (struct sd_running_step){interval->step};
     }
-    int64_t *until = &overlap->running.at[at].until[interval->activity.part];
+    int64_t *until = &overlap->running.at[at].until[interval->part];
     *until = SD_MAX(*until, interval->end);
     return true;
 }
@@ -123,7 +123,8 @@ static void sort_waiting(struct sd_overlap *overlap)
     free(scratch);
 }
 
-int sd_overlap_sweep(struct sd_overlap *overlap, int64_t watermark, struct sd_error *err)
+int sd_overlap_sweep(struct sd_overlap *overlap, int64_t watermark, sd_gap_visitor *visit,
+                     void *context, struct sd_error *err)
 {
     sort_waiting(overlap);
     size_t done = 0, count = overlap->waiting.len;
@@ -131,13 +132,19 @@ int sd_overlap_sweep(struct sd_overlap *overlap, int64_t watermark, struct sd_er
         const struct sd_busy_interval *interval = &overlap->waiting.at[done];
         if (interval->start == interval->end)
             continue;
+        if (interval->work != SD_NO_WORK && overlap->busy_until &&
+            overlap->busy_until < interval->start)
+            visit(context, (struct sd_interval){overlap->busy_until, interval->start},
+                  interval->work);
+        overlap->busy_until = SD_MAX(overlap->busy_until, interval->end);
         if (overlap->running.len)
             advance(overlap, interval->start);
         overlap->now = interval->start;
         /* Most work overlaps nothing, and needs no sweep. */
         int64_t next = done + 1 < count ? SD_MIN(interval[1].start, watermark) : watermark;
         if (!overlap->running.len && interval->end <= next)
-            credit_alone(overlap, interval->activity, interval->end - interval->start);
+            credit_alone(overlap, (struct sd_activity){interval->step, interval->part},
+                         interval->end - interval->start);
         else if (!begin(overlap, interval))
             return sd_fail(err, "the work of more than %d steps runs at once", MOST_STEPS_AT_ONCE);
     }

@@ -24,7 +24,7 @@ static void begin(struct sd_reducer *reducer, struct sd_source *source)
         reducer->calls[i].overlap = &reducer->ranks[i].overlap;
     }
     for (const struct sd_breakdown *const *breakdown = sd_breakdowns; *breakdown; breakdown++)
-        if ((*breakdown)->measure)
+        if (!(*breakdown)->regroups)
             sd_push(&reducer->tallies,
                     (struct sd_breakdown_tally){*breakdown, source->profiles.at});
 }
@@ -40,7 +40,7 @@ static inline struct sd_step_totals *totals_of(struct sd_rank_reducer *rank, uin
     return rank->recent = &profile->totals.at[number];
 }
 
-static void count_work(struct sd_rank_reducer *rank, const struct sd_work *work)
+static void count_work(struct sd_rank_reducer *rank, const struct sd_work *work, unsigned place)
 {
     struct sd_step_totals *totals = totals_of(rank, work->step);
     if (totals->first_start == SD_UNKNOWN || work->start < totals->first_start)
@@ -56,14 +56,27 @@ static void count_work(struct sd_rank_reducer *rank, const struct sd_work *work)
         sd_add(&totals->copy_ns, work->end - work->start);
     }
     sd_push(&rank->overlap.waiting,
-            (struct sd_busy_interval){work->start, work->end, {work->step, part}});
+            (struct sd_busy_interval){work->start, work->end, work->step, part, place});
+}
+
+static void charge_gap(void *context, struct sd_interval times, size_t place)
+{
+    struct sd_reducer *reducer = context;
+    const struct sd_batch *batch = reducer->host.batch;
+    const struct sd_work *work = &batch->work.at[place];
+    bool is_lead = work->start == totals_of(&reducer->ranks[work->track], work->step)->first_start;
+    SD_EACH (tally, &reducer->tallies) {
+        const struct sd_breakdown *breakdown = tally->breakdown;
+        if (breakdown->charge && sd_is_asked_for(breakdown, batch->keys))
+            breakdown->charge(tally, &(struct sd_idle_gap){times, place, is_lead, &reducer->host});
+    }
 }
 
 static int settle(struct sd_reducer *reducer, int64_t watermark, struct sd_error *err)
 {
     for (size_t i = 0; i < reducer->track_count; i++) {
         sd_rank_calls_flush(&reducer->calls[i], watermark);
-        if (sd_overlap_sweep(&reducer->ranks[i].overlap, watermark, err) < 0)
+        if (sd_overlap_sweep(&reducer->ranks[i].overlap, watermark, charge_gap, reducer, err) < 0)
             return -1;
     }
     return 0;
@@ -75,12 +88,21 @@ static int take(struct sd_sink *sink, struct sd_source *source, struct sd_batch 
     struct sd_reducer *reducer = (struct sd_reducer *)sink;
     if (!reducer->ranks)
         begin(reducer, source);
-    SD_EACH (work, &batch->work)
-        count_work(&reducer->ranks[work->track], work);
+    /* Gaps are explained while their batch is in hand, so it must be the last. */
+    bool explains_gaps = batch->origins.len && batch->watermark == INT64_MAX;
+    for (size_t i = 0; i < batch->work.len; i++)
+        count_work(&reducer->ranks[batch->work.at[i].track], &batch->work.at[i],
+                   explains_gaps ? (unsigned)SD_MIN(i, SD_NO_WORK) : SD_NO_WORK);
     SD_EACH (tally, &reducer->tallies)
         sd_tally_batch(tally, batch);
     sd_time_calls(batch, reducer->calls);
-    return settle(reducer, batch->watermark, err);
+    sd_host_activity_open(&reducer->host, source, batch);
+    int rc = settle(reducer, batch->watermark, err);
+    sd_host_activity_free(&reducer->host);
+    /* After a failure, nothing may still refer to this batch. */
+    for (size_t i = 0; rc < 0 && i < reducer->track_count; i++)
+        reducer->ranks[i].overlap.waiting.len = 0;
+    return rc;
 }
 
 static int by_begin(const void *left, const void *right)

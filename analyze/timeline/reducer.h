@@ -14,6 +14,7 @@ struct sd_reducer {
     struct sd_rank_reducer *ranks;
     struct sd_rank_calls *calls;
     SD_VEC(struct sd_breakdown_tally) tallies;
+    struct sd_host_activity host; /* of the batch in hand */
 };
 
 /* Returns a reducer. It holds no memory between files, so it needs no freeing. */

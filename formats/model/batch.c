@@ -13,6 +13,11 @@ struct sd_work sd_work_of(enum sd_work_kind kind)
     };
 }
 
+struct sd_origin sd_unknown_origin(void)
+{
+    return (struct sd_origin){SD_NO_THREAD, 0, {SD_NO_NAME, SD_NO_NAME, SD_NO_NAME, SD_NO_NAME}};
+}
+
 struct sd_call sd_call_of(enum sd_op op)
 {
     return (struct sd_call){
@@ -45,5 +50,7 @@ void sd_batch_free(struct sd_batch *batch)
     sd_vec_free(&batch->launches);
     sd_vec_free(&batch->calls);
     sd_vec_free(&batch->ranges);
+    sd_vec_free(&batch->scopes);
+    sd_vec_free(&batch->origins);
     sd_vec_free(&batch->untraced);
 }

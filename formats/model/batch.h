@@ -9,9 +9,11 @@
 #define SD_MODEL_BATCH_H
 
 #include "formats/model/collective.h"
+#include "formats/model/scope.h"
 #include "formats/model/track.h"
 
 #define SD_NO_CALL UINT32_MAX
+#define SD_NO_THREAD UINT32_MAX
 /* Steps are indexed from 1 in time order. This index stands for all the time outside them. */
 #define SD_NO_STEP 0
 
@@ -58,10 +60,21 @@ static inline bool sd_copies_between_gpus(const struct sd_work *work)
            (work->copy_kind == SD_COPY_ON_DEVICE || work->copy_kind == SD_COPY_TO_PEER);
 }
 
+/* Where a piece of work came from. The join fills in what the reader did not. */
+struct sd_origin {
+    uint32_t thread;          /* that launched it, or SD_NO_THREAD */
+    uint32_t launch_ns;       /* how long that call took */
+    uint32_t labels[SD_KEYS]; /* names, or SD_NO_NAME */
+    bool hides_phase;         /* it may be of any phase, as within one of XLA's graphs */
+};
+
+struct sd_origin sd_unknown_origin(void);
+
 /* A host call that may have put work on a GPU. */
 struct sd_launch {
     int64_t at, correlation;
     uint32_t process, thread;
+    uint32_t ns;
     bool promises_work; /* it certainly did, so if there is none, records were lost */
     bool has_work;      /* set by the join */
 };
@@ -116,13 +129,17 @@ struct sd_batch {
     sd_launches launches;
     sd_calls calls;
     sd_ranges ranges;
-    int64_t watermark; /* no work of a later batch starts before this time */
+    sd_scopes scopes;
+    SD_VEC(struct sd_origin) origins; /* one for each piece of work, or none at all */
+    unsigned keys;                    /* a bit for each enum sd_key whose scopes are all here */
+    int64_t watermark;                /* no work of a later batch starts before this time */
     /*
      * The collector records only some launches, and its ranges are NCCL's own, so they own only
      * its kernels and copies. A profiler records all, and its ranges own all in them.
      */
     bool is_from_collector;
-    sd_intervals untraced; /* in order; the times of work launched in these are not reliable */
+    /* In order. Work launched in these has unreliable times. A batch with origins has none. */
+    sd_intervals untraced;
 };
 
 void sd_batch_free(struct sd_batch *batch);

@@ -2,7 +2,8 @@
 
 #define NO_RANGE UINT32_MAX
 
-/* Calls nest a few deep. The bound keeps a damaged file from making every search a long one. */
+/* Calls nest a few dozen deep. The bound keeps a damaged file from making every search a long one.
+ */
 enum {
     DEEPEST_SEARCH = 64
 };
@@ -48,7 +49,9 @@ static int outer_first(const void *left, const void *right)
     const struct sd_range *a = left, *b = right;
     if (a->thread != b->thread)
         return SD_ORDER(a->thread, b->thread);
-    return a->begin != b->begin ? SD_ORDER(a->begin, b->begin) : SD_ORDER(b->end, a->end);
+    if (a->begin != b->begin)
+        return SD_ORDER(a->begin, b->begin);
+    return a->end != b->end ? SD_ORDER(b->end, a->end) : SD_ORDER(a->first_call, b->first_call);
 }
 
 void sd_ranges_nest(sd_ranges *ranges)
@@ -81,4 +84,17 @@ struct sd_range *sd_range_at(const sd_ranges *ranges, uint32_t thread, int64_t t
         found = ranges->at[found].parent;
     }
     return NULL;
+}
+
+struct sd_range sd_range_of_scope(const sd_scopes *scopes, const struct sd_scope *scope)
+{
+    return (struct sd_range){scope->begin, scope->end, scope->thread,
+                             (uint32_t)(scope - scopes->at)};
+}
+
+const struct sd_scope *sd_scope_at(const sd_scopes *scopes, const sd_ranges *nested,
+                                   uint32_t thread, int64_t time)
+{
+    const struct sd_range *range = sd_range_at(nested, thread, time);
+    return range ? &scopes->at[range->first_call] : NULL;
 }

@@ -54,4 +54,9 @@ void sd_ranges_nest(sd_ranges *ranges);
 /* Returns the innermost of nested ranges that holds a time, or NULL. */
 struct sd_range *sd_range_at(const sd_ranges *ranges, uint32_t thread, int64_t time);
 
+/* Scopes are searched as ranges, whose `first_call` is the scope's place. */
+struct sd_range sd_range_of_scope(const sd_scopes *scopes, const struct sd_scope *scope);
+const struct sd_scope *sd_scope_at(const sd_scopes *scopes, const sd_ranges *nested,
+                                   uint32_t thread, int64_t time);
+
 #endif

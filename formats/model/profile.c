@@ -29,7 +29,7 @@ struct sd_rows *sd_profile_table(struct sd_profile *profile, const struct sd_bre
         if (table->breakdown == breakdown)
             return &table->rows;
     sd_push(&profile->tables,
-            (struct sd_breakdown_table){breakdown, {SD_TABLE_MEASURES + breakdown->measure_count}});
+            (struct sd_breakdown_table){breakdown, {sd_table_columns(breakdown)}});
     return &sd_last(&profile->tables)->rows;
 }
 
@@ -82,6 +82,7 @@ void sd_profiles_free(sd_profiles *profiles)
 {
     SD_EACH (profile, profiles) {
         free(profile->identity.process);
+        free(profile->host);
         if (--profile->steps->users == 0) {
             free(profile->steps->at);
             free(profile->steps);

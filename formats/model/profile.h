@@ -77,6 +77,7 @@ enum {
 
 struct sd_profile {
     struct sd_identity identity;
+    char *host; /* or NULL; digests keep it among their facts */
     int64_t memory_limit;
     int64_t lost;
     int64_t began, ended; /* Unix times of its work by its host's clock, or SD_UNKNOWN */

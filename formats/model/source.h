@@ -16,6 +16,7 @@ struct sd_sink {
     int (*finish)(struct sd_sink *sink, struct sd_source *source, struct sd_error *err);
     /* The tables that are wanted from a digest, up to a NULL. */
     const struct sd_breakdown *const *breakdowns;
+    unsigned keys; /* a bit for each enum sd_key whose scopes are wanted */
 };
 
 struct sd_source {
@@ -28,6 +29,7 @@ struct sd_source {
     struct sd_names names; /* of the tracks and profiles */
     SD_VEC(struct sd_track) tracks;
     bool has_work;        /* on any track */
+    bool lacks_scopes;    /* it is a digest from before they were stored */
     sd_profiles profiles; /* from a digest, or from the sink */
     /* A profiler's window, taken after warm-up, so no steps are skipped by default. */
     bool is_window;

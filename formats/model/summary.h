@@ -20,6 +20,13 @@ struct sd_gpu_totals {
     bool incomplete; /* work is known to be missing, so a smaller figure proves nothing */
 };
 
+struct sd_rank_totals {
+    int64_t rank;
+    char *host; /* or NULL */
+    int64_t steps;
+    int64_t part_ns[SD_PARTS];
+};
+
 /* Calls of one op, or of one op, size, communicator, path, algorithm and protocol. */
 struct sd_collective {
     enum sd_op op;
@@ -81,9 +88,11 @@ struct sd_summary {
     struct sd_log log;   /* the run's cells, counts and logged calls; its series are gone */
     bool has_trace;      /* even if it holds no GPU work */
     struct sd_gpu_totals gpu;
+    SD_VEC(struct sd_rank_totals) ranks;      /* those with work */
     SD_VEC(struct sd_collective) collectives; /* one per op, in the order of the enum */
     SD_VEC(struct sd_collective) call_groups; /* longest first */
-    SD_VEC(struct sd_totals) breakdowns;      /* one of each kind, even if it is empty */
+    SD_VEC(struct sd_totals)
+    breakdowns; /* every list, and the others where the run can give them */
     struct sd_memory memory;
     SD_VEC(struct sd_straggler) stragglers; /* worst first */
     bool has_late_rank;                     /* the first straggler stands out from the rest */
@@ -95,10 +104,20 @@ void sd_summary_free(struct sd_summary *summary);
 const struct sd_collective *sd_summary_collective(const struct sd_summary *summary, enum sd_op op);
 /* Divides a total by ranks and steps. Returns NAN for SD_UNKNOWN, or without a trace. */
 double sd_per_rank_step(const struct sd_summary *summary, int64_t total);
+/* Returns the totals of the breakdown in that role, or NULL. */
+const struct sd_totals *sd_summary_totals(const struct sd_summary *summary,
+                                          enum sd_breakdown_role role);
+/* Returns the cause of a row of idle causes, and sets `scope` to what it blames or NULL. */
+enum sd_cause sd_cause_of_row(const char *name, const char **scope);
+
 /*
- * The span of N steps holds only N - 1 of the gaps between steps. Returns the idle time that the
- * run would have with `gaps_a_step` gaps of its usual length to a step; or as it is, for NAN.
+ * The span of N steps holds only N - 1 of the gaps between steps. These return the idle time that a
+ * run, a row or a cause would have with `gaps_a_step` such gaps to a step; or as it is, for NAN.
  */
 double sd_idle_ns(const struct sd_gpu_totals *gpu, double gaps_a_step);
+double sd_row_idle_ns(const struct sd_gpu_totals *gpu, const struct sd_total *row,
+                      double gaps_a_step);
+/* This one is NAN if the run has no causes. */
+double sd_cause_idle_ns(const struct sd_summary *summary, enum sd_cause cause, double gaps_a_step);
 
 #endif

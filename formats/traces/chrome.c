@@ -93,7 +93,7 @@ SD_JSON_INLINE bool may_be_wanted(const struct event_piece *piece)
 {
     const struct sd_chrome_event *event = &piece->event;
     return !event->cat.kind || !event->name.kind || !piece->visitor->wants ||
-           piece->visitor->wants(event->cat.text, event->name.text);
+           piece->visitor->wants(piece->visitor->context, event->cat.text, event->name.text);
 }
 
 /* Returns false if the member shows that the event is not wanted. */

@@ -16,9 +16,9 @@ struct sd_chrome_visitor {
     /*
      * Asked as soon as an event's `cat` and `name` are known. Most events are of no use, and the
      * rest of those is stepped over at the speed of the vector code. NULL wants all. Several
-     * threads may ask at once.
+     * threads may ask at once, so it must not look at what the other two functions change.
      */
-    bool (*wants)(struct sd_slice cat, struct sd_slice name);
+    bool (*wants)(const void *context, struct sd_slice cat, struct sd_slice name);
     /* Gets the intervals, instants, counters and metadata: phases X, i, I, C and M. */
     int (*event)(void *context, const struct sd_chrome_event *event, struct sd_error *err);
     /* Gets the document's other members. */

@@ -5,6 +5,10 @@
 #include "formats/base/files.h"
 #include "formats/base/words.h"
 
+enum {
+    LONGEST_SCOPE_NAME = 1024
+};
+
 void sd_events_free(struct sd_events *events)
 {
     SD_EACH (lane, &events->lanes)
@@ -24,6 +28,7 @@ void sd_events_free(struct sd_events *events)
     sd_vec_free(&events->captures);
     sd_vec_free(&events->steps);
     sd_vec_free(&events->unfinished);
+    free(events->scratch.at);
 }
 
 uint32_t sd_events_process(struct sd_events *events, struct sd_slice id)
@@ -83,6 +88,7 @@ bool sd_events_add_work(struct sd_events *events, struct sd_trace_lane *lane, st
     work.track = (uint16_t)(lane - events->lanes.at);
     work.size = work.size < 0 ? SD_UNKNOWN : work.size;
     sd_push(&events->batch.work, work);
+    sd_push(&events->batch.origins, sd_unknown_origin());
     return true;
 }
 
@@ -126,16 +132,48 @@ enum sd_api sd_api_of(struct sd_slice name)
 }
 
 void sd_events_add_api_call(struct sd_events *events, enum sd_api api, uint32_t thread, int64_t at,
-                            uint32_t correlation)
+                            int64_t duration, uint32_t correlation)
 {
     if (api == SD_API_IDLE || !sd_times_are_sound(at, 0))
         return;
     struct sd_launch launch = {at, correlation, events->threads.at[thread].process, thread};
+    launch.ns = (uint32_t)SD_MIN(SD_MAX(duration, 0), UINT32_MAX);
     launch.promises_work = api == SD_API_LAUNCHES || api == SD_API_ENDS_CAPTURE;
     if (api == SD_API_BEGINS_CAPTURE || api == SD_API_ENDS_CAPTURE)
         sd_push(&events->captures, launch);
     else if (correlation != SD_NO_ID)
         sd_push(&events->batch.launches, launch);
+}
+
+bool sd_scope_is_wanted(unsigned keys, enum sd_key kind, struct sd_slice name)
+{
+    /* Operators also show the phase, and lead from the backward pass to its modules. */
+    bool serves_key = kind == SD_BY_OP ? keys & ~(1U << SD_BY_RANGE) : keys >> kind & 1;
+    return serves_key || kind == SD_BY_RANGE || sd_cause_of(kind, name) != SD_CAUSE_HOST;
+}
+
+struct sd_scope *sd_events_add_scope(struct sd_events *events, enum sd_key kind, uint32_t thread,
+                                     struct sd_slice name, int64_t start, int64_t duration)
+{
+    name.len = SD_MIN(name.len, LONGEST_SCOPE_NAME);
+    if (!name.len || !sd_times_are_sound(start, duration) ||
+        !sd_scope_is_wanted(events->batch.keys, kind, name))
+        return NULL;
+    struct sd_scope scope = {start,
+                             start + duration,
+                             thread,
+                             events->threads.at[thread].process,
+                             .kind = kind,
+                             .cause = sd_cause_of(kind, name),
+                             .phase = sd_phase_of(kind, name)};
+    if (kind == SD_BY_MODULE) {
+        events->scratch.len = 0;
+        sd_fold_numbers(name, &events->scratch);
+        name = (struct sd_slice){events->scratch.at, events->scratch.len};
+    }
+    scope.name = sd_names_add(&events->source->names, name.at, name.len);
+    sd_push(&events->batch.scopes, scope);
+    return sd_last(&events->batch.scopes);
 }
 
 size_t sd_profiler_step(struct sd_slice label, int64_t *number)

@@ -36,7 +36,7 @@ struct sd_trace_lane {
 
 struct sd_thread {
     uint32_t process;
-    bool is_rank;
+    bool is_rank, marks_steps;
 };
 
 struct sd_allocation {
@@ -68,7 +68,8 @@ struct sd_events {
     sd_launches captures; /* of CUDA graphs; the call that ends a capture promises work */
     SD_VEC(struct sd_host_step) steps;
     SD_VEC(uint32_t) unfinished; /* correlations of work that was left out */
-    int64_t lost;                /* events known to be missing, of which the reader has warned */
+    struct sd_text scratch;
+    int64_t lost; /* events known to be missing, of which the reader has warned */
 };
 
 /* Who made a file. */
@@ -80,7 +81,8 @@ struct sd_trace_author {
 
 static inline struct sd_events sd_events_of(struct sd_source *source)
 {
-    return (struct sd_events){.source = source};
+    return (struct sd_events){.source = source,
+                              .batch.keys = source->sink ? source->sink->keys : 0};
 }
 
 void sd_events_free(struct sd_events *events);
@@ -96,7 +98,7 @@ struct sd_trace_lane *sd_events_lane(struct sd_events *events, struct sd_lane_ke
 /* Sets a kernel's name, or fails if it is longer than SD_LONGEST_NAME. */
 int sd_events_name(struct sd_events *events, struct sd_work *work, struct sd_slice name,
                    struct sd_error *err);
-/* Adds work at the given times, or counts it as unfinished and returns false. */
+/* Adds work and an unknown origin for it, or counts it as unfinished and returns false. */
 bool sd_events_add_work(struct sd_events *events, struct sd_trace_lane *lane, struct sd_work work,
                         int64_t start, int64_t duration, uint32_t correlation);
 
@@ -115,7 +117,13 @@ enum sd_api {
 
 enum sd_api sd_api_of(struct sd_slice name);
 void sd_events_add_api_call(struct sd_events *events, enum sd_api api, uint32_t thread, int64_t at,
-                            uint32_t correlation);
+                            int64_t duration, uint32_t correlation);
+
+/* Whether a scope serves one of these keys, or shows a cause of idle time. */
+bool sd_scope_is_wanted(unsigned keys, enum sd_key kind, struct sd_slice name);
+/* Adds a scope if it is wanted and its times are sound. Returns it, until the next, or NULL. */
+struct sd_scope *sd_events_add_scope(struct sd_events *events, enum sd_key kind, uint32_t thread,
+                                     struct sd_slice name, int64_t start, int64_t duration);
 
 /* The number in `ProfilerStep#<n>`, and the bytes that this takes; 0 if the label is none. */
 size_t sd_profiler_step(struct sd_slice label, int64_t *number);

@@ -23,6 +23,9 @@ struct sd_export {
     sd_facts facts;
     bool is_window;
     int64_t tracks, base;
+    /* These number the threads and processes of all sources, by the source and their own number. */
+    struct sd_names threads, processes;
+    uint32_t sources;
 };
 
 /* Begins writing to a duplicate of the descriptor. */

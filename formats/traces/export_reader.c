@@ -7,7 +7,9 @@
 #define ARGUMENTS(ROW) \
     ROW(launched_ns) ROW(ctas) ROW(bytes) ROW(call) ROW(stream) ROW(peer) ROW(rides_with) \
     ROW(communicator) ROW(algorithm) ROW(protocol) ROW(ranks) ROW(channels) ROW(step) ROW(count) \
-    ROW(base_ns) ROW(rank) ROW(process) ROW(lane) ROW(device) ROW(limit_bytes) ROW(lost)
+    ROW(base_ns) ROW(rank) ROW(process) ROW(lane) ROW(device) ROW(limit_bytes) ROW(lost) \
+    ROW(host_process) ROW(thread) ROW(launch_ns) ROW(cause) \
+    ROW(op) ROW(phase) ROW(module) ROW(range) /* in the order of enum sd_key */
 /* clang-format on */
 #define AS_PLACE(name) ARG_##name,
 #define AS_KEY(name) SD_JSON_KEY(#name),
@@ -68,6 +70,7 @@ static void take_track(struct reading *reading)
         (struct sd_identity){size(reading, ARG_rank), sd_json_dup(reading->arguments[ARG_process]),
                              (int32_t)number(reading, ARG_lane, 0)};
     track->device = (int32_t)number(reading, ARG_device, 0);
+    track->process = (uint32_t)number(reading, ARG_host_process, 0);
     track->memory_limit = size(reading, ARG_limit_bytes);
     track->lost = (int32_t)SD_MAX(number(reading, ARG_lost, 0), 0) & INT32_MAX;
     if (track->lost)
@@ -91,6 +94,34 @@ static void take_call(struct reading *reading, const struct sd_chrome_event *eve
     sd_push(&reading->batch.calls, call);
 }
 
+/* The labels are final, so the join is not to guess a phase where there is none. */
+static void take_origin(struct reading *reading)
+{
+    struct sd_origin origin = {(uint32_t)number(reading, ARG_thread, SD_NO_THREAD),
+                               (uint32_t)number(reading, ARG_launch_ns, 0), .hides_phase = true};
+    for (enum sd_key key = 0; key < SD_KEYS; key++)
+        origin.labels[key] = name_of(reading, reading->arguments[ARG_op + key]);
+    sd_push(&reading->batch.origins, origin);
+}
+
+static void take_scope(struct reading *reading, const struct sd_chrome_event *event,
+                       enum sd_key kind, struct sd_interval times)
+{
+    struct sd_scope scope = {times.begin,
+                             times.end,
+                             (uint32_t)number(reading, ARG_thread, 0),
+                             (uint32_t)number(reading, ARG_host_process, 0),
+                             .kind = kind,
+                             .cause = SD_CAUSE_HOST,
+                             .holds_up_process = reading->arguments[ARG_host_process].kind};
+    for (enum sd_cause cause = 0; cause < SD_CAUSE_HOST; cause++)
+        if (sd_slice_is(reading->arguments[ARG_cause].text, sd_cause_name(cause)))
+            scope.cause = (uint8_t)cause;
+    scope.name = name_of(reading, event->name);
+    if (kind == SD_BY_RANGE || reading->batch.keys >> kind & 1 || scope.cause != SD_CAUSE_HOST)
+        sd_push(&reading->batch.scopes, scope);
+}
+
 static void take_work(struct reading *reading, const struct sd_chrome_event *event,
                       enum sd_work_kind kind, struct sd_interval times)
 {
@@ -108,6 +139,7 @@ static void take_work(struct reading *reading, const struct sd_chrome_event *eve
         work.name = name_of(reading, event->name);
     work.track = (uint16_t)(reading->track - reading->source->tracks.at);
     sd_push(&reading->batch.work, work);
+    take_origin(reading);
 }
 
 static void take_memory(struct reading *reading, const struct sd_chrome_event *event)
@@ -137,6 +169,9 @@ static void take_interval(struct reading *reading, const struct sd_chrome_event 
     for (size_t kind = 0; kind < SD_COUNT(cats); kind++)
         if (sd_slice_is(event->cat.text, cats[kind]))
             take_work(reading, event, (enum sd_work_kind)kind, times);
+    for (enum sd_key kind = 0; kind <= SD_KEYS; kind++)
+        if (sd_slice_is(event->cat.text, kind < SD_KEYS ? sd_key_name(kind) : "host"))
+            take_scope(reading, event, kind, times);
     if (sd_slice_is(event->cat.text, "gap"))
         sd_push(&reading->track->gaps, times);
     if (sd_slice_is(event->cat.text, "step") && size(reading, ARG_step) >= 0)
@@ -194,7 +229,7 @@ static int read_export(struct sd_input *input, const struct sd_read_options *opt
                        struct sd_source *source, struct sd_error *err)
 {
     (void)options;
-    struct reading reading = {source};
+    struct reading reading = {source, .batch.keys = source->sink ? source->sink->keys : 0};
     struct sd_chrome_visitor visitor = {NULL, take_event, take_member, &reading};
     int rc = sd_chrome_walk(input, &visitor, &source->warnings, err);
     if (rc > 0 && reading.track)

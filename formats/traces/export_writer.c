@@ -13,10 +13,15 @@ enum {
     STEP_ROW = 1,
     GAP_ROW = 2,
     FIRST_STREAM_ROW = 10,
+    FIRST_THREAD_ROW = 1000000000,
 };
 
-/* The places in the batch of one track's work or calls. */
 typedef SD_VEC(size_t) places;
+
+/* The places in the batch of what is drawn under one track. */
+struct contents {
+    places work, calls, scopes;
+};
 
 /* A call is drawn from the first start of its work to the last end. */
 struct drawn_call {
@@ -33,7 +38,7 @@ struct writing {
     const struct sd_batch *batch;
     const struct drawn_call *drawn;        /* for each call of the batch */
     const struct sd_track *track, *holder; /* the latter has its steps and gaps */
-    const places *work, *calls;
+    const struct contents *contents;
     struct sd_text *out;
     int64_t base; /* on the track's clock */
 };
@@ -107,6 +112,12 @@ static const char *name_of(const struct writing *writing, uint32_t name)
     return name == SD_NO_NAME ? NULL : sd_name(&writing->source->names, name);
 }
 
+static int64_t renumber(const struct writing *writing, struct sd_names *all, uint32_t number)
+{
+    uint32_t key[] = {writing->export->sources, number};
+    return sd_names_add(all, key, sizeof key);
+}
+
 static void close_event(struct writing *writing)
 {
     sd_text_puts(writing->out, "}}");
@@ -136,6 +147,8 @@ static void put_identity(struct writing *writing)
     put_number(writing, "device", track->device, 0);
     put_number(writing, "limit_bytes", track->memory_limit, SD_UNKNOWN);
     put_number(writing, "lost", track->lost, 0);
+    put_number(writing, "host_process",
+               renumber(writing, &writing->export->processes, track->process), 0);
     close_event(writing);
     free(name);
 }
@@ -145,16 +158,19 @@ static int64_t row_of(uint32_t stream, bool of_calls)
     return FIRST_STREAM_ROW + 2 * (int64_t)stream + of_calls;
 }
 
-static void name_row(struct writing *writing, struct sd_names *named, uint32_t stream,
-                     bool of_calls)
+static void name_row(struct writing *writing, struct sd_names *named, int64_t row, const char *name)
 {
-    int64_t row = row_of(stream, of_calls);
     size_t before = sd_names_count(named);
-    if (sd_names_add(named, &row, sizeof row) < before)
-        return;
+    if (sd_names_add(named, &row, sizeof row) == before)
+        put_row_name(writing, row, name);
+}
+
+static void name_stream(struct writing *writing, struct sd_names *named, uint32_t stream,
+                        bool of_calls)
+{
     char name[48];
     snprintf(name, sizeof name, "stream %" PRIu32 "%s", stream, of_calls ? " collectives" : "");
-    put_row_name(writing, row, name);
+    name_row(writing, named, row_of(stream, of_calls), name);
 }
 
 static void put_call_number(struct writing *writing, const char *key, uint32_t call)
@@ -180,8 +196,35 @@ static void put_call(struct writing *writing, const struct sd_call *call,
     close_event(writing);
 }
 
-static void put_work(struct writing *writing, const struct sd_work *work)
+static void put_origin(struct writing *writing, const struct sd_origin *origin)
 {
+    if (origin->thread != SD_NO_THREAD)
+        put_number(writing, "thread", renumber(writing, &writing->export->threads, origin->thread),
+                   SD_UNKNOWN);
+    put_number(writing, "launch_ns", origin->launch_ns, 0);
+    for (enum sd_key key = 0; key < SD_KEYS; key++)
+        put_text(writing, sd_key_name(key), name_of(writing, origin->labels[key]));
+}
+
+static void put_scope(struct writing *writing, struct sd_names *named, const struct sd_scope *scope)
+{
+    int64_t thread = renumber(writing, &writing->export->threads, scope->thread);
+    char name[32];
+    snprintf(name, sizeof name, "host thread %" PRId64, thread);
+    name_row(writing, named, FIRST_THREAD_ROW + thread, name);
+    open_event(writing, 'X', scope->kind < SD_KEYS ? sd_key_name(scope->kind) : "host",
+               name_of(writing, scope->name), FIRST_THREAD_ROW + thread, scope->begin, scope->end);
+    put_number(writing, "thread", thread, SD_UNKNOWN);
+    put_text(writing, "cause", scope->cause == SD_CAUSE_HOST ? NULL : sd_cause_name(scope->cause));
+    if (scope->holds_up_process && scope->cause != SD_CAUSE_HOST)
+        put_number(writing, "host_process",
+                   renumber(writing, &writing->export->processes, scope->process), SD_UNKNOWN);
+    close_event(writing);
+}
+
+static void put_work(struct writing *writing, size_t place)
+{
+    const struct sd_work *work = &writing->batch->work.at[place];
     static const char *const cats[] = {"kernel", "copy", "memset", "graph"};
     static const char *const copies[] = {"Memcpy", "Memcpy HtoD", "Memcpy DtoH", "Memcpy DtoD",
                                          "Memcpy PtoP"};
@@ -195,6 +238,8 @@ static void put_work(struct writing *writing, const struct sd_work *work)
     put_call_number(writing, "call", work->call);
     put_number(writing, "stream", work->stream, 0);
     put_number(writing, "peer", work->peer, -1);
+    if (writing->batch->origins.len)
+        put_origin(writing, &writing->batch->origins.at[place]);
     close_event(writing);
 }
 
@@ -219,7 +264,7 @@ static struct sd_interval extent_of(const struct writing *writing)
 {
     const struct sd_track *track = writing->track;
     struct sd_interval extent = {SD_LATEST_TIME, 0};
-    SD_EACH (place, writing->work) {
+    SD_EACH (place, &writing->contents->work) {
         const struct sd_work *work = &writing->batch->work.at[*place];
         extent =
             (struct sd_interval){SD_MIN(extent.begin, work->start), SD_MAX(extent.end, work->end)};
@@ -227,6 +272,8 @@ static struct sd_interval extent_of(const struct writing *writing)
     SD_EACH (step, &writing->holder->steps)
         extent =
             (struct sd_interval){SD_MIN(extent.begin, step->begin), SD_MAX(extent.end, step->end)};
+    SD_EACH (place, &writing->contents->scopes)
+        extent.begin = SD_MIN(extent.begin, writing->batch->scopes.at[*place].begin);
     SD_EACH (sample, &track->memory)
         extent.begin = sample->at < 0 ? extent.begin : SD_MIN(extent.begin, sample->at);
     extent.begin = SD_MIN(extent.begin, extent.end);
@@ -263,21 +310,23 @@ static void put_track(struct writing *writing)
     put_identity(writing);
     put_marks(writing, extent);
     struct sd_names rows = {0};
-    SD_EACH (place, writing->calls) {
+    SD_EACH (place, &writing->contents->calls) {
         if (writing->drawn[*place].has_work)
-            name_row(writing, &rows, writing->drawn[*place].stream, true);
+            name_stream(writing, &rows, writing->drawn[*place].stream, true);
         put_call(writing, &writing->batch->calls.at[*place], &writing->drawn[*place]);
     }
-    SD_EACH (place, writing->work) {
-        name_row(writing, &rows, writing->batch->work.at[*place].stream, false);
-        put_work(writing, &writing->batch->work.at[*place]);
+    SD_EACH (place, &writing->contents->work) {
+        name_stream(writing, &rows, writing->batch->work.at[*place].stream, false);
+        put_work(writing, *place);
     }
+    SD_EACH (place, &writing->contents->scopes)
+        put_scope(writing, &rows, &writing->batch->scopes.at[*place]);
     put_memory(writing);
     sd_names_free(&rows);
 }
 
 /* Lists by track the calls that own work, and those that were fused with them. */
-static struct drawn_call *draw_calls(const struct sd_batch *batch, places *by_track)
+static struct drawn_call *draw_calls(const struct sd_batch *batch, struct contents *by_track)
 {
     struct drawn_call *drawn = sd_alloc(batch->calls.len, sizeof *drawn);
     SD_EACH (work, &batch->work) {
@@ -292,34 +341,53 @@ static struct drawn_call *draw_calls(const struct sd_batch *batch, places *by_tr
         uint32_t owner = batch->calls.at[i].fused_with;
         if (!drawn[i].has_work && (owner == SD_NO_CALL || !drawn[owner].has_work))
             continue;
-        places *calls = &by_track[drawn[drawn[i].has_work ? i : owner].track];
+        places *calls = &by_track[drawn[drawn[i].has_work ? i : owner].track].calls;
         drawn[i].number = (uint32_t)calls->len;
         sd_push(calls, i);
     }
     return drawn;
 }
 
+/* A process's scopes go under its first track, and those of one without a GPU under the first. */
+static void deal_scopes(const struct sd_source *source, const struct sd_batch *batch,
+                        struct contents *by_track)
+{
+    struct sd_names processes = {0};
+    places first_tracks = {0};
+    for (size_t i = 0; i < source->tracks.len; i++)
+        if (sd_names_add(&processes, &source->tracks.at[i].process, sizeof(uint32_t)) ==
+            first_tracks.len)
+            sd_push(&first_tracks, i);
+    for (size_t i = 0; first_tracks.len && i < batch->scopes.len; i++) {
+        uint32_t number = sd_names_find(&processes, &batch->scopes.at[i].process, sizeof(uint32_t));
+        sd_push(&by_track[number == SD_NO_NAME ? 0 : first_tracks.at[number]].scopes, i);
+    }
+    sd_names_free(&processes);
+    sd_vec_free(&first_tracks);
+}
+
 void sd_export_source(struct sd_export *export, const struct sd_source *source,
                       const struct sd_batch *batch)
 {
-    places *work = sd_alloc(source->tracks.len, sizeof *work);
-    places *calls = sd_alloc(source->tracks.len, sizeof *calls);
+    struct contents *contents = sd_alloc(source->tracks.len, sizeof *contents);
     for (size_t i = 0; i < batch->work.len; i++)
-        sd_push(&work[batch->work.at[i].track], i);
-    struct drawn_call *drawn = draw_calls(batch, calls);
+        sd_push(&contents[batch->work.at[i].track].work, i);
+    struct drawn_call *drawn = draw_calls(batch, contents);
+    deal_scopes(source, batch, contents);
+    export->sources++;
     export->is_window |= source->is_window;
     sd_facts_add_all(&export->facts, &source->facts);
     for (size_t i = 0; i < source->tracks.len; i++) {
         const struct sd_track *track = &source->tracks.at[i];
         put_track(&(struct writing){export, source, batch, drawn, track,
-                                    &source->tracks.at[track->steps_holder], &work[i], &calls[i],
+                                    &source->tracks.at[track->steps_holder], &contents[i],
                                     &export->pending});
-        sd_vec_free(&work[i]);
-        sd_vec_free(&calls[i]);
+        sd_vec_free(&contents[i].work);
+        sd_vec_free(&contents[i].calls);
+        sd_vec_free(&contents[i].scopes);
     }
     free(drawn);
-    free(work);
-    free(calls);
+    free(contents);
 }
 
 int sd_export_begin(struct sd_export *export, int file, bool compress, struct sd_error *err)
@@ -349,6 +417,8 @@ bool sd_export_end(struct sd_export *export, bool is_whole)
     free(out->at);
     sd_facts_free(&export->facts);
     sd_names_free(&export->strings);
+    sd_names_free(&export->threads);
+    sd_names_free(&export->processes);
     sd_strings_free(&export->quoted);
     int status;
     gzerror(export->file, &status);

@@ -10,6 +10,12 @@ struct json_trace {
     struct sd_xla_json xla;
 };
 
+static bool wants(const void *context, struct sd_slice cat, struct sd_slice name)
+{
+    return sd_kineto_wants(((const struct json_trace *)context)->kineto.events.batch.keys, cat,
+                           name);
+}
+
 static int take_event(void *context, const struct sd_chrome_event *event, struct sd_error *err)
 {
     struct json_trace *trace = context;
@@ -46,7 +52,7 @@ static int read_json_trace(struct sd_input *input, const struct sd_read_options 
 {
     (void)options;
     struct json_trace trace = {sd_kineto_of(source), {sd_events_of(source)}};
-    struct sd_chrome_visitor visitor = {sd_kineto_wants, take_event, take_member, &trace};
+    struct sd_chrome_visitor visitor = {wants, take_event, take_member, &trace};
     int rc = sd_chrome_walk(input, &visitor, &source->warnings, err);
     if (rc >= 0)
         rc = finish(&trace, rc > 0, sd_input_path(input), err);

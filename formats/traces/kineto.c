@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "formats/base/words.h"
 #include "formats/model/kernel_name.h"
 #include "formats/model/lookup.h"
 #include "formats/traces/pools.h"
@@ -43,19 +44,32 @@ static enum category category_of(struct sd_slice cat)
     return is_word(cat, "gpu_user_annotation") ? DERIVED : HOST;
 }
 
-bool sd_kineto_wants(struct sd_slice cat, struct sd_slice name)
+/* Also takes the prefix off a module's name. Older files call some annotations operators. */
+static enum sd_key kind_of_scope(struct sd_slice cat, struct sd_slice *name)
 {
-    switch (category_of(cat)) {
-    case HOST:
-        return sd_slice_starts(name, "nccl:") || sd_slice_starts(name, "ProfilerStep#") ||
-               sd_slice_is(name, "record_param_comms") || sd_slice_is(name, "[memory]");
-    case API_CALL:
-        return sd_api_of(name) != SD_API_IDLE;
-    case DERIVED:
-        return false;
-    default:
+    if (sd_slice_is(cat, "cpu_op"))
+        return sd_slice_starts(*name, "enumerate(") || sd_slice_starts(*name, "Optimizer.")
+                   ? SD_BY_RANGE
+                   : SD_BY_OP;
+    if (sd_slice_is(cat, "user_annotation"))
+        return SD_BY_RANGE;
+    if (is_word(cat, "operator"))
+        return sd_names_operator(*name) ? SD_BY_OP : SD_BY_RANGE;
+    return sd_take(name, "nn.Module: ") ? SD_BY_MODULE : SD_KEYS;
+}
+
+bool sd_kineto_wants(unsigned keys, struct sd_slice cat, struct sd_slice name)
+{
+    enum category category = category_of(cat);
+    if (category == API_CALL)
+        return sd_api_of(name) != SD_API_IDLE || sd_scope_is_wanted(keys, SD_KEYS, name);
+    if (category != HOST)
+        return category != DERIVED;
+    if (sd_slice_starts(name, "nccl:") || sd_slice_starts(name, "ProfilerStep#") ||
+        sd_slice_is(name, "record_param_comms") || sd_slice_is(name, "[memory]"))
         return true;
-    }
+    enum sd_key kind = kind_of_scope(cat, &name);
+    return sd_scope_is_wanted(keys, kind, name);
 }
 
 static uint32_t thread_of(struct sd_kineto *kineto, const struct sd_chrome_event *event)
@@ -144,9 +158,26 @@ static int add_work(struct sd_kineto *kineto, const struct sd_chrome_event *even
 static void add_api_call(struct sd_kineto *kineto, const struct sd_chrome_event *event)
 {
     struct sd_json_value correlation = sd_json_member(event->json, event->args, "correlation");
-    sd_events_add_api_call(&kineto->events, sd_api_of(event->name.text), thread_of(kineto, event),
-                           sd_chrome_ns(event->ts),
+    uint32_t thread = thread_of(kineto, event);
+    int64_t start = sd_chrome_ns(event->ts), duration = sd_chrome_ns(event->dur);
+    enum sd_api api = sd_api_of(event->name.text);
+    sd_events_add_api_call(&kineto->events, api, thread, start, duration,
                            (uint32_t)sd_json_integer(correlation, SD_NO_ID));
+    if (api != SD_API_LAUNCHES)
+        sd_events_add_scope(&kineto->events, SD_KEYS, thread, event->name.text, start, duration);
+}
+
+static void add_scope(struct sd_kineto *kineto, const struct sd_chrome_event *event, int64_t start,
+                      int64_t duration)
+{
+    struct sd_slice name = sd_json_text(event->name, &kineto->scratch);
+    enum sd_key kind = kind_of_scope(event->cat.text, &name);
+    struct sd_scope *scope =
+        sd_events_add_scope(&kineto->events, kind, thread_of(kineto, event), name, start, duration);
+    if (!scope || kind != SD_BY_OP || !(kineto->events.batch.keys >> SD_BY_MODULE & 1))
+        return;
+    struct sd_json_value sequence = sd_json_member(event->json, event->args, "Sequence number");
+    scope->sequence = (uint32_t)sd_json_integer(sequence, -1) + 1;
 }
 
 static void add_host_range(struct sd_kineto *kineto, const struct sd_chrome_event *event)
@@ -161,7 +192,10 @@ static void add_host_range(struct sd_kineto *kineto, const struct sd_chrome_even
     int64_t step;
     if (name.len && sd_profiler_step(name, &step) == name.len) {
         sd_events_add_step(events, thread_of(kineto, event), step, start, duration);
-    } else if (sd_slice_starts(name, "nccl:")) {
+        return;
+    }
+    add_scope(kineto, event, start, duration);
+    if (sd_slice_starts(name, "nccl:")) {
         call = sd_kineto_annotated_call(event);
         sd_push(&events->batch.ranges,
                 sd_events_range(events, thread_of(kineto, event), start, duration, call));

@@ -24,7 +24,7 @@ static inline struct sd_kineto sd_kineto_of(struct sd_source *source)
     return (struct sd_kineto){sd_events_of(source), .rank = SD_UNKNOWN};
 }
 
-bool sd_kineto_wants(struct sd_slice cat, struct sd_slice name);
+bool sd_kineto_wants(unsigned keys, struct sd_slice cat, struct sd_slice name);
 int sd_kineto_event(struct sd_kineto *kineto, const struct sd_chrome_event *event,
                     struct sd_error *err);
 int sd_kineto_finish(struct sd_kineto *kineto, const char *worker, struct sd_error *err);

@@ -79,10 +79,16 @@ uint32_t sd_nsys_thread(struct sd_nsys *nsys, int64_t global_id)
 static int take_launch(struct sd_nsys *nsys, sqlite3_stmt *row, void *context)
 {
     (void)context;
-    enum sd_api api = sd_api_of(sd_nsys_text(row, 3));
-    if (api != SD_API_IDLE)
-        sd_events_add_api_call(&nsys->events, api, sd_nsys_thread(nsys, sd_nsys_number(row, 1)),
-                               sd_nsys_number(row, 0), (uint32_t)sd_nsys_number(row, 2));
+    struct sd_slice name = sd_nsys_text(row, 3);
+    enum sd_api api = sd_api_of(name);
+    if (api == SD_API_IDLE && !sd_scope_is_wanted(0, SD_KEYS, name))
+        return 0;
+    uint32_t thread = sd_nsys_thread(nsys, sd_nsys_number(row, 1));
+    int64_t start = sd_nsys_number(row, 0), end = sd_nsys_number(row, 4);
+    int64_t duration = start >= 0 && end >= start ? end - start : 0;
+    sd_events_add_api_call(&nsys->events, api, thread, start, duration,
+                           (uint32_t)sd_nsys_number(row, 2));
+    sd_events_add_scope(&nsys->events, SD_KEYS, thread, name, start, duration);
     return 0;
 }
 
@@ -271,7 +277,7 @@ static int read_tables(struct sd_nsys *nsys)
         sd_row_visitor *visit;
     } tables[] = {
         {KIND "RUNTIME",
-         "SELECT start, globalTid, correlationId, value FROM " KIND
+         "SELECT start, globalTid, correlationId, value, \"end\" FROM " KIND
          "RUNTIME LEFT JOIN StringIds ON StringIds.id = nameId",
          take_launch},
         {"TARGET_INFO_GPU", "SELECT name, smCount FROM TARGET_INFO_GPU", take_gpu},

@@ -31,6 +31,17 @@ static enum role role_of(const char *label)
                                                    : NO_ROLE;
 }
 
+/* PyTorch's emit_nvtx labels operators and annotations alike: `aten::add, seq = 4, op_id = 9`. */
+static void add_scope(struct sd_nsys *nsys, uint32_t thread, struct sd_slice label, int64_t start,
+                      int64_t duration)
+{
+    const char *sequence = strstr(label.at, ", seq = "), *suffix = strstr(label.at, ", op_id = ");
+    suffix = sequence ? sequence : suffix;
+    label.len = suffix ? (size_t)(suffix - label.at) : label.len;
+    enum sd_key kind = suffix && sd_names_operator(label) ? SD_BY_OP : SD_BY_RANGE;
+    sd_events_add_scope(&nsys->events, kind, thread, label, start, duration);
+}
+
 static int take_range(struct sd_nsys *nsys, sqlite3_stmt *row, void *context)
 {
     nccl_ranges *ranges = context;
@@ -38,13 +49,15 @@ static int take_range(struct sd_nsys *nsys, sqlite3_stmt *row, void *context)
     int64_t start = sd_nsys_number(row, 0), end = sd_nsys_number(row, 1), number;
     enum role role = role_of(label.at);
     bool is_step = sd_profiler_step(label, &number) || sd_names_step(label.at, &number);
-    if ((!role && !is_step) || start < 0 || end < start || !sd_times_are_sound(start, end - start))
+    if (start < 0 || end < start || !sd_times_are_sound(start, end - start))
         return 0;
     uint32_t thread = sd_nsys_thread(nsys, sd_nsys_number(row, 2));
     if (role)
         sd_push(ranges, (struct nccl_range){start, end - start, thread, role, sd_op_in(label)});
-    else
+    if (is_step)
         sd_events_add_step(&nsys->events, thread, number, start, end - start);
+    else
+        add_scope(nsys, thread, label, start, end - start);
     return 0;
 }
 

@@ -76,6 +76,22 @@ static void make_tracks(struct sd_events *events, const struct sd_trace_author *
     }
 }
 
+/* The thread that marks steps drives the others, and Python's garbage collector stops them all. */
+static void mark_process_wide_scopes(struct sd_events *events)
+{
+    SD_EACH (step, &events->steps)
+        events->threads.at[step->thread].marks_steps = true;
+    /* Where several threads of a process mark steps, each is a rank that drives only itself. */
+    uint32_t *markers = sd_alloc(sd_names_count(&events->process_ids), sizeof *markers);
+    SD_EACH (thread, &events->threads)
+        markers[thread->process] += thread->marks_steps;
+    SD_EACH (scope, &events->batch.scopes) {
+        bool drives = events->threads.at[scope->thread].marks_steps && markers[scope->process] == 1;
+        scope->holds_up_process = drives || scope->cause == SD_CAUSE_GC;
+    }
+    free(markers);
+}
+
 int sd_events_finish(struct sd_events *events, const struct sd_trace_author *author,
                      struct sd_error *err)
 {
@@ -93,6 +109,7 @@ int sd_events_finish(struct sd_events *events, const struct sd_trace_author *aut
                 unfinished, sd_plural(unfinished));
     sd_find_lane_processes(events);
     sd_excuse_launches(events);
+    mark_process_wide_scopes(events);
     order_lanes(events);
     make_tracks(events, author);
     events->batch.watermark = INT64_MAX;

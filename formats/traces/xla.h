@@ -20,6 +20,8 @@ enum sd_xla_stat {
     SD_XLA_MEMORY_SIZE,
     SD_XLA_PROFILE_START_TIME,
     SD_XLA_PROCESS_ID,
+    SD_XLA_HLO_OP,
+    SD_XLA_NAME_STACK,
     SD_XLA_STATS /* also: any other */
 };
 
@@ -30,5 +32,9 @@ int64_t sd_xla_number_after(struct sd_slice name, const char *prefix);
 
 /* Work of the kind that a `*_details` statistic shows, with the size that its text gives. */
 struct sd_work sd_xla_work(enum sd_xla_stat stat, struct sd_slice details, struct sd_slice name);
+
+/* Labels work by its `hlo_op` and by JAX's name stack, if any key is wanted. */
+struct sd_origin sd_xla_origin(struct sd_events *events, struct sd_slice hlo_op,
+                               struct sd_slice name_stack);
 
 #endif

@@ -47,7 +47,7 @@ static bool marks_other_activity(struct sd_slice key)
 }
 
 /* Older writers drop `kernel_details`, so an event is a kernel unless it shows otherwise. */
-static struct sd_xla_event interpret(const struct sd_chrome_event *event)
+static struct sd_xla_event interpret(struct sd_xla_json *xla, const struct sd_chrome_event *event)
 {
     struct sd_json_value stats[SD_XLA_STATS + 1] = {0};
     bool is_other = false;
@@ -67,6 +67,8 @@ static struct sd_xla_event interpret(const struct sd_chrome_event *event)
         .step = sd_json_integer(stats[SD_XLA_STEP_NUM], SD_UNKNOWN),
         .is_work = kind != SD_XLA_KERNEL_DETAILS || !is_other,
     };
+    found.origin = sd_xla_origin(&xla->events, stats[SD_XLA_HLO_OP].text,
+                                 sd_json_text(stats[SD_XLA_NAME_STACK], &xla->scratch));
     /* Until it is placed, `end` holds the duration. */
     found.work.start = sd_chrome_ns(event->ts);
     found.work.end = event->dur.kind ? sd_chrome_ns(event->dur) : 0;
@@ -85,16 +87,28 @@ static int place(struct sd_xla_json *xla, struct sd_xla_event *event, struct sd_
     if (!plane->is_device) {
         uint32_t thread = sd_events_thread(events, process, event->row);
         sd_events_add_step(events, thread, event->step, work->start, work->end);
-        sd_events_add_api_call(events, SD_API_OTHER, thread, work->start, correlation);
+        sd_events_add_api_call(events, SD_API_OTHER, thread, work->start, work->end, correlation);
     } else if (plane->gpu >= 0 && row->stream >= 0 && event->is_work) {
         struct sd_lane_key key = {process, row->plane, (int32_t)plane->gpu};
         struct sd_trace_lane *lane = sd_events_lane(events, key, err);
         if (!lane)
             return -1;
         work->stream = (uint32_t)row->stream;
-        sd_events_add_work(events, lane, *work, work->start, work->end, correlation);
+        if (sd_events_add_work(events, lane, *work, work->start, work->end, correlation))
+            *sd_last(&events->batch.origins) = event->origin;
     }
     return 0;
+}
+
+static void add_scope(struct sd_xla_json *xla, uint32_t row, const struct sd_chrome_event *event)
+{
+    struct sd_events *events = &xla->events;
+    struct sd_slice name = sd_json_text(event->name, &xla->scratch);
+    if (!sd_scope_is_wanted(0, SD_KEYS, name))
+        return;
+    uint32_t thread = sd_events_thread(events, sd_events_process(events, sd_slice_of("")), row);
+    sd_events_add_scope(events, SD_KEYS, thread, name, sd_chrome_ns(event->ts),
+                        sd_chrome_ns(event->dur));
 }
 
 int sd_xla_json_event(struct sd_xla_json *xla, const struct sd_chrome_event *event,
@@ -113,9 +127,11 @@ int sd_xla_json_event(struct sd_xla_json *xla, const struct sd_chrome_event *eve
     const struct sd_xla_plane *plane = &xla->planes.at[row->plane];
     bool is_placed = plane->is_named && (plane->gpu < 0 || row->is_named);
     bool may_be_stream = !is_placed || (plane->gpu >= 0 && row->stream >= 0);
+    if (!may_be_stream && !plane->is_device)
+        add_scope(xla, (uint32_t)(row - xla->rows.at), event);
     if (!may_be_stream && (plane->is_device || !event->args.kind))
         return 0;
-    struct sd_xla_event found = interpret(event);
+    struct sd_xla_event found = interpret(xla, event);
     found.row = (uint32_t)(row - xla->rows.at);
     if (may_be_stream && found.work.kind == SD_WORK_KERNEL &&
         sd_events_name(&xla->events, &found.work, sd_json_text(event->name, &xla->scratch), err) <

@@ -19,6 +19,7 @@ struct sd_xla_row {
 /* An event as it is read, before it is known whether its row is the host's or a stream. */
 struct sd_xla_event {
     struct sd_work work;
+    struct sd_origin origin;
     int64_t step;
     uint32_t row;
     bool is_work; /* if on a stream */

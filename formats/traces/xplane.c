@@ -49,7 +49,7 @@ struct kind {
     struct sd_slice name, message;
     enum sd_xla_stat stat;
     uint32_t kernel_name; /* plus one, once interned */
-    bool has_stats;
+    bool has_stats, shows_cause;
 };
 
 struct kinds {
@@ -100,7 +100,8 @@ static void add_kind(struct kinds *kinds, struct sd_slice entry)
     struct sd_slice name = sd_field(message, KIND_NAME).bytes;
     if (sd_names_add(&kinds->ids, &id, sizeof id) == kinds->list.len)
         sd_push(&kinds->list, (struct kind){name, message, sd_xla_stat_named(name), 0,
-                                            sd_field(message, KIND_STATS).field != 0});
+                                            sd_field(message, KIND_STATS).field != 0,
+                                            sd_scope_is_wanted(0, SD_KEYS, name)});
 }
 
 static void free_kinds(struct kinds *kinds)
@@ -138,6 +139,11 @@ static bool has(const struct stats *stats, enum sd_xla_stat stat)
 static int64_t number_of(const struct stats *stats, enum sd_xla_stat stat)
 {
     return has(stats, stat) ? stats->numbers[stat] : SD_UNKNOWN;
+}
+
+static struct sd_slice text_of(const struct stats *stats, enum sd_xla_stat stat)
+{
+    return has(stats, stat) ? stats->texts[stat] : sd_slice_of("");
 }
 
 struct event {
@@ -201,8 +207,11 @@ static int take_work(struct walk *walk, const struct event *event, int64_t strea
     if (!lane)
         return -1;
     lane->track.memory_limit = walk->memory_size > 0 ? walk->memory_size : SD_UNKNOWN;
-    sd_events_add_work(&walk->events, lane, work, event->start, event->duration,
-                       event->correlation);
+    if (sd_events_add_work(&walk->events, lane, work, event->start, event->duration,
+                           event->correlation))
+        *sd_last(&walk->events.batch.origins) =
+            sd_xla_origin(&walk->events, text_of(&event->stats, SD_XLA_HLO_OP),
+                          text_of(&event->stats, SD_XLA_NAME_STACK));
     return 0;
 }
 
@@ -228,12 +237,16 @@ static void take_memory(struct walk *walk, const struct event *event)
 
 static void take_host_event(struct walk *walk, const struct event *event)
 {
-    if (!event->stats.present)
+    if (!event->stats.present && !event->kind->shows_cause)
         return;
     uint32_t thread = sd_events_thread(&walk->events, walk->process, walk->lines);
     sd_events_add_step(&walk->events, thread, number_of(&event->stats, SD_XLA_STEP_NUM),
                        event->start, event->duration);
-    sd_events_add_api_call(&walk->events, SD_API_OTHER, thread, event->start, event->correlation);
+    sd_events_add_api_call(&walk->events, SD_API_OTHER, thread, event->start, event->duration,
+                           event->correlation);
+    if (event->kind->shows_cause)
+        sd_events_add_scope(&walk->events, SD_KEYS, thread, event->kind->name, event->start,
+                            event->duration);
     take_memory(walk, event);
 }
 

@@ -138,10 +138,11 @@ void sd_diff_sides(struct sd_side base, struct sd_side new, const char *new_name
                              .residual_ns = SD_UNKNOWN};
     sd_check_comparable(base, new, &diff->comparability);
     sd_check_engagement(base, new, new_name, expectations, &diff->engagement, &diff->warnings);
-    SD_EACH (totals, &diff->base->breakdowns)
-        sd_push(&diff->breakdowns, (struct sd_breakdown_change){totals->breakdown});
     if (sd_side_has_gpu_work(base) && sd_side_has_gpu_work(new))
         sd_diff_work(base, new, diff);
+    SD_EACH (totals, &diff->base->breakdowns)
+        if (!diff->has_gpu && totals->breakdown->role == SD_ROLE_LIST)
+            sd_push(&diff->breakdowns, (struct sd_breakdown_change){totals->breakdown});
     compare_steps(base, new, diff);
     compare_memory(base, new, diff);
     compare_cells(diff);
@@ -163,4 +164,13 @@ void sd_diff_free(struct sd_diff *diff)
         sd_vec_free(&change->rows);
     sd_vec_free(&diff->breakdowns);
     sd_vec_free(&diff->cells);
+}
+
+const struct sd_breakdown_change *sd_diff_breakdown(const struct sd_diff *diff,
+                                                    enum sd_breakdown_role role)
+{
+    SD_EACH (change, &diff->breakdowns)
+        if (change->breakdown->role == role)
+            return change;
+    return NULL;
 }

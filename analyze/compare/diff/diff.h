@@ -35,7 +35,7 @@ struct sd_total_change {
     const char *name, *short_name; /* borrowed from a summary */
     /* A count of 0 on one side marks a name that is new or has vanished. */
     struct sd_pair measures[SD_MOST_MEASURES];
-    int64_t delta_ns;
+    int64_t delta_ns, idle_delta_ns; /* the former includes the latter */
 };
 
 struct sd_breakdown_change {
@@ -73,7 +73,7 @@ struct sd_diff {
     struct sd_part_change span, parts[SD_PARTS];     /* the parts' deltas add up to the span's */
     SD_VEC(struct sd_collective_change) collectives; /* by op */
     SD_VEC(struct sd_collective_change) call_groups; /* largest change first */
-    SD_VEC(struct sd_breakdown_change) breakdowns;   /* in the order of a summary's */
+    SD_VEC(struct sd_breakdown_change) breakdowns;   /* those that all traced runs have */
     struct sd_memory_change memory[SD_MEMORY_FIGURES];
     SD_VEC(struct sd_cell_change) cells;
 };
@@ -85,5 +85,9 @@ struct sd_diff {
 void sd_diff_sides(struct sd_side base, struct sd_side new, const char *new_name,
                    const sd_expectations *expectations, struct sd_diff *diff);
 void sd_diff_free(struct sd_diff *diff);
+
+/* Returns the change of the breakdown in that role, or NULL. */
+const struct sd_breakdown_change *sd_diff_breakdown(const struct sd_diff *diff,
+                                                    enum sd_breakdown_role role);
 
 #endif

@@ -170,28 +170,72 @@ static int totals_by_change(const void *left, const void *right)
 {
     const struct sd_total_change *a = left, *b = right;
     int order = SD_ORDER(llabs(b->delta_ns), llabs(a->delta_ns));
-    return order ? order : strcmp(a->name, b->name);
+    return order ? order : strcmp(a->name ? a->name : "", b->name ? b->name : "");
 }
 
-static void compare_breakdown(const struct comparison *comparison, size_t index)
+static const struct sd_totals *totals_of(const struct sd_summary *run,
+                                         const struct sd_breakdown *breakdown)
 {
-    struct sd_breakdown_change *change = &comparison->diff->breakdowns.at[index];
-    struct sd_names names = {0};
-    SD_EACH (addend, &comparison->addends) {
-        SD_EACH (total, &addend->run->breakdowns.at[index].rows) {
-            uint32_t place = sd_intern(&names, total->name);
-            if (place == change->rows.len)
-                sd_push(&change->rows, (struct sd_total_change){total->name, total->short_name});
-            for (size_t i = 0; i < change->breakdown->measure_count; i++)
-                add(&change->rows.at[place].measures[i], addend, total->measures[i]);
+    SD_EACH (totals, &run->breakdowns)
+        if (totals->breakdown == breakdown)
+            return totals;
+    return NULL;
+}
+
+static void add_totals(struct sd_breakdown_change *change, struct sd_names *names,
+                       const struct addend *addend, double gaps_a_step)
+{
+    const struct sd_totals *totals = totals_of(addend->run, change->breakdown);
+    SD_EACH (total, &totals->rows) {
+        uint32_t place = sd_intern(names, total->name ? total->name : "");
+        if (place == change->rows.len)
+            sd_push(&change->rows, (struct sd_total_change){total->name, total->short_name});
+        for (size_t i = 0; i < change->breakdown->measure_count; i++) {
+            bool is_idle = change->breakdown->charge && i == SD_MEASURE_IDLE;
+            *side_of(&change->rows.at[place].measures[i], addend) +=
+                addend->weight * (is_idle ? sd_row_idle_ns(&addend->run->gpu, total, gaps_a_step)
+                                          : (double)total->measures[i]);
         }
     }
-    sd_names_free(&names);
+}
+
+static int64_t delta_of(struct sd_pair ns)
+{
+    return sd_whole_ns(ns.new - ns.base);
+}
+
+/* What rounding leaves over goes to the largest change, so that the rows add up exactly. */
+static void round_idle(struct sd_breakdown_change *change, int64_t whole)
+{
+    struct sd_total_change *largest = NULL;
     SD_EACH (row, &change->rows) {
-        struct sd_pair ns = row->measures[SD_MEASURE_TIME];
-        row->delta_ns = sd_whole_ns(ns.new - ns.base);
+        row->idle_delta_ns = delta_of(row->measures[SD_MEASURE_IDLE]);
+        sd_add(&whole, -row->idle_delta_ns);
+        if (!largest || llabs(row->idle_delta_ns) > llabs(largest->idle_delta_ns))
+            largest = row;
     }
-    sd_sort(&change->rows, totals_by_change);
+    if (largest && llabs(whole) <= (int64_t)change->rows.len + 1)
+        largest->idle_delta_ns += whole;
+}
+
+static void compare_breakdown(const struct comparison *comparison,
+                              const struct sd_breakdown *breakdown)
+{
+    struct sd_diff *diff = comparison->diff;
+    SD_EACH (addend, &comparison->addends)
+        if (!totals_of(addend->run, breakdown))
+            return;
+    struct sd_breakdown_change change = {breakdown};
+    struct sd_names names = {0};
+    SD_EACH (addend, &comparison->addends)
+        add_totals(&change, &names, addend, diff->gaps_a_step);
+    sd_names_free(&names);
+    if (breakdown->charge)
+        round_idle(&change, diff->parts[SD_PART_IDLE].delta_ns);
+    SD_EACH (row, &change.rows)
+        row->delta_ns = delta_of(row->measures[SD_MEASURE_TIME]) + row->idle_delta_ns;
+    sd_sort(&change.rows, totals_by_change);
+    sd_push(&diff->breakdowns, change);
 }
 
 void sd_diff_work(struct sd_side base, struct sd_side new, struct sd_diff *diff)
@@ -214,7 +258,7 @@ void sd_diff_work(struct sd_side base, struct sd_side new, struct sd_diff *diff)
     compare_parts(&comparison);
     compare_collectives(&comparison);
     compare_call_groups(&comparison);
-    for (size_t i = 0; i < diff->breakdowns.len; i++)
-        compare_breakdown(&comparison, i);
+    SD_EACH (totals, &comparison.addends.at->run->breakdowns)
+        compare_breakdown(&comparison, totals->breakdown);
     sd_vec_free(&comparison.addends);
 }

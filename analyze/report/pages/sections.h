@@ -33,12 +33,16 @@ struct sd_sides {
     const struct sd_confidence_interval *span_interval,
         *part_intervals; /* NULL with one run a side */
     const char *interval_title;
-    size_t most_rows;     /* of call groups and of each breakdown */
-    bool are_single_runs; /* rather than the arms of a verdict */
+    size_t most_rows;                                     /* of call groups and of each breakdown */
+    bool are_single_runs;                                 /* rather than the arms of a verdict */
+    const struct sd_confidence_interval *cause_intervals; /* by enum sd_cause, or NULL */
 };
 
 /* Adds to the block before a sentence on how the change in step time splits. */
 void sd_say_split(struct sd_document *document, const struct sd_diff *diff);
+/* Likewise on the largest cause of a change in idle time, if one stands out from the noise. */
+void sd_say_idle_cause(struct sd_document *document, const struct sd_diff *diff,
+                       const struct sd_sides *sides);
 /* Adds a table with a column for each side, between two lists of titles. */
 struct sd_grid *sd_add_sides_grid(struct sd_document *document, const char *before,
                                   const struct sd_sides *sides, const char *after);

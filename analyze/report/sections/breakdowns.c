@@ -1,4 +1,4 @@
-/* Every breakdown, in the same form. */
+/* Every breakdown that is a plain list, in the same form. */
 #include <math.h>
 
 #include "analyze/report/sections.h"
@@ -15,6 +15,8 @@ static void add_summary(cJSON *json, const struct sd_summary *summary)
 {
     SD_EACH (totals, &summary->breakdowns) {
         const struct sd_breakdown *breakdown = totals->breakdown;
+        if (breakdown->role != SD_ROLE_LIST)
+            continue;
         cJSON *list = sd_json_add_list(json, breakdown->key);
         SD_EACH (total, &totals->rows) {
             cJSON *item = add_named(list, total->name, total->short_name);
@@ -29,9 +31,10 @@ static bool is_time(const struct sd_measure *measure)
     return sd_ends_with(measure->key, "_ns");
 }
 
-static bool is_usual(const struct sd_breakdown *breakdown, size_t rows, const char *first_name)
+static bool is_shown(const struct sd_breakdown *breakdown, size_t rows, const char *first_name)
 {
-    return rows == 1 && sd_same(first_name, breakdown->usual_name);
+    return breakdown->role == SD_ROLE_LIST &&
+           (rows > 1 || !sd_same(first_name, breakdown->usual_name));
 }
 
 static struct sd_grid *add_grid(struct sd_document *document, const char *adjective,
@@ -71,7 +74,7 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
 {
     SD_EACH (totals, &summary->breakdowns)
         if (totals->rows.len &&
-            !is_usual(totals->breakdown, totals->rows.len, totals->rows.at->name))
+            is_shown(totals->breakdown, totals->rows.len, totals->rows.at->name))
             show_totals(document, summary, totals);
 }
 
@@ -79,6 +82,8 @@ static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_
 {
     SD_EACH (change, &diff->breakdowns) {
         const struct sd_breakdown *breakdown = change->breakdown;
+        if (breakdown->role != SD_ROLE_LIST)
+            continue;
         cJSON *list = sd_json_add_list(json, breakdown->key);
         for (size_t place = 0; place < SD_MIN(change->rows.len, sides->most_rows); place++) {
             const struct sd_total_change *row = &change->rows.at[place];
@@ -149,7 +154,7 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
 {
     SD_EACH (change, &diff->breakdowns) {
         if (!change->rows.len ||
-            is_usual(change->breakdown, change->rows.len, change->rows.at->name))
+            !is_shown(change->breakdown, change->rows.len, change->rows.at->name))
             continue;
         for (enum presence presence = 0; presence < PRESENCES; presence++)
             show_rows(document, change, sides->most_rows, presence);

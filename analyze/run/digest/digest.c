@@ -179,7 +179,9 @@ int sd_digest_run(const struct sd_digest_request *request, struct sd_digest_resu
 {
     *result = (struct sd_digest_result){0};
     struct digesting digesting = {request};
-    int rc = sd_listing_open(&digesting.listing, request->run, &request->reading, err);
+    struct sd_read_options reading = request->reading;
+    reading.keys = SD_ALL_KEYS;
+    int rc = sd_listing_open(&digesting.listing, request->run, &reading, err);
     if (rc == 0)
         rc = digest_listing(&digesting, result, err);
     sd_listing_free(&digesting.listing);

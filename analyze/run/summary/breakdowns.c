@@ -6,20 +6,38 @@
 static int longest_first(const void *left, const void *right)
 {
     const struct sd_total *a = left, *b = right;
-    int order = SD_ORDER(b->measures[SD_MEASURE_TIME], a->measures[SD_MEASURE_TIME]);
-    return order ? order : strcmp(a->name, b->name);
+    int order =
+        SD_ORDER((double)b->measures[SD_MEASURE_TIME] + (double)b->measures[SD_MEASURE_IDLE],
+                 (double)a->measures[SD_MEASURE_TIME] + (double)a->measures[SD_MEASURE_IDLE]);
+    return order ? order : strcmp(a->name ? a->name : "", b->name ? b->name : "");
+}
+
+/* The gap before the first work of a span lies outside it. */
+static bool *find_openers(const struct sd_coverage *coverage, const struct sd_profile *profile)
+{
+    bool *opens = sd_alloc(profile->steps->len, sizeof *opens);
+    struct sd_span span;
+    for (struct sd_step_walk walk = {profile}; sd_next_span(coverage, &walk, &span);)
+        opens[span.opener] = true;
+    return opens;
 }
 
 static void add_table(const struct sd_coverage *coverage, const struct sd_profile *profile,
                       const struct sd_breakdown_table *table, struct sd_total *by_name)
 {
+    bool *opens = table->breakdown->charge ? find_openers(coverage, profile) : NULL;
     SD_EACH_ROW (cursor, &table->rows) {
-        if (!sd_covers(coverage, profile, (uint32_t)cursor.row[SD_TABLE_STEP]))
+        uint32_t step = (uint32_t)cursor.row[SD_TABLE_STEP];
+        bool is_lead = opens && cursor.row[table->rows.columns - 1];
+        if (!sd_covers(coverage, profile, step) || (is_lead && opens[step]))
             continue;
         struct sd_total *total = &by_name[cursor.row[SD_TABLE_NAME]];
         for (size_t i = 0; i < table->breakdown->measure_count; i++)
             sd_add(&total->measures[i], cursor.row[SD_TABLE_MEASURES + i]);
+        if (is_lead && step != SD_NO_STEP)
+            sd_add(&total->between_steps_ns, cursor.row[SD_TABLE_MEASURES + SD_MEASURE_IDLE]);
     }
+    free(opens);
 }
 
 static struct sd_totals fold(const struct sd_coverage *coverage,
@@ -34,7 +52,7 @@ static struct sd_totals fold(const struct sd_coverage *coverage,
     struct sd_totals totals = {breakdown};
     for (uint32_t name = 0; name < sd_names_count(&run->names); name++) {
         struct sd_total total = by_name[name];
-        if (!total.measures[SD_MEASURE_COUNT])
+        if (!total.measures[SD_MEASURE_COUNT] && !total.measures[SD_MEASURE_IDLE])
             continue;
         total.name = sd_strdup(sd_name(&run->names, name));
         total.short_name = breakdown->shorten(total.name);
@@ -71,18 +89,67 @@ static struct sd_totals regroup(const struct sd_totals *finer, const struct sd_b
     return totals;
 }
 
+static void count_kernels(const struct sd_totals *kernels, struct sd_gpu_totals *gpu)
+{
+    SD_EACH (kernel, &kernels->rows) {
+        sd_add(&gpu->kernels, kernel->measures[SD_MEASURE_COUNT]);
+        sd_add(&gpu->kernel_ns, kernel->measures[SD_MEASURE_TIME]);
+    }
+}
+
+/* Adds the row without a name, which holds all that the others leave of the run's totals. */
+static void add_rest(struct sd_totals *totals, const struct sd_gpu_totals *gpu)
+{
+    bool has_kernels = totals->breakdown->measure;
+    struct sd_total rest = {.measures = {has_kernels ? gpu->kernels : 0,
+                                         has_kernels ? gpu->kernel_ns : 0,
+                                         gpu->part_ns[SD_PART_IDLE]},
+                            .between_steps_ns = gpu->step_gap_ns};
+    SD_EACH (row, &totals->rows) {
+        for (size_t i = 0; i <= SD_MEASURE_IDLE; i++)
+            rest.measures[i] = SD_MAX(rest.measures[i] - row->measures[i], 0);
+        sd_add(&rest.between_steps_ns, -row->between_steps_ns);
+    }
+    sd_push(&totals->rows, rest);
+}
+
+static void warn_of_no_scopes(const struct sd_run *run, enum sd_key key, sd_warnings *warnings)
+{
+    static const char *const advice[SD_KEYS] = {
+        [SD_BY_OP] = "trace it with torch.profiler and CPU activities, with jax.profiler, or with "
+                     "Nsight Systems inside torch.autograd.profiler.emit_nvtx",
+        [SD_BY_PHASE] = "trace a step that has a backward pass with torch.profiler and CPU "
+                        "activities, or with jax.profiler",
+        [SD_BY_MODULE] = "trace it with torch.profiler and with_stack=True, or with jax.profiler "
+                         "and Flax modules or jax.named_scope",
+        [SD_BY_RANGE] = "trace it with torch.profiler and record_function, or with Nsight Systems "
+                        "and NVTX ranges",
+    };
+    sd_warn(warnings, "no-scopes", "nothing in the run tells the %s of its GPU work; %s",
+            sd_scope_breakdowns[key].noun,
+            run->lacks_scopes ? "make the digest again from its trace" : advice[key]);
+}
+
 void sd_sum_breakdowns(const struct sd_coverage *coverage, struct sd_summary *summary)
 {
+    const struct sd_run *run = coverage->run;
     for (size_t i = 0; sd_breakdowns[i]; i++) {
         const struct sd_breakdown *breakdown = sd_breakdowns[i];
+        if (!sd_is_asked_for(breakdown, run->keys))
+            continue;
         struct sd_totals totals = breakdown->regroups
                                       ? regroup(totals_of(summary, breakdown->regroups), breakdown)
                                       : fold(coverage, breakdown);
+        if (breakdown == &sd_kernels_breakdown)
+            count_kernels(&totals, &summary->gpu);
+        if (breakdown->role == SD_ROLE_SCOPES && !totals.rows.len)
+            warn_of_no_scopes(run, breakdown->by, &summary->warnings);
+        if (breakdown->role != SD_ROLE_LIST && !totals.rows.len &&
+            (run->lacks_scopes || !summary->gpu.ranks))
+            continue;
+        if (breakdown->role != SD_ROLE_LIST)
+            add_rest(&totals, &summary->gpu);
         sd_sort(&totals.rows, longest_first);
         sd_push(&summary->breakdowns, totals);
-    }
-    SD_EACH (kernel, &totals_of(summary, &sd_kernels_breakdown)->rows) {
-        sd_add(&summary->gpu.kernels, kernel->measures[SD_MEASURE_COUNT]);
-        sd_add(&summary->gpu.kernel_ns, kernel->measures[SD_MEASURE_TIME]);
     }
 }

@@ -3,9 +3,9 @@
 bool sd_next_step(struct sd_step_walk *walk)
 {
     const struct sd_profile *profile = walk->profile;
-    walk->index += walk->step != NULL;
-    if (walk->index == profile->steps->len)
+    if (walk->index + (walk->step != NULL) == profile->steps->len)
         return false;
+    walk->index += walk->step != NULL;
     walk->step = &profile->steps->at[walk->index];
     bool has_totals = walk->next_totals < profile->totals.len &&
                       profile->totals.at[walk->next_totals].step == walk->index;
@@ -13,6 +13,23 @@ bool sd_next_step(struct sd_step_walk *walk)
     walk->has_work = has_totals && walk->totals->first_start != SD_UNKNOWN;
     walk->is_traced = walk->has_work || !walk->step->incomplete;
     return true;
+}
+
+bool sd_next_span(const struct sd_coverage *coverage, struct sd_step_walk *walk,
+                  struct sd_span *span)
+{
+    *span = (struct sd_span){{INT64_MAX, 0}};
+    while (sd_next_step(walk)) {
+        bool is_covered = sd_covers(coverage, walk->profile, walk->index);
+        if (!is_covered && span->times.begin != INT64_MAX)
+            break;
+        if (!is_covered || !walk->has_work)
+            continue;
+        if (walk->totals->first_start < span->times.begin)
+            *span = (struct sd_span){{walk->totals->first_start, span->times.end}, walk->index};
+        span->times.end = SD_MAX(span->times.end, walk->totals->last_end);
+    }
+    return span->times.begin != INT64_MAX;
 }
 
 /* The traced steps of all ranks with work. */

@@ -38,4 +38,17 @@ struct sd_step_walk {
 
 bool sd_next_step(struct sd_step_walk *walk);
 
+/*
+ * A span is some covered steps in a row, from the first start of their work to the last end. Steps
+ * that are left out between covered ones are not idle time, so they separate spans.
+ */
+struct sd_span {
+    struct sd_interval times;
+    uint32_t opener; /* the step whose work starts first */
+};
+
+/* Begin with a walk that has only its `profile` set. Returns false when no span is left. */
+bool sd_next_span(const struct sd_coverage *coverage, struct sd_step_walk *walk,
+                  struct sd_span *span);
+
 #endif

@@ -19,24 +19,15 @@ static void add_parts(const struct sd_coverage *coverage, const struct sd_profil
     }
 }
 
-/* Steps that are left out between selected ones are not idle time, so the span skips them. */
-static void add_span(const struct sd_coverage *coverage, const struct sd_profile *profile,
-                     struct sd_gpu_totals *gpu)
+static void add_spans(const struct sd_coverage *coverage, const struct sd_profile *profile,
+                      struct sd_gpu_totals *gpu)
 {
-    int64_t start = INT64_MAX, end = 0, covered = 0;
-    struct sd_step_walk walk = {profile};
-    for (bool more = true; more;) {
-        more = sd_next_step(&walk);
-        if (more && sd_covers(coverage, profile, walk.index)) {
-            if (walk.has_work) {
-                start = SD_MIN(start, walk.totals->first_start);
-                end = SD_MAX(end, walk.totals->last_end);
-            }
-        } else if (start <= end) {
-            sd_add(&gpu->span_ns, SD_MAX(end, covered) - SD_MAX(start, covered));
-            covered = SD_MAX(end, covered);
-            start = INT64_MAX;
-        }
+    int64_t counted_until = 0;
+    struct sd_span span;
+    for (struct sd_step_walk walk = {profile}; sd_next_span(coverage, &walk, &span);) {
+        sd_add(&gpu->span_ns,
+               SD_MAX(span.times.end, counted_until) - SD_MAX(span.times.begin, counted_until));
+        counted_until = SD_MAX(span.times.end, counted_until);
     }
 }
 
@@ -93,7 +84,7 @@ static void add_rank(const struct sd_coverage *coverage, const struct sd_rank *r
         const struct sd_profile *profile = &coverage->run->profiles.at[i];
         steps += add_steps(coverage, profile, gpu, numbers);
         add_parts(coverage, profile, gpu);
-        add_span(coverage, profile, gpu);
+        add_spans(coverage, profile, gpu);
         add_step_gaps(coverage, profile, gpu);
         gpu->incomplete |= profile->lost > 0;
     }
@@ -101,13 +92,31 @@ static void add_rank(const struct sd_coverage *coverage, const struct sd_rank *r
     gpu->rank_steps += steps;
 }
 
+/* Lists what a rank added to the totals. */
+static void list_rank(const struct sd_run *run, const struct sd_rank *rank,
+                      const struct sd_gpu_totals *before, struct sd_summary *summary)
+{
+    const struct sd_gpu_totals *gpu = &summary->gpu;
+    struct sd_rank_totals own = {rank->number, sd_strdup(run->profiles.at[rank->first].host),
+                                 gpu->rank_steps - before->rank_steps};
+    for (enum sd_part part = 0; part < SD_PART_IDLE; part++)
+        own.part_ns[part] = gpu->part_ns[part] - before->part_ns[part];
+    own.part_ns[SD_PART_IDLE] =
+        SD_MAX(gpu->span_ns - before->span_ns - (gpu->busy_ns - before->busy_ns), 0);
+    sd_push(&summary->ranks, own);
+}
+
 void sd_sum_gpu(const struct sd_coverage *coverage, struct sd_summary *summary)
 {
     struct sd_gpu_totals *gpu = &summary->gpu;
     struct sd_names numbers = {0};
-    SD_EACH (rank, &coverage->run->ranks)
-        if (rank->has_work)
-            add_rank(coverage, rank, gpu, &numbers);
+    SD_EACH (rank, &coverage->run->ranks) {
+        if (!rank->has_work)
+            continue;
+        struct sd_gpu_totals before = *gpu;
+        add_rank(coverage, rank, gpu, &numbers);
+        list_rank(coverage->run, rank, &before, summary);
+    }
     gpu->steps = (int64_t)sd_names_count(&numbers);
     sd_names_free(&numbers);
     if (!gpu->steps)

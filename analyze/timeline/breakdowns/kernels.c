@@ -94,8 +94,11 @@ static char *shorten(const char *name)
                      argument.at);
 }
 
-static uint32_t measure(const struct sd_work *work, int64_t *measures)
+static uint32_t measure(const struct sd_breakdown *self, const struct sd_batch *batch, size_t index,
+                        int64_t *measures)
 {
+    (void)self;
+    const struct sd_work *work = &batch->work.at[index];
     measures[SD_MEASURE_COUNT] = 1;
     measures[SD_MEASURE_TIME] = work->end - work->start;
     return work->kind == SD_WORK_KERNEL ? work->name : SD_NO_NAME;

@@ -1,5 +1,6 @@
 #include "analyze/timeline/join/join.h"
 
+#include "analyze/timeline/join/labels.h"
 #include "analyze/timeline/join/losses.h"
 #include "analyze/timeline/marks.h"
 #include "formats/model/kernel_name.h"
@@ -130,6 +131,10 @@ static void place_work(struct joining *joining)
             batch->calls.at[work->call].launched = work->launched;
         if (work != &batch->work.at[kept])
             batch->work.at[kept] = *work;
+        if (launch && batch->origins.len) {
+            batch->origins.at[kept].thread = launch->thread;
+            batch->origins.at[kept].launch_ns = launch->ns;
+        }
         claim(joining, kept++, launch);
     }
     batch->work.len = kept;
@@ -176,6 +181,7 @@ void sd_join_batch(struct sd_join *join, struct sd_batch *batch)
     sd_captures_take(&join->captures, batch);
     sd_ranges_nest(&batch->ranges);
     place_work(&joining);
+    sd_label_work(join->source, batch);
     count_empty_groups(&joining);
     share_claimed_work(&joining, &group);
     sd_share_replayed_work(&join->captures, &joining.replayed, &group);

@@ -11,7 +11,7 @@
 struct reading {
     struct sd_source *source;
     size_t memory;
-    bool is_finished, counts_all_libraries;
+    bool is_finished;
 };
 
 static int charge(struct reading *reading, size_t bytes, struct sd_error *err)
@@ -32,6 +32,7 @@ static int take_head(struct sd_source *source, const Sd__Digest__Head *head, str
         return sd_fail(err, "it has more than %d facts and warnings", SD_DIGEST_PAIR_LIMIT);
     source->format = source->digested_format = sd_strdup(head->format);
     source->is_window = head->is_window;
+    source->lacks_scopes = head->revision == 0;
     for (size_t i = 0; i < head->n_facts; i++)
         sd_fact_add(&source->facts, head->facts[i]->name, head->facts[i]->value);
     for (size_t i = 0; i < head->n_warnings; i++)
@@ -102,7 +103,6 @@ static int take_chunk(struct reading *reading, struct sd_slice plain, struct sd_
         sd__digest__chunk__unpack(&allocator, plain.len, (const uint8_t *)plain.at);
     if (!chunk)
         return sd_fail(err, "a chunk cannot be decoded");
-    reading->counts_all_libraries |= chunk->head && chunk->head->counts_all_libraries;
     int rc = take_head(reading->source, chunk->head, err);
     for (size_t i = 0; i < chunk->n_names && rc == 0; i++)
         rc = take_name(reading, chunk->names[i], err);
@@ -145,7 +145,7 @@ static int take_chunks(struct sd_chunk_reader *chunks, struct sd_source *source,
     SD_EACH (profile, &source->profiles)
         if (sd_digest_finish_profile(profile, err) < 0)
             return sd_fail_within(err, "the digest is unusable");
-    if (!reading.counts_all_libraries)
+    if (source->lacks_scopes)
         warn_of_other_libraries(source);
     return 0;
 }

@@ -64,8 +64,7 @@ static struct sd_digest_table fixed_table(uint32_t number)
 static struct sd_digest_table breakdown_table(const struct sd_breakdown *breakdown)
 {
     static const struct sd_digest_layout layout = {"breakdowns", .domains = {STEP, NAME}};
-    return (struct sd_digest_table){breakdown->digest_table,
-                                    SD_TABLE_MEASURES + breakdown->measure_count,
+    return (struct sd_digest_table){breakdown->digest_table, sd_table_columns(breakdown),
                                     8 + 8 * breakdown->measure_count, &layout, breakdown};
 }
 
@@ -77,7 +76,7 @@ bool sd_digest_find_table(uint32_t number, const struct sd_breakdown *const *bre
         return true;
     }
     for (; breakdowns && *breakdowns; breakdowns++) {
-        if ((*breakdowns)->measure && (*breakdowns)->digest_table == number) {
+        if (!(*breakdowns)->regroups && (*breakdowns)->digest_table == number) {
             *table = breakdown_table(*breakdowns);
             return true;
         }

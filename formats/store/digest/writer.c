@@ -63,7 +63,7 @@ static void add_head(struct writer *writer, const struct sd_source *source)
     Sd__Digest__Head head = SD__DIGEST__HEAD__INIT;
     head.format = (char *)source->format;
     head.is_window = source->is_window;
-    head.counts_all_libraries = true;
+    head.revision = 1;
     head.n_facts = source->facts.len;
     head.facts = all.at;
     head.n_warnings = source->warnings.len;

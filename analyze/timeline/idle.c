@@ -1,0 +1,161 @@
+#include "analyze/timeline/idle.h"
+
+#include "formats/model/lookup.h"
+
+enum {
+    /* A host that waited for the GPU until this shortly after a gap began has let its queue drain.
+     */
+    DRAINED_WITHIN_NS = 50000,
+    /* That wait is blamed for the time that the host then takes to launch again, up to this. */
+    REFILL_NS = 1000000,
+};
+
+/* A time in which a thread, or a whole process, was held up by one cause. None overlap. */
+struct sd_activity_span {
+    uint64_t owner;
+    int64_t begin, end;
+    uint32_t name;
+};
+
+static uint64_t owner_of_process(uint32_t process)
+{
+    return UINT64_C(1) << 32 | process;
+}
+
+static int by_owner_outer_first(const void *left, const void *right)
+{
+    const struct sd_activity_span *a = left, *b = right;
+    if (a->owner != b->owner)
+        return SD_ORDER(a->owner, b->owner);
+    if (a->begin != b->begin)
+        return SD_ORDER(a->begin, b->begin);
+    return a->end != b->end ? SD_ORDER(b->end, a->end) : SD_ORDER(a->name, b->name);
+}
+
+static void merge_spans(struct sd_host_activity *host, enum sd_cause cause)
+{
+    sd_sort(&host->spans[cause], by_owner_outer_first);
+    size_t kept = 0;
+    SD_EACH (span, &host->spans[cause]) {
+        struct sd_activity_span *last = kept ? &host->spans[cause].at[kept - 1] : NULL;
+        if (last && last->owner == span->owner && span->begin < last->end)
+            last->end = SD_MAX(last->end, span->end);
+        else
+            host->spans[cause].at[kept++] = *span;
+    }
+    host->spans[cause].len = kept;
+}
+
+void sd_host_activity_open(struct sd_host_activity *host, struct sd_source *source,
+                           const struct sd_batch *batch)
+{
+    *host = (struct sd_host_activity){source, batch};
+    SD_EACH (scope, &batch->scopes) {
+        uint64_t owner = scope->holds_up_process ? owner_of_process(scope->process) : scope->thread;
+        if (scope->cause < SD_CAUSE_HOST)
+            sd_push(&host->spans[scope->cause],
+                    (struct sd_activity_span){owner, scope->begin, scope->end, scope->name});
+        if (scope->kind == SD_BY_RANGE)
+            sd_push(&host->annotations, sd_range_of_scope(&batch->scopes, scope));
+    }
+    for (enum sd_cause cause = 0; cause < SD_CAUSE_HOST; cause++)
+        merge_spans(host, cause);
+    sd_ranges_nest(&host->annotations);
+}
+
+void sd_host_activity_free(struct sd_host_activity *host)
+{
+    for (enum sd_cause cause = 0; cause < SD_CAUSE_HOST; cause++)
+        sd_vec_free(&host->spans[cause]);
+    sd_vec_free(&host->annotations);
+}
+
+/* Returns an owner's first span of a cause that overlaps an interval, or NULL. */
+static const struct sd_activity_span *first_span(const struct sd_host_activity *host,
+                                                 enum sd_cause cause, uint64_t owner,
+                                                 struct sd_interval interval)
+{
+    const struct sd_activity_span *spans = host->spans[cause].at;
+    size_t low = 0, high = host->spans[cause].len;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (spans[middle].owner < owner ||
+            (spans[middle].owner == owner && spans[middle].end <= interval.begin))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool overlaps = low < host->spans[cause].len && spans[low].owner == owner &&
+                    spans[low].begin < interval.end;
+    return overlaps ? &spans[low] : NULL;
+}
+
+struct explaining {
+    const struct sd_host_activity *host;
+    uint64_t owners[2]; /* the launching thread and its process */
+    const struct sd_activity_span *drained_by;
+    sd_cause_visitor *visit;
+    void *context;
+};
+
+static void blame_host(const struct explaining *explaining, struct sd_interval part)
+{
+    const struct sd_host_activity *host = explaining->host;
+    const struct sd_activity_span *sync = explaining->drained_by;
+    int64_t refilled = sync ? SD_MIN(sync->end + REFILL_NS, part.end) : part.begin;
+    if (refilled > part.begin) {
+        explaining->visit(explaining->context, SD_CAUSE_SYNC, sync->name, refilled - part.begin);
+        part.begin = refilled;
+    }
+    if (part.begin == part.end)
+        return;
+    const struct sd_scope *range =
+        sd_scope_at(&host->batch->scopes, &host->annotations, (uint32_t)explaining->owners[0],
+                    part.begin + (part.end - part.begin) / 2);
+    explaining->visit(explaining->context, SD_CAUSE_HOST, range ? range->name : SD_NO_NAME,
+                      part.end - part.begin);
+}
+
+/* Each cause has two turns, one for each owner. What one turn leaves goes on to the next. */
+static void split(const struct explaining *explaining, struct sd_interval part, size_t turn)
+{
+    while (part.begin < part.end) {
+        enum sd_cause cause = (enum sd_cause)(turn / 2);
+        if (cause == SD_CAUSE_HOST) {
+            blame_host(explaining, part);
+            return;
+        }
+        const struct sd_activity_span *span =
+            first_span(explaining->host, cause, explaining->owners[turn % 2], part);
+        if (!span) {
+            turn++;
+            continue;
+        }
+        split(explaining, (struct sd_interval){part.begin, span->begin}, turn + 1);
+        int64_t end = SD_MIN(span->end, part.end);
+        explaining->visit(explaining->context, cause, span->name,
+                          end - SD_MAX(span->begin, part.begin));
+        part.begin = end;
+    }
+}
+
+void sd_explain_gap(const struct sd_host_activity *host, struct sd_interval gap, size_t work,
+                    sd_cause_visitor *visit, void *context)
+{
+    const struct sd_work *ending = &host->batch->work.at[work];
+    const struct sd_origin *origin = &host->batch->origins.at[work];
+    if (origin->thread == SD_NO_THREAD || ending->launched == SD_UNKNOWN)
+        return;
+    uint32_t process = host->source->tracks.at[ending->track].process;
+    struct explaining explaining = {
+        host, {origin->thread, owner_of_process(process)}, NULL, visit, context};
+    struct sd_interval start = {gap.begin, gap.begin + DRAINED_WITHIN_NS};
+    for (size_t i = 0; i < SD_COUNT(explaining.owners) && !explaining.drained_by; i++)
+        explaining.drained_by = first_span(host, SD_CAUSE_SYNC, explaining.owners[i], start);
+    int64_t queued = SD_MAX(gap.begin, SD_MIN(ending->launched + origin->launch_ns, gap.end));
+    split(&explaining, (struct sd_interval){gap.begin, queued}, 0);
+    /* A collective on copy engines has no kernel to wait in, so its first copy starts late. */
+    bool awaits_peer = ending->call != SD_NO_CALL && sd_copies_between_gpus(ending);
+    if (queued < gap.end)
+        visit(context, awaits_peer ? SD_CAUSE_PEER : SD_CAUSE_QUEUED, SD_NO_NAME, gap.end - queued);
+}
