@@ -34,6 +34,9 @@ $(BUILD)/configuration:
 $(BUILD)/obj/%.o: %.c $(BUILD)/configuration | $(PROTO_HEADERS)
 	$(call step,CC) $(CC) $(SD_CPPFLAGS) $(SD_CFLAGS) -MMD -MP -c -o $@ $<
 
+# script.c embeds this file, which the compiler does not list as a dependency.
+$(BUILD)/obj/analyze/launch/script/script.o: analyze/launch/script/job.sh
+
 $(BUILD)/obj/gen/%.o: $(BUILD)/gen/%.c $(BUILD)/configuration | $(PROTO_HEADERS)
 	$(call step,CC) $(CC) $(SD_CPPFLAGS) $(SD_CFLAGS) -c -o $@ $<
 

@@ -9,7 +9,8 @@
 
 /* Half of these stay in memory when the rest go to the file, so recent steps can be looked up. */
 enum {
-    POINTS_IN_MEMORY = 1 << 19
+    POINTS_IN_MEMORY = 1 << 19,
+    BLOCK_POINTS = POINTS_IN_MEMORY / 2,
 };
 
 /* If there is no room on disk, the points simply stay in memory. */
@@ -19,17 +20,27 @@ static void spill(struct sd_series *series)
     if (file < 0)
         return;
     struct sd_point *points = series->points.at;
-    size_t count = POINTS_IN_MEMORY / 2;
-    size_t bytes = count * sizeof *points;
-    if (pwrite(file, points, bytes, (off_t)(series->spilled * sizeof *points)) != (ssize_t)bytes) {
+    struct sd_spilled_block block = {points[0].step, points[1].step - points[0].step};
+    double *values = sd_resize(NULL, BLOCK_POINTS, sizeof *values);
+    for (size_t i = 0; i < BLOCK_POINTS; i++) {
+        values[i] = points[i].value;
+        if (i && points[i].step - points[i - 1].step != block.spacing)
+            block.spacing = 0;
+    }
+    size_t bytes = BLOCK_POINTS * (block.spacing ? sizeof *values : sizeof *points);
+    ssize_t written = pwrite(file, block.spacing ? (void *)values : points, bytes,
+                             (off_t)(series->spilled * sizeof *points));
+    free(values);
+    if (written != (ssize_t)bytes) {
         if (!series->spilled)
             close(file);
         return;
     }
     series->spill_file = file;
-    series->spilled += count;
-    series->points.len -= count;
-    memcpy(points, points + count, bytes);
+    sd_push(&series->blocks, block);
+    series->spilled += BLOCK_POINTS;
+    series->points.len -= BLOCK_POINTS;
+    memcpy(points, points + BLOCK_POINTS, BLOCK_POINTS * sizeof *points);
 }
 
 void sd_series_add(struct sd_series *series, struct sd_point point)
@@ -56,20 +67,37 @@ void sd_series_thin(struct sd_series *series)
             sd_series_add(series, series->points.at[i]);
 }
 
-void sd_series_read(const struct sd_series *series, size_t from, size_t count,
-                    struct sd_point *points)
+/* Reads points from one block, as many as fit a small buffer, and returns their number. */
+static size_t read_spilled(const struct sd_series *series, size_t from, size_t count,
+                           struct sd_point *points)
 {
-    size_t on_disk = from < series->spilled ? SD_MIN(count, series->spilled - from) : 0;
-    size_t bytes = on_disk * sizeof *points;
+    double values[4096];
+    struct sd_spilled_block block = series->blocks.at[from / BLOCK_POINTS];
+    size_t within = from % BLOCK_POINTS, size = block.spacing ? sizeof *values : sizeof *points;
+    count = SD_MIN(count, BLOCK_POINTS - within);
+    count = SD_MIN(count, SD_COUNT(values));
     /* Nobody else can reach the file, so this is as fatal as memory that fails. */
-    if (bytes && pread(series->spill_file, points, bytes, (off_t)(from * sizeof *points)) !=
-                     (ssize_t)bytes) {
+    if (pread(series->spill_file, block.spacing ? (void *)values : points, count * size,
+              (off_t)((from - within) * sizeof *points + within * size)) !=
+        (ssize_t)(count * size)) {
         perror("stepdiff: cannot read back a temporary file");
         _exit(2);
     }
-    if (count > on_disk)
-        memcpy(points + on_disk, series->points.at + (from + on_disk - series->spilled),
-               (count - on_disk) * sizeof *points);
+    for (size_t i = 0; block.spacing && i < count; i++)
+        points[i] =
+            (struct sd_point){block.first_step + (int64_t)(within + i) * block.spacing, values[i]};
+    return count;
+}
+
+void sd_series_read(const struct sd_series *series, size_t from, size_t count,
+                    struct sd_point *points)
+{
+    size_t done = 0;
+    while (done < count && from + done < series->spilled)
+        done += read_spilled(series, from + done, count - done, points + done);
+    if (done < count)
+        memcpy(points + done, series->points.at + (from + done - series->spilled),
+               (count - done) * sizeof *points);
 }
 
 struct sd_point sd_series_at(const struct sd_series *series, size_t index)
@@ -83,7 +111,7 @@ void sd_series_clear(struct sd_series *series)
 {
     if (series->spilled)
         close(series->spill_file);
-    series->spilled = series->points.len = series->restarts.len = 0;
+    series->spilled = series->points.len = series->restarts.len = series->blocks.len = 0;
 }
 
 void sd_series_free(struct sd_series *series)
@@ -92,5 +120,6 @@ void sd_series_free(struct sd_series *series)
     free(series->metric);
     sd_vec_free(&series->points);
     sd_vec_free(&series->restarts);
+    sd_vec_free(&series->blocks);
     *series = (struct sd_series){0};
 }

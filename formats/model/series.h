@@ -12,6 +12,11 @@ struct sd_point {
     double value;
 };
 
+/* A block of points in a file. If its steps are evenly spaced, the file holds only the values. */
+struct sd_spilled_block {
+    int64_t first_step, spacing; /* 0 if they are not */
+};
+
 /*
  * Points stand in the order logged, and their steps rise within a launch. A series with `metric`,
  * `unit`, `direction` and rising `points`, and the rest zeroed, is complete.
@@ -34,6 +39,7 @@ struct sd_series {
     SD_VEC(struct sd_point) points;
     size_t spilled;
     int spill_file;
+    SD_VEC(struct sd_spilled_block) blocks;
     SD_VEC(size_t) restarts; /* the index of the first point of each launch but the first */
 };
 

@@ -71,6 +71,14 @@ def test_quantiles_of_a_long_log_are_exact(tmp_path, digits):
     assert steps["score"] == pytest.approx(p99, rel=1e-12)
 
 
+def test_a_long_log_keeps_its_steps_whether_or_not_they_are_evenly_spaced(tmp_path):
+    numbers = [3 * n + (n > 300_000) for n in range(800_000)]
+    log = write(tmp_path / "log", "step,duration_s\n" + "".join(f"{n},{n}.5\n" for n in numbers))
+    steps = steps_of(log)
+    assert steps["mean"] == pytest.approx(statistics.fmean(numbers) + 0.5, rel=1e-12)
+    assert {point["value"] - point["step"] for point in steps["points"]} == {0.5}
+
+
 def test_one_peak_of_memory_is_found_in_a_long_log(tmp_path):
     sizes = {30_001: 15100, 30_002: 151, 30_003: 1511}
     rows = "".join(f"{n},1.5,{sizes.get(n, 1510)}\n" for n in range(40_000))
