@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2016,SC2086,SC2317,SC2030,SC2031
+# shellcheck shell=sh disable=SC2154,SC2016,SC2086,SC2317,SC2013,SC2030,SC2031
 #
 # Makes one run where there may be nothing but a POSIX shell, and reports on it in marked lines of
 # its output, which transcript.c reads. The program carries this text, less its comments.
@@ -16,41 +16,46 @@ sd_mark="@stepdiff:$sd_run@"
 sd_claim=$sd_dir.claim
 sd_path=$PATH
 sd_setsid=$(command -v setsid)
-sd_groups='' sd_children='' sd_helpers='' sd_began='' sd_is_ready='' sd_out='' sd_claimed=''
+sd_boot='' sd_groups='' sd_child='' sd_helpers='' sd_began='' sd_is_ready='' sd_out='' sd_claimed=''
 read -r sd_self _ 2>/dev/null </proc/self/stat
 
 sd_say() { printf '%s %s\n' "$sd_mark" "$*"; }
 
-# BusyBox's date may know only whole seconds. The uptime then gives hundredths.
-sd_now() { date +%s.%N; }
-case $(date +%N) in
-'' | *[!0-9]*)
-    if read -r sd_up _ 2>/dev/null </proc/uptime; then
-        sd_boot=$(($(date +%s) - ${sd_up%.*}))
-        sd_now() { read -r sd_up _ </proc/uptime && echo "$((sd_boot + ${sd_up%.*})).${sd_up#*.}"; }
-    fi
-    ;;
-esac
+# Sets sd_time. BusyBox's date may know only whole seconds, and the uptime then gives hundredths.
+sd_clock() {
+    [ "$sd_boot" ] || sd_time=$(date +%s.%N)
+    case $sd_time in *.[0-9]*) [ "$sd_boot" ] || return ;; esac
+    read -r sd_up _ </proc/uptime || return
+    sd_boot=${sd_boot:-$((${sd_time%.*} - ${sd_up%.*}))}
+    sd_time=$((sd_boot + ${sd_up%.*})).${sd_up#*.}
+} 2>/dev/null
 
-# Lists what is left of the run: its process groups, and whatever left them but kept its variables.
-sd_left() {
-    if [ "$sd_self" = $$ ]; then
-        {
-            grep -lsF "STEPDIFF_JOB=$sd_mark" /proc/[0-9]*/environ
-            for sd_group in $sd_groups; do grep -lsE "\) [^ZX] [0-9]+ $sd_group " /proc/[0-9]*/stat; done
-        } | cut -d/ -f3 | sort -u
-    else
-        for sd_group in $sd_groups; do kill -s 0 -- "-$sd_group" && echo "-$sd_group"; done
-    fi
+# Sets sd_alive to what is left of the run, and sd_strays to the part of that which has left the
+# run's process groups but kept its variables.
+sd_find_left() {
+    sd_alive='' sd_strays='' sd_pattern=STEPDIFF_JOB=$sd_mark
+    for sd_group in $sd_groups; do
+        sd_pattern="$sd_pattern|^[0-9]+ \(.*\) [^ZX] [0-9]+ $sd_group "
+        if [ "$sd_self" != $$ ] && kill -s 0 -- "-$sd_group"; then sd_alive="$sd_alive -$sd_group"; fi
+    done
+    [ "$sd_self" = $$ ] || return
+    for sd_file in $(LC_ALL=C grep -lsE "$sd_pattern" /proc/[0-9]*/stat /proc/[0-9]*/environ); do
+        sd_pid=${sd_file#/proc/} sd_pid=${sd_pid%/*}
+        case "$sd_alive " in *" $sd_pid "*) continue ;; esac
+        sd_alive="$sd_alive $sd_pid"
+        case $sd_file in */environ) sd_strays="$sd_strays $sd_pid" ;; esac
+    done
 }
 
-# Signals all that is left, and waits for up to 10 s. A process that has just been forked may not
-# be listed yet, so children are signalled by their ids.
+# Signals all that is left, and waits for up to 10 s. A child that has only just been forked has no
+# group yet.
 sd_end_with() {
+    [ -z "$sd_child" ] || kill -s 0 -- "-$sd_child" || kill -s "$1" "$sd_child"
+    for sd_group in $sd_groups; do kill -s "$1" -- "-$sd_group"; done
     sd_tries=0
-    while sd_alive=$(sd_left) && [ "$sd_alive$sd_children" ] && [ $sd_tries -le 110 ]; do
-        if [ $sd_tries = 0 ] || [ "$1" = KILL ]; then kill -s "$1" -- $sd_alive $sd_children; fi
-        sd_children='' sd_tries=$((sd_tries + 1))
+    while sd_find_left; [ "$sd_alive" ] && [ $sd_tries -le 110 ]; do
+        if [ "$1" = KILL ]; then kill -s KILL -- $sd_alive; elif [ $sd_tries = 0 ]; then kill $sd_strays; fi
+        sd_tries=$((sd_tries + 1))
         if [ $sd_tries -le 10 ]; then sleep 0.00$((sd_tries - 1)); else sleep 0.1; fi
     done
     [ -z "$sd_alive" ]
@@ -70,7 +75,8 @@ sd_finish() {
     trap '' TERM INT HUP PIPE ALRM USR1
     sd_status=$1
     shift
-    sd_say time "$(sd_now)" "$sd_began"
+    sd_clock
+    sd_say time "$sd_time" "$sd_began"
     sd_say "$@"
     [ -z "$sd_helpers" ] || kill -s KILL $sd_helpers 2>/dev/null
     sd_end_with TERM || sd_end_with KILL || sd_say survivors
@@ -118,9 +124,9 @@ sd_serve() {
 
 # `wait` also returns when a signal has been handled.
 sd_await() {
-    sd_children=$1
+    sd_child=$1
     while wait "$1"; sd_status=$?; [ $sd_status -gt 128 ] && kill -s 0 "$1"; do :; done 2>/dev/null
-    sd_children=''
+    sd_child=''
 }
 
 sd_start_server() {
@@ -194,16 +200,18 @@ if [ "$sd_queued" ] && [ -w "${sd_dir%/*}" ]; then sd_take_claim; fi
 trap 'sd_finish 143 stopped' TERM INT HUP PIPE
 trap sd_expire ALRM
 trap sd_check_server USR1
-sd_say start "$(sd_now)" "$(uname -n)"
+sd_clock
+read -r sd_host 2>/dev/null </proc/sys/kernel/hostname || sd_host=$(uname -n)
+sd_say start "$sd_time" "$sd_host"
 sd_prepare
 [ "$sd_queued" ] || sd_listen
 if [ "$sd_limit$sd_serves" ]; then
     (export STEPDIFF_JOB="$sd_mark"; sleep "${sd_limit:-1800}" && kill -s ALRM $$) >/dev/null 2>&1 4>&- &
     sd_helpers="$sd_helpers $!"
 fi
-if [ "$sd_serves" ]; then sd_start_server; fi
+if [ "$sd_serves" ]; then sd_start_server; sd_clock; fi
 
-sd_began=$(sd_now)
+sd_began=$sd_time
 if [ "$sd_serves" ]; then
     (sd_enter; sd_command sd_session) &
 elif [ "$sd_stepdiff" ]; then

@@ -10,7 +10,9 @@ from support import BUILD, stepdiff
 
 RUNS = 1000
 LIMIT_MS = 50
-STEPS = 'for n in 1 2 3 4 5 6; do echo "{\\"step\\": $n, \\"step_time_us\\": $((900000 + $$ % 999))}"; done'
+STEPS = """for n in 1 2 3 4 5 6; do
+    echo "{\\"step\\": $n, \\"step_time_us\\": $((900000 + $$ % 999))}"
+done"""
 JOB = ["sh", "-c", STEPS]
 
 

@@ -70,11 +70,9 @@ def test_a_live_job_is_submitted_once(site, behaviour):
     assert (site.parent / "seen-a").read_text() == f"{AWKWARD}|||\n"
 
 
-def test_a_copy_of_a_job_that_waited_unseen_does_not_run(site):
-    answer = "[ $n != 1 ] || exit 1; echo $id"
-    queue = "[ $n != 1 ] || until [ -e job-3.status ]; do sleep 0.1; done"
-    assert failures(site, ANSWER=answer, QUEUE=queue) == {"control": None, "a": None}
-    wait_for((site / "job-1.status").exists)
+def test_a_second_copy_of_a_script_does_not_run_the_job(site):
+    assert failures(site, QUEUE="sh $id.sh &") == {"control": None, "a": None}
+    subprocess.run(["sh", site / "job-1.sh"], check=True)
     assert len(calls_in(site.parent)) == 2
 
 

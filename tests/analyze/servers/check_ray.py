@@ -82,6 +82,21 @@ def test_a_killed_sweep_finds_its_jobs(unshared, tmp_path):
     assert len(jobs()) - before == len(calls_in(tmp_path)) == 2
 
 
+def test_a_submission_that_fails_makes_no_second_job(unshared, tmp_path):
+    # The first submission loses its answer, and the second never reaches Ray.
+    script = f"""#!/bin/sh
+        [ $1 = submit ] && mkdir {tmp_path}/1 && {LAUNCHER} "$@" >/dev/null && exit 1
+        [ $1 = submit ] && mkdir {tmp_path}/2 && exit 1
+        exec {LAUNCHER} "$@"
+    """
+    write(tmp_path / "unreliable", script).chmod(0o755)
+    before = len(jobs())
+    options = ["--launcher", tmp_path / "unreliable", "--no-trace", "--arm", "a", "--waves=1"]
+    verdict = sweep(unshared / "c", *options, command=job(tmp_path))
+    assert [run["failure"] for run in verdict["runs"]] == [None, None]
+    assert len(jobs()) - before == len(calls_in(tmp_path)) == 2
+
+
 def test_each_verb_of_the_launcher(tmp_path):
     def launcher(*words):
         given = os.environ | {"STEPDIFF_JOB_NAME": "by-hand", "STEPDIFF_SECRETS": ""}
