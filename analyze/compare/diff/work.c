@@ -1,5 +1,6 @@
 #include "analyze/compare/diff/work.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* A run's totals on their way into the mean, per rank and step, of one side. */
@@ -244,6 +245,7 @@ void sd_diff_work(struct sd_side base, struct sd_side new, struct sd_diff *diff)
     diff->has_gpu = diff->per_step = true;
     list_addends(&comparison, base, false);
     list_addends(&comparison, new, true);
+    assert(comparison.addends.at);
     bool some_have_steps = false;
     SD_EACH (addend, &comparison.addends) {
         const struct sd_gpu_totals *gpu = &addend->run->gpu;

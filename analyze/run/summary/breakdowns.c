@@ -80,7 +80,7 @@ static struct sd_totals regroup(const struct sd_totals *finer, const struct sd_b
         if (!group)
             continue;
         uint32_t place = sd_intern(&groups, group);
-        if (place == totals.rows.len)
+        if (place >= totals.rows.len)
             sd_push(&totals.rows, (struct sd_total){sd_strdup(group), breakdown->shorten(group)});
         for (size_t i = 0; i < breakdown->measure_count; i++)
             sd_add(&totals.rows.at[place].measures[i], row->measures[i]);

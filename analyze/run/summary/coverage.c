@@ -3,7 +3,7 @@
 bool sd_next_step(struct sd_step_walk *walk)
 {
     const struct sd_profile *profile = walk->profile;
-    if (walk->index + (walk->step != NULL) == profile->steps->len)
+    if (!profile->steps->at || walk->index + (walk->step != NULL) == profile->steps->len)
         return false;
     walk->index += walk->step != NULL;
     walk->step = &profile->steps->at[walk->index];
