@@ -16,7 +16,7 @@ sd_mark="@stepdiff:$sd_run@"
 sd_claim=$sd_dir.claim
 sd_path=$PATH
 sd_setsid=$(command -v setsid)
-sd_boot='' sd_groups='' sd_child='' sd_helpers='' sd_began='' sd_is_ready='' sd_out='' sd_claimed=''
+sd_boot='' sd_groups='' sd_child='' sd_helpers='' sd_began='' sd_ended='' sd_is_ready='' sd_out='' sd_claimed=''
 read -r sd_self _ 2>/dev/null </proc/self/stat
 
 sd_say() { printf '%s %s\n' "$sd_mark" "$*"; }
@@ -76,7 +76,7 @@ sd_finish() {
     sd_status=$1
     shift
     sd_clock
-    sd_say time "$sd_time" "$sd_began"
+    sd_say time "${sd_ended:-$sd_time}" "$sd_began"
     sd_say "$@"
     [ -z "$sd_helpers" ] || kill -s KILL $sd_helpers 2>/dev/null
     sd_end_with TERM || sd_end_with KILL || sd_say survivors
@@ -221,7 +221,7 @@ else
 fi
 sd_groups="$sd_groups $!"
 sd_await $!
-# A load fails as soon as its server is gone, which may be just before that is reported.
-if [ "$sd_serves" ] && [ $sd_status != 0 ]; then sleep 0.2; fi
+# A load may end as soon as its server is gone, which may be just before that is reported.
+if [ "$sd_serves" ]; then sd_clock; sd_ended=$sd_time; sleep 0.$((sd_status ? 2 : 0))2; fi
 sd_check_server
 sd_finish $sd_status exit $sd_status
