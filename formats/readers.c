@@ -36,13 +36,13 @@ static const struct sd_reader *highest_bidder(struct sd_slice head, int *best_bi
     return best;
 }
 
-/* nvidia-smi's table may lie beside a log, and still gives its memory. */
+/* nvidia-smi's table may lie beside a log, and still gives its memory and clocks. */
 static bool gives_way(const struct sd_reader *reader, struct sd_slice head)
 {
     static const struct sd_reader *const text_readers[] = {TEXT_READERS(ADDRESS)};
     for (size_t i = 0; i < SD_COUNT(text_readers); i++)
         if (reader == text_readers[i])
-            return !sd_slice_find(head, "memory.used");
+            return !sd_slice_find(head, "memory.used") && !sd_slice_find(head, "clocks.current.sm");
     return false;
 }
 

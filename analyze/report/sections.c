@@ -3,7 +3,8 @@
 /* clang-format off */
 #define SECTIONS(ROW) \
     ROW(steps) ROW(cells) ROW(gpu_time) ROW(idle_causes) ROW(scopes) ROW(ranks) \
-    ROW(collectives) ROW(collective_changes) ROW(breakdowns) ROW(memory) ROW(counts) ROW(facts)
+    ROW(collectives) ROW(collective_changes) ROW(breakdowns) ROW(memory) \
+    ROW(telemetry) ROW(counts) ROW(facts)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct sd_section sd_##name##_section;

@@ -2,6 +2,7 @@
 #include "formats/io/json/documents.h"
 #include "formats/io/text/table.h"
 #include "formats/logs/download.h"
+#include "formats/logs/nvidia_smi.h"
 #include "formats/logs/record.h"
 #include "formats/logs/scan.h"
 
@@ -14,6 +15,7 @@ struct reading {
     bool is_chart, is_download;
     const char *path;
     SD_VEC(uint32_t) columns; /* in the logbook, or SD_NO_NAME */
+    sd_smi_columns smi;
     int64_t left_out, first_left_out;
 };
 
@@ -25,7 +27,8 @@ static bool is_key(struct sd_slice name)
             !sd_slice_find(name, CHART_JOINT))
             return false;
     return sd_step_key_priority(name) || sd_meaning_of(name).priority ||
-           sd_key_role_of(name) == SD_KEY_RUN || sd_slice_starts(name, "memory.used");
+           sd_key_role_of(name) == SD_KEY_RUN || sd_slice_starts(name, "memory.used") ||
+           sd_is_smi_column(name);
 }
 
 static int probe(struct sd_slice head)
@@ -85,6 +88,7 @@ static int plan_columns(struct reading *reading, struct sd_error *err)
 {
     struct sd_logbook *book = &reading->scan.book;
     find_roles(reading);
+    sd_find_smi_columns(&reading->table, &reading->smi);
     book->is_numbered = reading->step >= 0;
     reading->is_download = reading->step >= 0 &&
                            sd_table_column(&reading->table, "wall time") >= 0 &&
@@ -207,6 +211,9 @@ static int take_row(struct reading *reading, struct sd_error *err)
         sd_logbook_writer(&scan->book, table->cells.at[reading->rank]);
     sd_logbook_step(&scan->book, step);
     scan->step_line = scan->line;
+    if (reading->smi.len &&
+        sd_take_smi_row(table, &reading->smi, &scan->book.source->log.telemetry, err) < 0)
+        return -1;
     return take_values(reading, err);
 }
 
@@ -235,6 +242,7 @@ static int read_table(struct sd_input *input, const struct sd_read_options *opti
     rc = sd_logbook_close(&reading.scan.book, rc, input, err);
     sd_table_close(&reading.table);
     sd_vec_free(&reading.columns);
+    sd_vec_free(&reading.smi);
     return rc;
 }
 

@@ -236,6 +236,7 @@ int sd_log_merge(struct sd_log *log, struct sd_log *other, struct sd_error *err)
     bool in_sequence = relation.in_sequence;
     merge_counts(log, other, in_sequence);
     merge_calls(&log->logged_calls, &other->logged_calls);
+    sd_telemetry_merge(&log->telemetry, &other->telemetry);
     for (int figure = 0; figure < SD_MEMORY_FIGURES; figure++)
         log->peak_bytes[figure] = SD_MAX(log->peak_bytes[figure], other->peak_bytes[figure]);
     log->limit_bytes = SD_MAX(log->limit_bytes, other->limit_bytes);
@@ -258,6 +259,7 @@ void sd_log_drop_series(struct sd_log *log)
 
 void sd_log_free(struct sd_log *log)
 {
+    sd_vec_free(&log->telemetry.samples_at_mhz);
     sd_log_drop_series(log);
     sd_cells_free(&log->cells);
     sd_cells_free(&log->fields);

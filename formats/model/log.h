@@ -6,6 +6,7 @@
 #include "formats/model/collective.h"
 #include "formats/model/memory.h"
 #include "formats/model/series.h"
+#include "formats/model/telemetry.h"
 
 #define SD_FACT_MODEL "model"
 /* The fields of a serving result that say how much work it did. Lengths are mean tokens. */
@@ -67,6 +68,7 @@ struct sd_log {
     struct sd_logged_calls logged_calls;
     int64_t peak_bytes[SD_MEMORY_FIGURES]; /* 0 if not logged */
     int64_t limit_bytes;
+    struct sd_telemetry telemetry;
     double hours;          /* from its first time stamp to its last; 0 if it has none */
     bool hours_from_steps; /* it has no time stamps, so `hours` adds up its steps */
     bool has_nccl_lines;   /* NCCL's logging was on, so a lack of warnings means something */

@@ -94,6 +94,7 @@ struct sd_summary {
     SD_VEC(struct sd_totals)
     breakdowns; /* every list, and the others where the run can give them */
     struct sd_memory memory;
+    double telemetry[SD_TELEMETRY_FIGURES];
     SD_VEC(struct sd_straggler) stragglers; /* worst first */
     bool has_late_rank;                     /* the first straggler stands out from the rest */
 };

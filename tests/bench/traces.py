@@ -1,4 +1,4 @@
-"""The trace readers beside BASELINE, `gzip -t` and, where PEER_PYTHON has them, HTA and TraceLens."""
+"""The trace readers beside BASELINE, `gzip -t`, and HTA and TraceLens if PEER_PYTHON has them."""
 
 import gzip
 import os

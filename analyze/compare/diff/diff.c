@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyze/compare/diff/clocks.h"
 #include "analyze/compare/diff/work.h"
 
 double sd_change_pct(struct sd_pair pair)
@@ -145,6 +146,7 @@ void sd_diff_sides(struct sd_side base, struct sd_side new, const char *new_name
             sd_push(&diff->breakdowns, (struct sd_breakdown_change){totals->breakdown});
     compare_steps(base, new, diff);
     compare_memory(base, new, diff);
+    sd_diff_clocks(base, new, diff);
     compare_cells(diff);
     warn_of_limits(base, new, diff);
 }

@@ -75,6 +75,7 @@ struct sd_diff {
     SD_VEC(struct sd_collective_change) call_groups; /* largest change first */
     SD_VEC(struct sd_breakdown_change) breakdowns;   /* those that all traced runs have */
     struct sd_memory_change memory[SD_MEMORY_FIGURES];
+    struct sd_pair telemetry[SD_TELEMETRY_FIGURES];
     SD_VEC(struct sd_cell_change) cells;
 };
 

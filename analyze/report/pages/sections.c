@@ -43,17 +43,30 @@ void sd_say_live_blocks(struct sd_document *document, const struct sd_memory_pea
                     sd_size((double)peak->live.at[i].bytes_each).text, i + 1 < shown ? "," : ".");
 }
 
+/* Returns a rank's host, if the run's ranks are on several. */
+static const char *host_of(const struct sd_summary *summary, int64_t number)
+{
+    const char *host = NULL;
+    bool are_spread = false;
+    SD_EACH (rank, &summary->ranks) {
+        host = rank->rank == number ? rank->host : host;
+        are_spread |= !sd_same(rank->host, summary->ranks.at->host);
+    }
+    return are_spread ? host : NULL;
+}
+
 void sd_say_late_rank(struct sd_document *document, const char *whose,
                       const struct sd_summary *summary)
 {
     if (!summary->has_late_rank)
         return;
     const struct sd_straggler *late = summary->stragglers.at;
+    const char *host = host_of(summary, late->rank);
     sd_say(document, SD_BLOCK_SENTENCES,
-           "%s%s%s others wait for rank %s: it came last in %s calls and cost them %s in all.",
+           "%s%s%s others wait for rank %s%s%s: it came last in %s calls and cost them %s in all.",
            whose ? whose : "", whose ? ": " : "", whose ? "the" : "The",
-           sd_ordinal(late->rank).text, sd_count((double)late->late_calls).text,
-           sd_time((double)late->wait_ns).text);
+           sd_ordinal(late->rank).text, host ? " on " : "", host ? host : "",
+           sd_count((double)late->late_calls).text, sd_time((double)late->wait_ns).text);
 }
 
 struct sd_chart *sd_add_step_chart(struct sd_document *document, const struct sd_step_stats *steps)

@@ -1,5 +1,7 @@
 #include "analyze/run/summary/summary.h"
 
+#include <math.h>
+
 #include "analyze/run/ranks.h"
 #include "analyze/run/summary/marked.h"
 #include "analyze/run/summary/sections.h"
@@ -79,6 +81,10 @@ static void take_log(struct sd_run *run, struct sd_summary *summary)
     summary->log = run->log;
     run->log = (struct sd_log){0};
     sd_log_drop_series(&summary->log);
+    const struct sd_step_stats *steps = &summary->steps;
+    sd_telemetry_figures(&summary->log.telemetry,
+                         steps->count && sd_same(steps->unit, "s") ? steps->mean : NAN,
+                         summary->telemetry);
 }
 
 int sd_summarize(struct sd_run *run, const struct sd_scoring *scoring, struct sd_summary *summary,

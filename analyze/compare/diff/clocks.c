@@ -1,0 +1,41 @@
+#include "analyze/compare/diff/clocks.h"
+
+#include <math.h>
+
+/* Clocks move in steps of 15 MHz, under 1% of a busy GPU's, so a single step is not reported. */
+static const double NOTABLE_PCT = 1;
+
+/* Over the runs of a side that have the figure. All are NAN if none has. */
+struct extent {
+    double low, mean, high;
+};
+
+static struct extent extent_of(struct sd_side side, enum sd_telemetry_figure figure)
+{
+    struct extent extent = {NAN, NAN, NAN};
+    double sum = 0, runs = 0;
+    for (size_t i = 0; i < side.count; i++) {
+        double value = side.runs[i]->telemetry[figure];
+        if (isnan(value))
+            continue;
+        sum += value;
+        runs++;
+        extent = (struct extent){fmin(extent.low, value), sum / runs, fmax(extent.high, value)};
+    }
+    return extent;
+}
+
+void sd_diff_clocks(struct sd_side base, struct sd_side new, struct sd_diff *diff)
+{
+    for (enum sd_telemetry_figure figure = 0; figure < SD_TELEMETRY_FIGURES; figure++)
+        diff->telemetry[figure] =
+            (struct sd_pair){extent_of(base, figure).mean, extent_of(new, figure).mean};
+    struct extent before = extent_of(base, SD_SM_MHZ), after = extent_of(new, SD_SM_MHZ);
+    bool are_apart = after.high < before.low || after.low > before.high;
+    if (are_apart && fabs(sd_change_pct(diff->telemetry[SD_SM_MHZ])) >= NOTABLE_PCT)
+        sd_warn(&diff->warnings, "different-clocks",
+                "the GPUs ran at %.0f MHz, against %.0f MHz on the other side; unless the change "
+                "itself moved the clocks, as by drawing more power, the machine explains part of "
+                "the difference",
+                after.mean, before.mean);
+}

@@ -1,0 +1,65 @@
+#include "formats/model/telemetry.h"
+
+#include <math.h>
+
+enum {
+    HIGHEST_MHZ = 10000
+};
+
+static void count_clock(struct sd_telemetry *telemetry, size_t mhz, int64_t samples)
+{
+    while (telemetry->samples_at_mhz.len <= mhz)
+        sd_push(&telemetry->samples_at_mhz, 0);
+    telemetry->samples_at_mhz.at[mhz] += samples;
+}
+
+void sd_telemetry_add(struct sd_telemetry *telemetry, struct sd_gpu_sample sample)
+{
+    if (sample.sm_mhz > 0 && sample.sm_mhz <= HIGHEST_MHZ)
+        count_clock(telemetry, (size_t)lround(sample.sm_mhz), 1);
+    if (sample.watts > 0) {
+        telemetry->watts += sample.watts;
+        telemetry->power_samples++;
+    }
+    if (!isnan(sample.is_throttled)) {
+        telemetry->throttled += sample.is_throttled;
+        telemetry->throttle_samples++;
+    }
+}
+
+void sd_telemetry_merge(struct sd_telemetry *telemetry, const struct sd_telemetry *more)
+{
+    for (size_t mhz = 0; mhz < more->samples_at_mhz.len; mhz++)
+        count_clock(telemetry, mhz, more->samples_at_mhz.at[mhz]);
+    telemetry->watts += more->watts;
+    telemetry->power_samples += more->power_samples;
+    telemetry->throttled += more->throttled;
+    telemetry->throttle_samples += more->throttle_samples;
+}
+
+static double median_mhz(const struct sd_telemetry *telemetry)
+{
+    int64_t all = 0, below = 0;
+    SD_EACH (samples, &telemetry->samples_at_mhz)
+        all += *samples;
+    for (size_t mhz = 0; mhz < telemetry->samples_at_mhz.len; mhz++) {
+        below += telemetry->samples_at_mhz.at[mhz];
+        if (2 * below > all)
+            return (double)mhz;
+    }
+    return NAN;
+}
+
+static double mean_of(double sum, int64_t count)
+{
+    return count ? sum / (double)count : NAN;
+}
+
+void sd_telemetry_figures(const struct sd_telemetry *telemetry, double step_seconds,
+                          double figures[SD_TELEMETRY_FIGURES])
+{
+    figures[SD_SM_MHZ] = median_mhz(telemetry);
+    figures[SD_THROTTLED_SHARE] = mean_of(telemetry->throttled, telemetry->throttle_samples);
+    figures[SD_JOULES_PER_STEP] =
+        mean_of(telemetry->watts, telemetry->power_samples) * step_seconds;
+}

@@ -1,0 +1,35 @@
+/* Samples of the clocks and power of a run's GPUs while they were busy, added up. */
+#ifndef SD_MODEL_TELEMETRY_H
+#define SD_MODEL_TELEMETRY_H
+
+#include <stdint.h>
+
+#include "formats/base/vec.h"
+
+/* What is not known is NAN. */
+struct sd_gpu_sample {
+    double sm_mhz, watts;
+    double is_throttled; /* 0 or 1 */
+};
+
+/* A zeroed one is empty. */
+struct sd_telemetry {
+    SD_VEC(int64_t) samples_at_mhz;
+    double watts, throttled;                 /* sums */
+    int64_t power_samples, throttle_samples; /* that they are of */
+};
+
+enum sd_telemetry_figure {
+    SD_SM_MHZ,          /* the median */
+    SD_THROTTLED_SHARE, /* of the samples */
+    SD_JOULES_PER_STEP, /* of one GPU */
+    SD_TELEMETRY_FIGURES
+};
+
+void sd_telemetry_add(struct sd_telemetry *telemetry, struct sd_gpu_sample sample);
+void sd_telemetry_merge(struct sd_telemetry *telemetry, const struct sd_telemetry *more);
+/* Fills in the figures, or NAN, given the mean time of a step. */
+void sd_telemetry_figures(const struct sd_telemetry *telemetry, double step_seconds,
+                          double figures[SD_TELEMETRY_FIGURES]);
+
+#endif
