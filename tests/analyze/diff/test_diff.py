@@ -155,6 +155,8 @@ def test_the_late_rank_is_named_whatever_the_clocks(tmp_path):
         stepdiff("digest", run, "-o", tmp_path / "digest", "--shard", f"{shard}/3")
     summary = report("summary", run)
     assert summary["stragglers"][0]["rank"] == summary["late_rank"] == 37
+    assert summary["ranks"][37]["host"] == "node9"
+    assert "wait for rank 37 on node9:" in stepdiff("summary", tmp_path / "digest").stdout
     assert summary["stragglers"][0]["wait_ns"] == pytest.approx(63 * 7 * 4 * 200_000, rel=0.02)
     assert report("summary", tmp_path / "digest")["stragglers"] == summary["stragglers"]
     assert "wait for rank 37" in stepdiff("summary", run).stdout
