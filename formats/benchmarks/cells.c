@@ -40,13 +40,10 @@ static bool merge_repeats(sd_cell_list *cells)
 {
     struct sd_names keys = {0};
     SD_VEC(struct repeat) repeats = {0};
-    SD_EACH (cell, cells) {
-        char *key = sd_format("%s\n%s", cell->cell, cell->metric);
-        uint32_t number = sd_intern(&keys, key);
-        sd_push(&repeats, (struct repeat){number, *cell});
-        free(key);
-    }
-    sd_sort(&repeats, by_key_and_value);
+    SD_EACH (cell, cells)
+        sd_push(&repeats, (struct repeat){sd_number_cell(&keys, cell), *cell});
+    if (sd_names_count(&keys) < repeats.len)
+        sd_sort(&repeats, by_key_and_value);
     cells->len = 0;
     for (size_t from = 0, to = 0; from < repeats.len; from = to) {
         while (to < repeats.len && repeats.at[to].key == repeats.at[from].key)

@@ -9,7 +9,7 @@ enum {
 static const struct sd_load_field *field_of(const sd_load *load, const char *name)
 {
     SD_EACH (field, load)
-        if (sd_same(field->name, name))
+        if (*field->name == *name && sd_same(field->name, name))
             return field;
     return NULL;
 }
@@ -125,6 +125,20 @@ static struct sd_meaning meaning_of(const char *name)
     return meaning;
 }
 
+/* Every load of a file has much the same fields, so each name is interpreted only once. */
+struct meanings {
+    struct sd_names names;
+    SD_VEC(struct sd_meaning) list;
+};
+
+static struct sd_meaning recall_meaning(struct meanings *meanings, const char *name)
+{
+    uint32_t number = sd_intern(&meanings->names, name);
+    if (number >= meanings->list.len)
+        sd_push(&meanings->list, meaning_of(name));
+    return meanings->list.at[number];
+}
+
 static char *defect_of(const sd_load *load)
 {
     double failed = fmax(value_of(load, "failed"),
@@ -134,17 +148,18 @@ static char *defect_of(const sd_load *load)
     return failed > 0 ? sd_format("%.0f of its requests failed", failed) : NULL;
 }
 
-static void add_cell(sd_cell_list *cells, const char *cell, const struct sd_load_field *field,
-                     bool is_tested, const char *defect)
+static void add_cell(sd_cell_list *cells, struct meanings *meanings, const char *cell,
+                     const struct sd_load_field *field, bool is_tested, const char *defect)
 {
-    struct sd_meaning meaning = meaning_of(field->name);
+    struct sd_meaning meaning = recall_meaning(meanings, field->name);
     sd_add_cell(
         cells,
         (struct sd_cell){NULL, field->name, meaning.unit, meaning.direction, .tested = is_tested},
         cell, sd_number_times(field->value, meaning.scale), defect);
 }
 
-static void add_load(struct sd_source *source, sd_load *load, const char *name)
+static void add_load(struct sd_source *source, struct meanings *meanings, sd_load *load,
+                     const char *name)
 {
     /* The last is tested only where there is nothing else, as for an embedding model. */
     static const char *const tested[] = {
@@ -161,11 +176,11 @@ static void add_load(struct sd_source *source, sd_load *load, const char *name)
                     field->name, name);
         /* An answer of one token has no time per token. */
         else if (field && (field->value.value > 0 || !strstr(field->name, "median_")))
-            add_cell(&log->cells, name, field, true, defect);
+            add_cell(&log->cells, meanings, name, field, true, defect);
     }
     SD_EACH (field, load) {
         if (isfinite(field->value.value))
-            add_cell(&log->fields, name, field, false, defect);
+            add_cell(&log->fields, meanings, name, field, false, defect);
         sd_push(&log->names, field->name);
     }
     free(defect);
@@ -181,12 +196,15 @@ void sd_add_serving_cells(struct sd_source *source, sd_loads *loads)
         }
     }
     bool shows_length[] = {length_varies(loads, &lengths[0]), length_varies(loads, &lengths[1])};
+    struct meanings meanings = {0};
     SD_EACH (load, loads) {
         char *name = name_of_load(load, shows_length);
-        add_load(source, load, name);
+        add_load(source, &meanings, load, name);
         free(name);
         sd_vec_free(load);
     }
+    sd_names_free(&meanings.names);
+    sd_vec_free(&meanings.list);
     sd_vec_free(loads);
     sd_merge_repeated_cells(source);
 }

@@ -141,22 +141,30 @@ static int merge_series(sd_series_list *list, sd_series_list *others, struct rel
     return rc;
 }
 
-static uint32_t number_cell(struct sd_names *keys, const struct sd_cell *cell)
+uint32_t sd_number_cell(struct sd_names *keys, const struct sd_cell *cell)
 {
-    char *key = sd_format("%s\n%s", cell->cell, cell->metric);
-    uint32_t number = sd_intern(keys, key);
-    free(key);
+    struct sd_text key = {0};
+    sd_text_add(&key, cell->cell, strlen(cell->cell) + 1);
+    sd_text_puts(&key, cell->metric);
+    uint32_t number = sd_names_add(keys, key.at, key.len);
+    free(key.at);
     return number;
 }
 
 static int merge_cells(sd_cell_list *cells, sd_cell_list *others, struct sd_error *err)
 {
+    if (!cells->len) {
+        sd_cell_list none = *cells;
+        *cells = *others;
+        *others = none;
+        return 0;
+    }
     int rc = 0;
     struct sd_names keys = {0};
     SD_EACH (cell, cells)
-        number_cell(&keys, cell);
+        sd_number_cell(&keys, cell);
     SD_EACH (cell, others) {
-        uint32_t number = number_cell(&keys, cell);
+        uint32_t number = sd_number_cell(&keys, cell);
         if (number >= cells->len) {
             sd_push(cells, *cell);
             *cell = (struct sd_cell){0};

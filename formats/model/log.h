@@ -3,6 +3,7 @@
 #define SD_MODEL_LOG_H
 
 #include "formats/base/error.h"
+#include "formats/base/names.h"
 #include "formats/model/collective.h"
 #include "formats/model/memory.h"
 #include "formats/model/series.h"
@@ -92,6 +93,8 @@ void sd_log_add_method(struct sd_logged_calls *logged, const struct sd_logged_me
  * hold the same steps or cells with other values and are not from different writers.
  */
 int sd_log_merge(struct sd_log *log, struct sd_log *other, struct sd_error *err);
+/* Numbers a cell by its name and metric, in the order first seen. */
+uint32_t sd_number_cell(struct sd_names *keys, const struct sd_cell *cell);
 void sd_cells_free(sd_cell_list *cells);
 void sd_log_drop_series(struct sd_log *log);
 void sd_log_free(struct sd_log *log);

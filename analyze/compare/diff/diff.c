@@ -81,24 +81,16 @@ static void compare_memory(struct sd_side base, struct sd_side new, struct sd_di
     }
 }
 
-static uint32_t number_cell(struct sd_names *keys, const struct sd_cell *cell)
-{
-    char *key = sd_format("%s\n%s", cell->cell, cell->metric);
-    uint32_t number = sd_intern(keys, key);
-    free(key);
-    return number;
-}
-
 static void compare_cells(struct sd_diff *diff)
 {
     const struct sd_log *base = &diff->base->log, *new = &diff->new->log;
     struct sd_names keys = {0};
     size_t *place_in_new = sd_alloc(new->cells.len, sizeof *place_in_new);
     for (size_t i = 0; i < new->cells.len; i++)
-        place_in_new[number_cell(&keys, &new->cells.at[i])] = i;
+        place_in_new[sd_number_cell(&keys, &new->cells.at[i])] = i;
     size_t new_keys = sd_names_count(&keys);
     SD_EACH (before, &base->cells) {
-        uint32_t number = number_cell(&keys, before);
+        uint32_t number = sd_number_cell(&keys, before);
         if (number >= new_keys)
             continue;
         const struct sd_cell *after = &new->cells.at[place_in_new[number]];

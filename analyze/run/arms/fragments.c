@@ -48,11 +48,8 @@ static bool complete_each_other(const sd_fragments *fragments)
         step_logs += log->series.len > 0;
         if (log->series.len > 0 && log->writer)
             sd_intern(&writers, log->writer);
-        SD_EACH (cell, &log->cells) {
-            char *key = sd_format("%s\n%s", cell->cell, cell->metric);
-            sd_intern(&cells, key);
-            free(key);
-        }
+        SD_EACH (cell, &log->cells)
+            sd_number_cell(&cells, cell);
         cell_count += log->cells.len;
     }
     bool complete = traces <= 1 && (step_logs <= 1 || sd_names_count(&writers) == step_logs) &&
