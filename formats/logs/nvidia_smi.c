@@ -1,7 +1,6 @@
 #include "formats/logs/nvidia_smi.h"
 
 #include <math.h>
-#include <strings.h>
 
 #include "formats/base/words.h"
 
@@ -22,6 +21,13 @@ enum {
         0x4 | 0x8 | 0x20 | 0x40 | 0x80, /* the power cap, and slowdowns for heat or power */
 };
 
+/* Older drivers say "throttle" for "event". */
+#define REASON(name, column)                                                                       \
+    {"clocks_event_reasons." name, column},                                                        \
+    {                                                                                              \
+        "clocks_throttle_reasons." name, column                                                    \
+    }
+
 static enum column column_of(struct sd_slice header)
 {
     static const struct {
@@ -34,28 +40,18 @@ static enum column column_of(struct sd_slice header)
         {"power.draw.average", POWER},
         {"power.draw.instant", POWER},
         {"utilization.gpu", UTILIZATION},
-        {"active", REASON_BITS},
-        {"gpu_idle", IS_IDLE},
-        {"sw_power_cap", IS_THROTTLED},
-        {"hw_slowdown", IS_THROTTLED},
-        {"sw_thermal_slowdown", IS_THROTTLED},
-        {"hw_thermal_slowdown", IS_THROTTLED},
-        {"hw_power_brake_slowdown", IS_THROTTLED},
+        REASON("active", REASON_BITS),
+        REASON("gpu_idle", IS_IDLE),
+        REASON("sw_power_cap", IS_THROTTLED),
+        REASON("hw_slowdown", IS_THROTTLED),
+        REASON("sw_thermal_slowdown", IS_THROTTLED),
+        REASON("hw_thermal_slowdown", IS_THROTTLED),
+        REASON("hw_power_brake_slowdown", IS_THROTTLED),
     };
-    static const char *const prefixes[] = {"clocks_event_reasons.", "clocks_throttle_reasons."};
-    const char *unit = sd_slice_find(header, " [");
+    const char *unit = sd_slice_find(header, "[");
     struct sd_slice name = unit ? sd_slice_between(header.at, unit) : header;
-    bool is_reason = false;
-    for (size_t i = 0; i < SD_COUNT(prefixes); i++) {
-        size_t len = strlen(prefixes[i]);
-        if (name.len > len && strncasecmp(name.at, prefixes[i], len) == 0) {
-            name = (struct sd_slice){name.at + len, name.len - len};
-            is_reason = true;
-        }
-    }
     for (size_t i = 0; i < SD_COUNT(names); i++)
-        if (is_reason == (names[i].column >= REASON_BITS) && name.len == strlen(names[i].name) &&
-            strncasecmp(name.at, names[i].name, name.len) == 0)
+        if (sd_same_name(name, names[i].name))
             return names[i].column;
     return OTHER;
 }
