@@ -3,10 +3,12 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "analyze/cli/by.h"
 #include "analyze/cli/common.h"
 #include "analyze/cli/verdict.h"
 #include "analyze/experiment/attempt.h"
 #include "analyze/experiment/commits.h"
+#include "analyze/experiment/history.h"
 #include "analyze/experiment/opening.h"
 #include "analyze/experiment/preflight.h"
 #include "analyze/experiment/progress.h"
@@ -60,7 +62,7 @@ int sd_begin_request(struct sd_sweep_request *request, struct sd_ledger *ledger,
     struct sd_plan *plan = &request->plan;
     *ledger = (struct sd_ledger){0};
     if (sd_destination_check(&request->to, err) < 0 || sd_plan_check(plan, err) < 0 ||
-        sd_resolve_commits(plan, err) < 0 ||
+        sd_learn_noise(&plan->criteria, err) < 0 || sd_resolve_commits(plan, err) < 0 ||
         (!request->dry_run &&
          (sd_plan_check_program(plan, err) < 0 || sd_sweep_lock(plan->directory, err) < 0)))
         return -1;
@@ -95,10 +97,12 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
         {sd_sweep_options, &request},
         {sd_running_options, &request},
         {sd_criteria_options, &plan->criteria},
+        {sd_noise_options, &plan->criteria},
         {sd_gate_options, &request.fail_on},
         {sd_expect_options, &plan->criteria.policy.expectations},
         {sd_scoring_options, &plan->criteria.scoring},
         {sd_reading_options, &plan->criteria.reading},
+        {sd_by_options, &plan->criteria.reading},
         {0},
     };
     request.groups = groups;

@@ -2,8 +2,9 @@
 
 #include <strings.h>
 
+#include "analyze/cli/by.h"
 #include "analyze/cli/common.h"
-#include "analyze/experiment/evaluation.h"
+#include "analyze/experiment/history.h"
 #include "analyze/experiment/listing.h"
 #include "analyze/report/report.h"
 #include "formats/base/files.h"
@@ -23,7 +24,7 @@ static int parse_positive(const char *text, double *number, struct sd_error *err
     return is_whole && *number > 0 ? 0 : sd_fail(err, "'%s' is not a number above 0", text);
 }
 
-static int take_alpha(void *field, const char *value, struct sd_error *err)
+int sd_take_alpha(void *field, const char *value, struct sd_error *err)
 {
     double *alpha = field;
     if (parse_positive(value, alpha, err) < 0)
@@ -35,7 +36,7 @@ static int take_alpha(void *field, const char *value, struct sd_error *err)
     return 0;
 }
 
-static int take_margin(void *field, const char *value, struct sd_error *err)
+int sd_take_percent(void *field, const char *value, struct sd_error *err)
 {
     if (parse_positive(value, field, err) < 0)
         return -1;
@@ -59,9 +60,9 @@ static int take_guard(void *field, const char *value, struct sd_error *err)
 }
 
 const struct sd_option sd_criteria_options[] = {
-    {"alpha", 0, "P", "the chance of any false better or worse in the report (0.05)", take_alpha,
+    {"alpha", 0, "P", "the chance of any false better or worse in the report (0.05)", sd_take_alpha,
      offsetof(struct sd_criteria, policy.alpha)},
-    {"margin", 0, "PERCENT", "a change within this is the same (1)", take_margin,
+    {"margin", 0, "PERCENT", "a change within this is the same (1)", sd_take_percent,
      offsetof(struct sd_criteria, policy.margin_pct)},
     {"rule", 0, "RULE", "what decides better and worse: interval (default) or spread", take_rule,
      offsetof(struct sd_criteria, policy.rule)},
@@ -70,6 +71,16 @@ const struct sd_option sd_criteria_options[] = {
      offsetof(struct sd_criteria, guards)},
     {"gate", 0, NULL, "exit with status 1 unless every arm is shown no worse than the margin",
      sd_take_flag, offsetof(struct sd_criteria, policy.gate)},
+    {0},
+};
+
+const struct sd_option sd_noise_options[] = {
+    {"noise", 0, "PERCENT", "the standard deviation between runs of the control, if you know it",
+     sd_take_percent, offsetof(struct sd_criteria, noise_pct)},
+    {"history", 0, "PATH", "learn that from earlier runs: a directory, a sweep or a table",
+     sd_take_string, offsetof(struct sd_criteria, history_path)},
+    {"steady", 0, NULL, "the control does not drift between waves, so compare with all its runs",
+     sd_take_flag, offsetof(struct sd_criteria, policy.steady)},
     {0},
 };
 
@@ -193,6 +204,9 @@ static int protect_inputs(const struct request *request, struct sd_error *err)
     if (source && (!sd_is_directory(source) || sd_is_sweep_directory(source)) &&
         sd_output_check(request->to.path, source, err) < 0)
         return -1;
+    const char *history = request->criteria.history_path;
+    if (history && !sd_is_directory(history) && sd_output_check(request->to.path, history, err) < 0)
+        return -1;
     SD_EACH (entry, &request->experiment.entries)
         if (sd_output_check(request->to.path, entry->path, err) < 0)
             return -1;
@@ -220,10 +234,12 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
     const struct sd_option_group groups[] = {
         {arm_options, &request},
         {sd_criteria_options, &request.criteria},
+        {sd_noise_options, &request.criteria},
         {sd_gate_options, &request.fail_on},
         {sd_expect_options, &request.criteria.policy.expectations},
         {sd_scoring_options, &request.criteria.scoring},
         {sd_reading_options, &request.criteria.reading},
+        {sd_by_options, &request.criteria.reading},
         {sd_destination_options, &request.to},
         {0},
     };
@@ -237,6 +253,8 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
         rc = list_runs(&request, err);
     if (rc == 0)
         rc = protect_inputs(&request, err);
+    if (rc == 0)
+        rc = sd_learn_noise(&request.criteria, err);
     request.experiment.design.sequential |= request.sequential;
     if (rc == 0)
         rc = judge(&request, err);

@@ -1,5 +1,7 @@
 #include "analyze/experiment/criteria.h"
 
+#include <math.h>
+
 cJSON *sd_criteria_store(const struct sd_criteria *criteria)
 {
     cJSON *object = cJSON_CreateObject();
@@ -8,10 +10,19 @@ cJSON *sd_criteria_store(const struct sd_criteria *criteria)
         cJSON_AddNumberToObject(object, "alpha", criteria->policy.alpha);
     if (criteria->policy.margin_pct > 0)
         cJSON_AddNumberToObject(object, "margin_pct", criteria->policy.margin_pct);
+    if (criteria->noise_pct > 0)
+        cJSON_AddNumberToObject(object, "noise_pct", criteria->noise_pct);
+    if (criteria->history)
+        cJSON_AddItemToObject(object, "history", cJSON_Duplicate(criteria->history, true));
+    if (criteria->policy.steady)
+        cJSON_AddTrueToObject(object, "steady");
     sd_put_string(object, "rule", criteria->policy.rule == SD_RULE_SPREAD ? "spread" : NULL);
     sd_put_string(object, "metric", criteria->reading.metric);
     sd_put_string(object, "pattern", criteria->reading.pattern);
     sd_put_strings(object, "count", &criteria->reading.counted);
+    for (enum sd_key key = 0; key < SD_KEYS; key++)
+        if (criteria->reading.keys & 1U << key)
+            sd_put_string(object, "by", sd_key_name(key));
     sd_put_strings(object, "guard", &criteria->guards);
     sd_put_string(object, "score",
                   scoring->statistic ? sd_statistic_name(scoring->statistic) : NULL);
@@ -57,6 +68,18 @@ static void restore_scoring(const cJSON *stored, bool has_own_metric, struct sd_
     scoring->skip = sd_get_count(stored, "skip");
 }
 
+static void restore_noise(const cJSON *stored, struct sd_criteria *criteria)
+{
+    criteria->policy.steady |= sd_get_flag(stored, "steady");
+    /* What was known of one metric's noise says nothing of another's. */
+    const char *metric = criteria->reading.metric;
+    if (criteria->noise_pct > 0 || criteria->history_path ||
+        (metric && !sd_same(metric, sd_get_string(stored, "metric"))))
+        return;
+    criteria->noise_pct = fmin(sd_get_number(stored, "noise_pct"), 100);
+    criteria->history = cJSON_Duplicate(cJSON_GetObjectItem(stored, "history"), true);
+}
+
 /* Leaves out what is expected of an arm that has no finished run yet. */
 static int restore_expectations(const cJSON *stored, const struct sd_experiment *experiment,
                                 sd_expectations *expectations, struct sd_error *err)
@@ -89,11 +112,15 @@ int sd_criteria_restore(const cJSON *stored, struct sd_experiment *experiment,
         criteria->policy.margin_pct = sd_get_number(stored, "margin_pct");
     if (sd_same(sd_get_string(stored, "rule"), "spread"))
         criteria->policy.rule = SD_RULE_SPREAD;
+    restore_noise(stored, criteria);
     restore_scoring(stored, reading->metric, &criteria->scoring);
     if (!reading->metric)
         reading->metric = keep(experiment, sd_get_string(stored, "metric"));
     if (!reading->pattern)
         reading->pattern = keep(experiment, sd_get_string(stored, "pattern"));
+    for (enum sd_key key = 0; key < SD_KEYS && !reading->keys; key++)
+        if (sd_same(sd_get_string(stored, "by"), sd_key_name(key)))
+            reading->keys = 1U << key;
     if (!reading->counted.len)
         sd_get_strings(stored, "count", &reading->counted);
     if (!criteria->guards.len)

@@ -2,12 +2,14 @@
 
 #include <strings.h>
 
+#include "analyze/experiment/history.h"
 #include "formats/store/score_table.h"
 
 void sd_criteria_free(struct sd_criteria *criteria)
 {
     sd_expectations_free(&criteria->policy.expectations);
     sd_strings_free(&criteria->guards);
+    cJSON_Delete(criteria->history);
     sd_strings_free(&criteria->reading.counted);
 }
 
@@ -120,7 +122,9 @@ int sd_evaluate(const struct sd_experiment *experiment, const struct sd_criteria
     if (sd_measure_runs(experiment, scoring, all, err) < 0 ||
         sd_measure_guards(&criteria->guards, all, err) < 0)
         return fail_in_source(experiment, err);
+    sd_apply_priors(criteria, all);
     sd_judge(all, &experiment->design, &criteria->policy, &evaluation->verdict);
+    sd_suggest_design(&evaluation->verdict);
     sd_warn_of_runs(all, &evaluation->verdict.warnings);
     return 0;
 }

@@ -2,6 +2,8 @@
 #ifndef SD_EXPERIMENT_EVALUATION_H
 #define SD_EXPERIMENT_EVALUATION_H
 
+#include <cjson/cJSON.h>
+
 #include "analyze/compare/verdict/verdict.h"
 #include "analyze/run/arms/arms.h"
 
@@ -10,6 +12,9 @@ struct sd_criteria {
     const char *control; /* else the arm named control or baseline, else `default_control` */
     struct sd_policy policy;
     sd_strings guards; /* as typed: "loss=0.5%" */
+    double noise_pct;
+    const char *history_path;
+    cJSON *history; /* what sd_learn_noise found there, or what a sweep stored of it */
     struct sd_read_options reading;
     struct sd_scoring scoring;
     /* Optional. It must outlive the verdict, and always see the same `reading` and `scoring`. */

@@ -11,6 +11,9 @@ void sd_diff_json(cJSON *json, const struct sd_diff *diff);
 void sd_verdict_json(cJSON *json, const struct sd_verdict *verdict);
 /* This part of a diff is in a verdict's arms too. */
 void sd_engagement_json(cJSON *json, const struct sd_engagement *engagement);
+/* These two are in the plan of a sweep too. */
+void sd_better_design_json(cJSON *parent, const struct sd_better_design *design);
+void sd_say_better_design(struct sd_document *document, const struct sd_better_design *design);
 
 void sd_summary_document(struct sd_document *document, const struct sd_summary *summary);
 void sd_diff_document(struct sd_document *document, const struct sd_diff *diff);

@@ -111,7 +111,9 @@ static void add_changes(cJSON *parent, const struct sd_arm *arm)
         return;
     }
     cJSON *json = sd_json_add_object(parent, "changes");
-    sd_add_change_sections(json, arm->diff, &(struct sd_sides){.most_rows = MOST_KERNELS});
+    sd_add_change_sections(
+        json, arm->diff,
+        &(struct sd_sides){.most_rows = MOST_KERNELS, .cause_intervals = arm->cause_intervals_ns});
     sd_json_add_integer(json, "residual_ns", arm->diff->residual_ns);
     sd_json_add_rounded(json, "span_ci_low_ns", arm->span_interval_ns.low);
     sd_json_add_rounded(json, "span_ci_high_ns", arm->span_interval_ns.high);
@@ -154,6 +156,34 @@ static void add_run(cJSON *list, const struct sd_verdict *verdict,
     sd_json_add_integer(json, "peak_bytes", run->peak_bytes);
 }
 
+void sd_better_design_json(cJSON *parent, const struct sd_better_design *design)
+{
+    if (!design->waves) {
+        sd_json_add_null(parent, "better_design");
+        return;
+    }
+    cJSON *json = sd_json_add_object(parent, "better_design");
+    sd_json_add_real(json, "gain_pct", design->gain_pct);
+    sd_json_add_real(json, "noise_pct", design->noise_pct);
+    sd_json_add_integer(json, "waves", design->waves);
+    sd_json_add_integer(json, "runs", design->runs);
+    sd_json_add_integer(json, "screen_runs",
+                        design->screen_runs ? design->screen_runs : SD_UNKNOWN);
+}
+
+static void add_prior(cJSON *parent, const struct sd_verdict *verdict)
+{
+    if (isnan(verdict->prior_pct)) {
+        sd_json_add_null(parent, "prior");
+        return;
+    }
+    int64_t runs = verdict->measured->history_runs;
+    cJSON *json = sd_json_add_object(parent, "prior");
+    sd_json_add_text(json, "source", runs ? "history" : "noise");
+    sd_json_add_real(json, "noise_pct", verdict->prior_pct);
+    sd_json_add_integer(json, "runs", runs ? runs : SD_UNKNOWN);
+}
+
 static void add_method(cJSON *json, const struct sd_verdict *verdict)
 {
     bool has_figure = verdict->measured->memory_figure < SD_MEMORY_FIGURES;
@@ -161,6 +191,9 @@ static void add_method(cJSON *json, const struct sd_verdict *verdict)
     sd_json_add_real(json, "margin_pct", verdict->margin_pct);
     sd_json_add_text(json, "rule", verdict->rule == SD_RULE_SPREAD ? "spread" : "interval");
     sd_json_add_bool(json, "sequential", verdict->design.sequential);
+    sd_json_add_bool(json, "steady", verdict->steady);
+    add_prior(json, verdict);
+    sd_better_design_json(json, &verdict->better_design);
     sd_json_add_integer(json, "tests", verdict->tests);
     sd_json_add_integer(json, "waves", (int64_t)verdict->measured->blocks);
     sd_json_add_integer(json, "first_step", verdict->measured->first_step);

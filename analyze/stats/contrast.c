@@ -85,6 +85,7 @@ static void take_means(const struct layout *layout, sd_observations *means)
                                .order = group->sum.order / group->runs,
                                .own_error = sqrt(group->sum.own_error) / group->runs,
                                .rounding = group->sum.rounding / group->runs,
+                               .averaged = group->runs,
                            });
         }
     }
@@ -123,6 +124,7 @@ static struct sd_scatter noise_of(const sd_observations *units, const struct sd_
 struct side_variance {
     struct sd_scatter noise;
     double run_variance, variance;
+    double run_weight, least; /* as in the contrast */
     bool limited_by_steps;
 };
 
@@ -136,6 +138,7 @@ static void weigh(const sd_observations *units, const struct sd_fit *fit, enum s
         if (run->role != role)
             continue;
         weights += fit->rows.at[i].weight * fit->rows.at[i].weight;
+        side->run_weight += pow(fit->rows.at[i].weight, 2) / fmax(run->averaged, 1);
         if (!fit->rows.at[i].compared)
             continue;
         compared++;
@@ -146,13 +149,15 @@ static void weigh(const sd_observations *units, const struct sd_fit *fit, enum s
     }
     double rounding_variance = fmax(rounding * rounding / 12, DBL_EPSILON * DBL_EPSILON);
     side->run_variance = fmax(side->run_variance, rounding_variance);
-    side->variance = side->run_variance * weights;
+    side->least = rounding_variance * weights;
     /* Equal scores were all rounded the same way, so that error does not average out. */
     if (lowest == highest)
-        side->variance = fmax(side->variance, rounding_variance);
-    if (compared == 1 && own_error * own_error > side->variance) {
-        side->limited_by_steps = true;
-        side->variance = own_error * own_error;
+        side->least = fmax(side->least, rounding_variance);
+    side->variance = fmax(side->run_variance * weights, side->least);
+    if (compared == 1) {
+        side->limited_by_steps = own_error * own_error > side->variance;
+        side->least = fmax(side->least, own_error * own_error);
+        side->variance = fmax(side->variance, side->least);
     }
 }
 
@@ -175,17 +180,22 @@ static void estimate_error(const sd_observations *units, const struct sd_fit *fi
 {
     struct side_variance sides[SD_ROLES] = {{.noise = noise_of(units, fit, SD_CONTROL)},
                                             {.noise = noise_of(units, fit, SD_TREATED)}};
+    bool is_known = true;
     for (int role = 0; role < SD_ROLES; role++) {
         struct side_variance *side = &sides[role];
         bool borrows = side->noise.df <= SD_NO_FREEDOM;
         side->run_variance = sd_scatter_variance(borrows ? sides[!role].noise : side->noise);
-        if (isnan(side->run_variance))
-            return;
+        is_known &= !isnan(side->run_variance);
         weigh(units, fit, (enum sd_role)role, side);
+        contrast->sides[role].weight = side->run_weight;
+        contrast->sides[role].least = side->least;
     }
+    if (!is_known)
+        return;
     const struct side_variance *control = &sides[SD_CONTROL], *treated = &sides[SD_TREATED];
     contrast->error = sqrt(control->variance + treated->variance);
     contrast->pair_sd = sqrt(control->run_variance + treated->run_variance);
+    contrast->control_variance = control->run_variance;
     contrast->df = degrees_of_freedom(sides);
     contrast->limited_by_steps = control->limited_by_steps || treated->limited_by_steps;
 }
@@ -206,6 +216,7 @@ struct sd_contrast sd_contrast_of(const sd_observations *observations)
         .error = NAN,
         .df = NAN,
         .pair_sd = NAN,
+        .control_variance = NAN,
         .shared_waves = layout.shared_waves,
         .look = layout.shared_waves ? layout.shared_waves
                                     : SD_MIN(layout.waves[SD_CONTROL], layout.waves[SD_TREATED]),
@@ -218,4 +229,14 @@ struct sd_contrast sd_contrast_of(const sd_observations *observations)
     sd_vec_free(&means);
     free(layout.groups);
     return contrast;
+}
+
+void sd_set_noise(struct sd_contrast *contrast, double variance, double df)
+{
+    double sum = 0;
+    for (int role = 0; role < SD_ROLES; role++)
+        sum += fmax(variance * contrast->sides[role].weight, contrast->sides[role].least);
+    contrast->error = sqrt(sum);
+    contrast->pair_sd = sqrt(2 * variance);
+    contrast->df = df;
 }

@@ -3,6 +3,8 @@
 #include <gsl/gsl_cdf.h>
 #include <math.h>
 
+#include "analyze/stats/max_t.h"
+
 static const double POWER = 0.8;
 /*
  * The look after wave k gets 0.6 / k of alpha, which adds up to 0.96 by the twelfth wave. From
@@ -12,6 +14,8 @@ static const double POWER = 0.8;
  */
 static const double LOOK_SHARE = 0.6, LAST_FULL_LOOK = 12;
 static const double CLEARING_SHARE = 0.25, LAST_FULL_CLEARING = 20;
+/* Taking the larger of two estimates of the noise widens an interval by about this much. */
+static const double GUARD_COST = 1.15;
 
 enum {
     RUNS_THAT_SHOW_NOISE = 3,
@@ -57,17 +61,38 @@ double sd_adjusted_p(double p_value, struct sd_risk risk, size_t wave)
     return fmin(1, p_value / share_of(risk, (double)wave));
 }
 
+/* Tests that share their noise pool their parts of alpha, and are judged by the largest t. */
+static void apply_max_t(const struct sd_contrast *contrast, struct sd_risk risk,
+                        struct sd_inference *inference)
+{
+    struct sd_max_t family = {(double)contrast->sharers, contrast->df};
+    double share = share_of(risk, (double)contrast->look) * family.tests;
+    struct sd_thresholds thresholds = sd_max_t_thresholds(family, risk.alpha * share);
+    inference->half_width = thresholds.critical * contrast->error;
+    inference->detectable =
+        thresholds.detectable * contrast->error * (contrast->is_guarded ? GUARD_COST : 1);
+    if (!contrast->skewed_side)
+        inference->skewed_half_width = inference->half_width;
+    if (!(contrast->difference * contrast->skewed_side > 0))
+        inference->p_value =
+            fmin(1, sd_max_t_tail(family, fabs(contrast->difference) / contrast->error) / share);
+}
+
 struct sd_inference sd_infer(const struct sd_contrast *contrast, struct sd_risk risk)
 {
     double wave = (double)contrast->look, df = contrast->df;
     if (isnan(contrast->error) || is_too_early(risk, contrast->look))
-        return (struct sd_inference){NAN, NAN, NAN};
+        return (struct sd_inference){NAN, NAN, NAN, NAN};
     double tail = gsl_cdf_tdist_Q(fabs(contrast->difference) / contrast->error, df);
-    return (struct sd_inference){
+    struct sd_inference inference = {
         .half_width = critical_t(risk, wave, df) * contrast->error,
         .p_value = sd_adjusted_p(2 * tail, risk, contrast->look),
         .detectable = detectable_t(risk, wave, df) * contrast->error,
     };
+    inference.skewed_half_width = inference.half_width;
+    if (contrast->sharers > 0)
+        apply_max_t(contrast, risk, &inference);
+    return inference;
 }
 
 double sd_one_sided_width(const struct sd_contrast *contrast, struct sd_risk risk)
@@ -90,7 +115,10 @@ static bool would_settle(const struct sd_contrast *contrast, struct sd_risk risk
     double size = fabs(contrast->difference);
     bool paired = risk.sequential || contrast->shared_waves > 1;
     double df = paired ? fmax(1, runs - 1 - !isnan(contrast->order_effect)) : sd_df_cap(runs);
-    double detectable = detectable_t(risk, runs, df) * contrast->pair_sd / sqrt(runs);
+    bool is_pooled = contrast->sharers > 1 && runs <= SD_MOST_POOLED_RUNS;
+    df = (is_pooled ? (double)contrast->sharers * (runs - 1) : df) + contrast->prior_df;
+    double detectable = detectable_t(risk, runs, df) * contrast->pair_sd / sqrt(runs) *
+                        (is_pooled ? GUARD_COST : 1);
     return detectable <= fmax(size, margin - size);
 }
 

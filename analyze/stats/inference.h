@@ -6,9 +6,11 @@
 
 #include "analyze/stats/contrast.h"
 
-/* A sequential experiment decides nothing before this wave. */
 enum {
-    SD_FIRST_LOOK = 3
+    /* A sequential experiment decides nothing before this wave. */
+    SD_FIRST_LOOK = 3,
+    /* An arm with more runs knows its own noise well enough, and shares none with other arms. */
+    SD_MOST_POOLED_RUNS = 4,
 };
 
 /* How the chance of a false claim is shared out. */
@@ -22,6 +24,8 @@ struct sd_inference {
     double half_width; /* the interval is the difference, give or take this */
     double p_value;    /* below alpha exactly when the interval excludes zero */
     double detectable; /* the smallest difference that such runs find four times in five */
+    /* For the one end of the interval that shows a difference on the contrast's skewed side. */
+    double skewed_half_width;
 };
 
 /* Adjusts the p-value of one test, made after `wave`, so that it can be held against alpha. */

@@ -18,6 +18,8 @@ struct sd_entry {
     char *wave;    /* any label; waves are taken to have run in the order of their first entries */
     int64_t order; /* its position in the wave, from 1; 0 if unknown, or if all ran at once */
     char *node;
+    char *label;   /* from a table of one job's history */
+    bool is_rerun; /* it checks a lone run that seemed worse */
     enum sd_path_origin origin;
     /* One of these three. */
     char *failure; /* why the run failed, in a few words; nothing is read then */
@@ -64,6 +66,7 @@ enum {
 
 /* Appends a run of `arm`, for the caller to fill in. */
 struct sd_entry *sd_experiment_add(struct sd_experiment *experiment, const char *arm);
+void sd_entry_free(struct sd_entry *entry);
 void sd_experiment_free(struct sd_experiment *experiment);
 
 #endif

@@ -27,6 +27,7 @@ struct sd_measured_run {
     int64_t order; /* within the block, from 1; 0 if unknown */
     char *label;   /* its path, or "ARM run 3" for a row of scores */
     char *wave, *node;
+    bool is_rerun; /* it checks a lone run that seemed worse */
     char *failure; /* why it gave no score; NULL if it is usable */
     double hours;  /* the exposure of its counts; 0 if unknown */
     int64_t peak_bytes;
@@ -65,6 +66,12 @@ struct sd_guard {
     const char *fair_metric; /* a score that allows for less work, or NULL */
 };
 
+/* The noise between runs, as it was known before the experiment. */
+struct sd_prior {
+    double deviation; /* of the logarithm of a score */
+    double df;        /* how much that is trusted; 0 if nothing was known */
+};
+
 struct sd_metric {
     const char *name;
     const char *cell; /* NULL for a metric of the whole run */
@@ -73,6 +80,7 @@ struct sd_metric {
     enum sd_use use;
     bool is_count; /* a run without a measurement counted none; other tested values are above 0 */
     struct sd_guard guard;
+    struct sd_prior prior;
     uint32_t cell_number; /* from 1, and equal for equal cells; 0 without a cell */
     SD_VEC(struct sd_measurement) measurements; /* by arm, then by run */
 };
@@ -91,7 +99,9 @@ struct sd_measurements {
     bool is_coarse; /* the mean is scored because a log rounds too much for a median */
     /* Which peak every `peak_bytes` is; SD_MEMORY_FIGURES if a table gave them, or none did. */
     enum sd_memory_figure memory_figure;
-    sd_setups setups; /* of a sweep's arms */
+    bool is_dated;        /* the runs were sorted by the times at which they began */
+    int64_t history_runs; /* that the priors come from; 0 if they were given as a figure */
+    sd_setups setups;     /* of a sweep's arms */
     sd_warnings warnings;
     struct sd_names metric_keys, cells;
 };

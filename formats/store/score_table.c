@@ -22,11 +22,11 @@ struct reading {
     struct sd_table table;
     struct sd_experiment *experiment;
     char *directory;
-    int arm, wave, order, node, path, score, peak; /* columns, or -1 */
-    double score_seconds;                          /* in one unit; 0 unless it is a duration */
-    char *score_suffix;                            /* what follows scores that are no durations */
+    int arm, label, wave, order, node, path, score, peak; /* columns, or -1 */
+    double score_seconds; /* in one unit; 0 unless it is a duration */
+    char *score_suffix;   /* what follows scores that are no durations */
     struct labels arms, waves;
-    bool orders_from_zero, keeps_all;
+    bool orders_from_zero, keeps_all, is_history;
     SD_VEC(struct other_column) others; /* the least preferred first */
 };
 
@@ -51,6 +51,13 @@ static void labels_free(struct labels *labels)
 static bool is_arm_column(struct sd_slice name)
 {
     return sd_same_name(name, "arm");
+}
+
+static bool is_history_column(struct sd_slice name)
+{
+    enum sd_value_role role = sd_meaning_of(name).role;
+    return is_arm_column(name) || sd_same_name(name, "label") || sd_same_name(name, "path") ||
+           sd_same_name(name, "score") || role == SD_VALUE_TIME || role == SD_VALUE_RATE;
 }
 
 /* Seconds or bytes in the unit that a column's name gives, or 0 if it is no such column. */
@@ -115,6 +122,10 @@ static int find_durations(struct reading *reading, struct sd_error *err)
                            names->at[reading->score], names->at[i]);
         reading->score = (int)i;
     }
+    if (reading->score < 0 && reading->is_history)
+        reading->score = names->len == 1U + (reading->label >= 0)
+                             ? reading->label == 0
+                             : sd_table_column(&reading->table, "score");
     if (reading->score >= 0)
         return 0;
     return fail_listing_columns(&reading->table,
@@ -166,6 +177,7 @@ static int find_columns(struct reading *reading, const char *metric, struct sd_e
 {
     const struct sd_table *table = &reading->table;
     reading->arm = sd_table_column(table, "arm");
+    reading->label = reading->is_history ? sd_table_column(table, "label") : -1;
     reading->wave = sd_table_column(table, "wave");
     reading->order = sd_table_column(table, "order");
     reading->node = sd_table_column(table, "node");
@@ -312,12 +324,14 @@ static int read_row(struct reading *reading, struct sd_error *err)
                        "line %lld: the row has %zu cells under a header of %zu; a decimal comma "
                        "needs quotes or another separator",
                        (long long)table->line, table->width, table->names.len);
-    if (cell_at(reading, reading->arm).len == 0)
+    if (reading->arm >= 0 && cell_at(reading, reading->arm).len == 0)
         return sd_fail(err, "line %lld: the row names no arm", (long long)table->line);
     if (reading->experiment->entries.len == SD_RUN_LIMIT)
         return sd_fail(err, "it has more than %d runs", SD_RUN_LIMIT);
     struct sd_entry *entry = sd_experiment_add(
         reading->experiment, spell(&reading->arms, cell_at(reading, reading->arm)));
+    if (cell_at(reading, reading->label).len > 0)
+        entry->label = sd_slice_dup(cell_at(reading, reading->label));
     if (cell_at(reading, reading->wave).len > 0)
         entry->wave = sd_strdup(spell(&reading->waves, cell_at(reading, reading->wave)));
     if (cell_at(reading, reading->node).len > 0)
@@ -347,18 +361,32 @@ static void settle_entries(const struct reading *reading)
     }
 }
 
-static int read_rows(struct reading *reading, struct sd_input *input, const char *metric,
-                     struct sd_error *err)
+static int open_table(struct reading *reading, struct sd_input *input, struct sd_error *err)
 {
     struct sd_table_layout layout;
     if (sd_input_head(input).len == 0)
         return sd_fail(err, "the file is empty");
-    if (!sd_table_find(sd_input_head(input), is_arm_column, &layout) || !layout.has_key)
+    if (reading->is_history) {
+        if (!sd_table_find_column(sd_input_head(input), &layout) &&
+            !sd_table_find(sd_input_head(input), is_history_column, &layout))
+            return sd_fail(err, "it is no table of runs; the first line should name the columns, "
+                                "as in label,median_s");
+    } else if (!sd_table_find(sd_input_head(input), is_arm_column, &layout) || !layout.has_key) {
         return sd_fail(err, "it is no table with a column 'arm'; to judge runs, name them with "
                             "--arm NAME RUN...");
-    if (sd_table_open(&reading->table, input, is_arm_column, err) < 0 ||
-        find_columns(reading, metric, err) < 0)
+    }
+    return sd_table_open_as(&reading->table, input, &layout, err);
+}
+
+static int read_rows(struct reading *reading, struct sd_input *input, const char *metric,
+                     struct sd_error *err)
+{
+    if (open_table(reading, input, err) < 0 || find_columns(reading, metric, err) < 0)
         return -1;
+    if (reading->is_history && reading->arm < 0 && reading->label < 0 &&
+        sd_table_column(&reading->table, "step") >= 0)
+        return sd_fail(err, "its rows are the steps of one run; give a directory of such runs, or "
+                            "a table with a row for each run");
     int rc;
     while ((rc = sd_table_next(&reading->table, err)) > 0)
         if (read_row(reading, err) < 0)
@@ -371,14 +399,13 @@ static int read_rows(struct reading *reading, struct sd_input *input, const char
     return rc;
 }
 
-int sd_read_score_table(struct sd_experiment *experiment, const char *path, const char *metric,
-                        bool keeps_all, struct sd_error *err)
+static int read_file(struct reading reading, const char *path, const char *metric,
+                     struct sd_error *err)
 {
     struct sd_input *input = sd_input_open(path, err);
     if (!input)
         return sd_fail_within(err, "%s", path);
-    struct reading reading = {
-        .experiment = experiment, .directory = sd_path_parent(path), .keeps_all = keeps_all};
+    reading.directory = sd_path_parent(path);
     int rc = read_rows(&reading, input, metric, err);
     sd_table_close(&reading.table);
     sd_input_close(input);
@@ -388,4 +415,18 @@ int sd_read_score_table(struct sd_experiment *experiment, const char *path, cons
     free(reading.score_suffix);
     free(reading.directory);
     return rc < 0 ? sd_fail_within(err, "%s", path) : 0;
+}
+
+int sd_read_score_table(struct sd_experiment *experiment, const char *path, const char *metric,
+                        bool keeps_all, struct sd_error *err)
+{
+    return read_file((struct reading){.experiment = experiment, .keeps_all = keeps_all}, path,
+                     metric, err);
+}
+
+int sd_read_history_table(struct sd_experiment *experiment, const char *path, const char *metric,
+                          struct sd_error *err)
+{
+    return read_file((struct reading){.experiment = experiment, .is_history = true}, path, metric,
+                     err);
 }

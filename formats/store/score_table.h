@@ -11,4 +11,8 @@
 int sd_read_score_table(struct sd_experiment *experiment, const char *path, const char *metric,
                         bool keeps_all, struct sd_error *err);
 
+/* Likewise for the runs of one job, which need only a score or a path, and may have a `label`. */
+int sd_read_history_table(struct sd_experiment *experiment, const char *path, const char *metric,
+                          struct sd_error *err);
+
 #endif

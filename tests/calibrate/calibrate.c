@@ -10,6 +10,7 @@ static const double ALPHA = 0.05;
 static const double TOLERANCE = 3;
 
 #define LATIN_SQUARE "|.abc|b.ca|ac.b|cba."
+#define LONE_ARMS "|.abc|.def|.ghi|.jkl"
 #define LOSS(noise, effect)                                                                        \
     {                                                                                              \
         SD_GUARD_LOSS, 0.5, noise, effect                                                          \
@@ -25,8 +26,19 @@ static const struct design designs[] = {
     {"2 controls, 3 arms of 2 runs", "..aabbcc"},
     {"2 controls, 3 arms of 4 runs", "..aaaabbbbcccc"},
     {"4 waves that drift by 3%, the same 3 arms in each", "|.abc", 4, .drift = 3},
-    {"4 waves that drift by 3%, 3 new arms in each", "|.abc|.def|.ghi|.jkl", .drift = 3},
-    {"4 steady waves, 3 new arms in each", "|.abc|.def|.ghi|.jkl"},
+    {"4 waves that drift by 3%, 3 new arms in each", LONE_ARMS, .drift = 3},
+    {"4 steady waves, 3 new arms in each", LONE_ARMS},
+    {"the same with `--steady`, but the waves drift by 0.7%", LONE_ARMS, .drift = 0.7,
+     .steady = true},
+    {"3 arms in a Latin square, 2% order effect", LATIN_SQUARE, 1, true, .drift = 3,
+     .order_effect = 2},
+    {"2 groups of 3 arms, each in 2 of 4 drifting waves", "|.abc|.def", 2, .drift = 3},
+    {"10 controls, 3 arms of 2 runs that are 3 times as noisy", "..........aabbcc",
+     .arm_noise_factor = 3},
+    {"3 arms in 4 waves, all 3 times as noisy as the control", "|.abc", 4, .drift = 3,
+     .arm_noise_factor = 3},
+    {"a look after each of up to 12 waves, with `--noise`", "|.a", 12, .sequential = true,
+     .stated_noise = 0.7},
     {"3 drifting waves of 2 against 2, arm 3 times as noisy", "|..aa", 3, .drift = 3,
      .arm_noise_factor = 3},
     {"3 controls in one wave, 3 runs in another, 1% drift", "|...|aaa", .drift = 1},
@@ -67,6 +79,8 @@ static const struct design designs[] = {
      .power = 0.8},
     {"soaks with 5 errors against 25", ".a", .effect = 400, .bursts = 5, .burst_size = 1},
 
+    {"skewed noise, 12 arms of 1 run in 4 waves", LONE_ARMS, .shape = SKEWED, .counted = WORSE,
+     .at_most = 0.08},
     {"3% faster, but 2 of its 8 runs stall and no control does", "........aaaaaaAA", .effect = -3,
      .counted = BETTER, .at_most = 0.05},
     {"3% faster, but 1 of its 8 runs stalls", "........aaaaaaaA", .effect = -3, .counted = BETTER,
@@ -112,6 +126,14 @@ static const struct design designs[] = {
      .beyond_promise = true},
     {"skewed noise, 5 controls, 1 run", ".....a", .shape = SKEWED, .beyond_promise = true},
     {"skewed noise, 5 controls, 3 runs", ".....abc", .shape = SKEWED, .beyond_promise = true},
+    {"skewed noise, 12 arms of 1 run, `--noise` and `--steady`", LONE_ARMS, .shape = SKEWED,
+     .stated_noise = 0.7, .steady = true, .beyond_promise = true},
+    {"skewed noise, 2 controls, 3 arms of 2 runs", "..aabbcc", .shape = SKEWED,
+     .beyond_promise = true},
+    {"12 arms of 1 run, `--steady`, and a `--noise` of a third of the truth", LONE_ARMS,
+     .stated_noise = 0.23, .steady = true, .beyond_promise = true},
+    {"1 against 1, and a `--noise` of half the truth", ".a", .stated_noise = 0.35,
+     .beyond_promise = true},
     {"skewed noise, 20 controls, 1 run", "....................a", .shape = SKEWED,
      .beyond_promise = true},
 };
@@ -154,8 +176,10 @@ static void print_row(const struct design *design, struct outcome outcome)
     double all = outcome.experiments;
     printf("| %s | %.*f | %.1f%% | ", design->name, outcome.runs % outcome.experiments != 0,
            outcome.runs / all, 100 * outcome.events / all);
-    static const char *const events[] = {
-        [BETTER] = "ends as better", [PASS] = "passes the gate", [TRIPPED] = "trips the guard"};
+    static const char *const events[] = {[BETTER] = "ends as better",
+                                         [WORSE] = "or another is worse",
+                                         [PASS] = "passes the gate",
+                                         [TRIPPED] = "trips the guard"};
     if (design->counted != CLAIM)
         printf("%s |\n", events[design->counted]);
     else if (design->bursts > 0)

@@ -2,6 +2,7 @@
 #ifndef SD_TESTS_CALIBRATE_DESIGN_H
 #define SD_TESTS_CALIBRATE_DESIGN_H
 
+#include "analyze/stats/noise.h"
 #include "formats/model/measurements.h"
 
 enum shape {
@@ -14,6 +15,7 @@ enum event {
     CLAIM,   /* a better or a worse; if there is an effect, the right one */
     BETTER,  /* the first arm's last result is better */
     PASS,    /* the first arm passes the gate at some look */
+    WORSE,   /* some arm is worse */
     TRIPPED, /* one of its guards trips */
 };
 
@@ -52,6 +54,11 @@ struct design {
      */
     int endless_waves;
     struct guarded guarded; /* none if its noise is 0 */
+    double first_effect;    /* of the first arm alone */
+    double stated_noise;    /* as with --noise */
+    size_t history;         /* earlier runs of the control, as with --history */
+    bool steady;
+    const sd_reals *real_scores; /* if set, runs take these in a random order */
     enum event counted;
     /* The least share of reports that must have the event; it is only shown if this is 0. */
     double power;
@@ -64,6 +71,7 @@ struct outcome {
     int experiments;
     int events;
     int covered; /* reports in which every interval held the truth */
+    int wins;    /* reports with a better */
     int runs;    /* in all reports */
 };
 

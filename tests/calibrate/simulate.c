@@ -16,7 +16,8 @@ struct trial {
     struct sd_policy policy;
     struct sd_measurements all;
     bool decided[27]; /* by arm */
-    bool happened, missed;
+    bool happened, missed, has_win;
+    sd_reals unused_scores;
 };
 
 static double effect_in(const struct design *design, size_t cell)
@@ -25,9 +26,11 @@ static double effect_in(const struct design *design, size_t cell)
            (cell < SD_COUNT(design->cell_effects) ? design->cell_effects[cell] : 0);
 }
 
-static double draw_score(const struct trial *trial, bool is_arm, size_t cell, double shift)
+static double draw_score(struct trial *trial, bool is_arm, size_t cell, double shift)
 {
     const struct design *design = trial->design;
+    if (design->real_scores)
+        return trial->unused_scores.at[--trial->unused_scores.len];
     double noise = (design->noise > 0 ? design->noise : USUAL_NOISE) / 100;
     if (is_arm && design->arm_noise_factor > 0)
         noise *= design->arm_noise_factor;
@@ -75,6 +78,20 @@ static void add_metrics(struct trial *trial)
                                                       SD_USE_GUARD, .guard = guard});
 }
 
+static void add_prior(struct trial *trial)
+{
+    const struct design *design = trial->design;
+    sd_reals series = {0};
+    for (size_t i = 0; i < design->history; i++)
+        sd_push(&series, log(draw_score(trial, false, 0, 0)));
+    struct sd_noise noise = {pow(design->stated_noise / 100, 2), SD_STATED_DF};
+    if (design->history)
+        noise = sd_noise_of_series(&series);
+    if (noise.variance > 0)
+        trial->all.metrics.at->prior = (struct sd_prior){sqrt(noise.variance), noise.df};
+    sd_vec_free(&series);
+}
+
 static struct sd_measurement add_run(struct trial *trial, struct sd_measured_run run)
 {
     struct sd_measurements *all = &trial->all;
@@ -119,6 +136,7 @@ static void run_wave(struct trial *trial, struct sd_slice letters, bool is_wave)
             continue;
         double shift = level + (double)order++ * design->order_effect / 100;
         shift += isupper(letters.at[i]) ? log(1.5) : 0;
+        shift += arm == 1 ? log1p(design->first_effect / 100) : 0;
         draw_run(trial, (struct sd_measured_run){arm, block, design->ordered ? order : 0}, shift);
     }
 }
@@ -133,8 +151,11 @@ static void count_event(struct trial *trial, const struct sd_verdict *verdict)
 {
     const struct design *design = trial->design;
     const struct sd_arm *arm = &verdict->arms.at[SD_CONTROL_ARM + 1];
-    SD_EACH (comparison, &verdict->comparisons)
+    SD_EACH (comparison, &verdict->comparisons) {
         trial->happened |= design->counted == CLAIM && is_claim(design, comparison->result);
+        trial->happened |= design->counted == WORSE && comparison->result == SD_RESULT_WORSE;
+        trial->has_win |= comparison->result == SD_RESULT_BETTER;
+    }
     SD_EACH (check, &arm->guards)
         trial->happened |= design->counted == TRIPPED && check->tripped;
     trial->happened |= design->counted == PASS && arm->passes_gate;
@@ -218,11 +239,18 @@ struct outcome simulate(const struct design *design, int experiments, double alp
         seed = seed * 31 + (unsigned char)*letter;
     gsl_rng_set(random, seed);
     for (int i = 0; i < experiments; i++) {
-        struct trial trial = {
-            design,
-            random,
-            {alpha, design->endless_waves ? 1e-9 : 0, .gate = design->counted == PASS}};
+        struct trial trial = {design,
+                              random,
+                              {alpha, design->endless_waves ? 1e-9 : 0,
+                               .gate = design->counted == PASS, .steady = design->steady}};
+        if (design->real_scores) {
+            SD_EACH (score, design->real_scores)
+                sd_push(&trial.unused_scores, *score);
+            gsl_ran_shuffle(random, trial.unused_scores.at, trial.unused_scores.len,
+                            sizeof(double));
+        }
         add_metrics(&trial);
+        add_prior(&trial);
         if (design->endless_waves) {
             outcome.runs += run_endless_trial(&trial);
         } else {
@@ -230,6 +258,8 @@ struct outcome simulate(const struct design *design, int experiments, double alp
             outcome.runs += (int)trial.all.runs.len;
         }
         outcome.events += trial.happened;
+        outcome.wins += trial.has_win;
+        sd_vec_free(&trial.unused_scores);
         outcome.covered += !trial.missed;
         sd_measurements_free(&trial.all);
     }

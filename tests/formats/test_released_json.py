@@ -21,6 +21,13 @@ CORRECTED = {
         for name in ["score", "median", "mean", "mad", "min", "max", "stdev", "median_se", "points"]
     },
 }
+# Arms of four runs now pool their noise. The first is too noisy for the pool, and keeps its test.
+for rule in ("", " --rule spread"):
+    CORRECTED[f"verdict samples/scenarios/waves.csv{rule}"] = {
+        f".arms[{arm}].{name}"
+        for arm in (1, 2)
+        for name in ["ci_low_pct", "ci_high_pct", "p_value", "detectable_pct"]
+    }
 
 
 def differences(old, new, path=""):

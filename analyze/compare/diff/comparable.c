@@ -11,7 +11,7 @@ static const char *without_maker(const char *name)
     return strncasecmp(name, "NVIDIA ", strlen("NVIDIA ")) == 0 ? name + strlen("NVIDIA ") : name;
 }
 
-static bool differ(const char *a, const char *b)
+bool sd_facts_differ(const char *a, const char *b)
 {
     return a && b && strcasecmp(without_maker(a), without_maker(b)) != 0;
 }
@@ -39,11 +39,11 @@ static char *obstacle_between(const struct sd_summary *base, const struct sd_sum
         return sd_format("%s holds no GPU work", lacks_work(new, base) ? new->path : base->path);
     const char *tests[] = {sd_fact(&base->facts, SD_FACT_BENCHMARK),
                            sd_fact(&new->facts, SD_FACT_BENCHMARK)};
-    if (differ(tests[0], tests[1]))
+    if (sd_facts_differ(tests[0], tests[1]))
         return sd_format("they are different benchmarks (%s and %s)", tests[0], tests[1]);
-    if (differ(gpus[0], gpus[1]))
+    if (sd_facts_differ(gpus[0], gpus[1]))
         return sd_format("they ran on different GPUs (%s and %s)", gpus[0], gpus[1]);
-    if (differ(worlds[0], worlds[1]))
+    if (sd_facts_differ(worlds[0], worlds[1]))
         return sd_format("their world sizes differ (%s and %s)", worlds[0], worlds[1]);
     if (base->gpu.ranks && new->gpu.ranks && base->gpu.ranks != new->gpu.ranks)
         return sd_format("they hold different numbers of ranks (%" PRId64 " and %" PRId64 ")",
@@ -51,12 +51,38 @@ static char *obstacle_between(const struct sd_summary *base, const struct sd_sum
     return NULL;
 }
 
+typedef SD_VEC(const struct sd_summary *) summaries;
+
+/* Whether obstacle_between cannot tell two runs apart. */
+static bool are_alike(const struct sd_summary *a, const struct sd_summary *b)
+{
+    static const char *const facts[] = {SD_FACT_GPU, SD_FACT_WORLD_SIZE, SD_FACT_BENCHMARK,
+                                        SD_FACT_PROFILER};
+    for (size_t i = 0; i < SD_COUNT(facts); i++)
+        if (!sd_same(sd_fact(&a->facts, facts[i]), sd_fact(&b->facts, facts[i])))
+            return false;
+    return a->gpu.ranks == b->gpu.ranks && a->has_trace == b->has_trace &&
+           !a->steps.count == !b->steps.count;
+}
+
+static summaries one_of_each_kind(struct sd_side side)
+{
+    summaries kinds = {0};
+    for (size_t i = 0; i < side.count; i++)
+        if (!kinds.len || !are_alike(*sd_last(&kinds), side.runs[i]))
+            sd_push(&kinds, side.runs[i]);
+    return kinds;
+}
+
 static char *find_obstacle(struct sd_side base, struct sd_side new)
 {
+    summaries before = one_of_each_kind(base), after = one_of_each_kind(new);
     char *obstacle = NULL;
-    for (size_t i = 0; i < base.count && !obstacle; i++)
-        for (size_t j = 0; j < new.count && !obstacle; j++)
-            obstacle = obstacle_between(base.runs[i], new.runs[j]);
+    for (size_t i = 0; i < before.len && !obstacle; i++)
+        for (size_t j = 0; j < after.len && !obstacle; j++)
+            obstacle = obstacle_between(before.at[i], after.at[j]);
+    sd_vec_free(&before);
+    sd_vec_free(&after);
     return obstacle;
 }
 

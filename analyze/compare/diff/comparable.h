@@ -14,6 +14,9 @@ struct sd_comparability {
     SD_VEC(struct sd_difference) differences;
 };
 
+/* Whether two values of a fact are both known and differ in more than spelling. */
+bool sd_facts_differ(const char *a, const char *b);
+
 void sd_check_comparable(struct sd_side base, struct sd_side new, struct sd_comparability *result);
 void sd_comparability_free(struct sd_comparability *comparability);
 

@@ -70,8 +70,11 @@ void sd_gather_sides(const struct sd_verdict *verdict, const struct sd_metric *m
                   &sides[SD_CONTROL]);
 }
 
-static void observe(const struct sd_comparison *comparison, sd_observations *observations)
+static void observe(const struct sd_verdict *verdict, const struct sd_comparison *comparison,
+                    sd_observations *observations)
 {
+    /* A slope through the few controls of other waves would cost a lone run most of its power. */
+    bool uses_order = !verdict->steady || comparison->scores[SD_TREATED].len > 1;
     for (int role = 0; role < SD_ROLES; role++) {
         SD_EACH (score, &comparison->scores[role]) {
             const struct sd_measurement *measured = score->measurement;
@@ -79,8 +82,8 @@ static void observe(const struct sd_comparison *comparison, sd_observations *obs
                     (struct sd_observation){
                         .value = sign_of(comparison) * log(measured->value),
                         .role = (enum sd_role)role,
-                        .wave = score->run->block,
-                        .order = (double)score->run->order,
+                        .wave = sd_wave_of(verdict, score->run),
+                        .order = uses_order ? (double)score->run->order : 0,
                         .own_error = fmax(measured->own_error / measured->value, 0),
                         .rounding = fmax(measured->rounding / measured->value, LEAST_ROUNDING),
                     });
@@ -100,11 +103,12 @@ static double pct_from(const struct sd_run_score *score, const struct baseline *
 }
 
 /* Gives each run its change, and scores the control in the waves that the arm was in. */
-static void relate_to_controls(struct sd_comparison *comparison, size_t wave_limit)
+static void relate_to_controls(const struct sd_verdict *verdict, struct sd_comparison *comparison,
+                               size_t wave_limit)
 {
     struct baseline all = {0}, *waves = sd_alloc(wave_limit, sizeof *waves);
     SD_EACH (score, &comparison->scores[SD_CONTROL]) {
-        struct baseline *wave = &waves[score->run->block];
+        struct baseline *wave = &waves[sd_wave_of(verdict, score->run)];
         if (score->set_aside)
             continue;
         wave->log_sum += log(score->measurement->value);
@@ -113,7 +117,7 @@ static void relate_to_controls(struct sd_comparison *comparison, size_t wave_lim
         all.runs++;
     }
     SD_EACH (score, &comparison->scores[SD_TREATED]) {
-        struct baseline *wave = &waves[score->run->block];
+        struct baseline *wave = &waves[sd_wave_of(verdict, score->run)];
         score->change_pct = pct_from(score, wave->runs > 0 ? wave : &all);
         wave->has_treated |= !score->set_aside;
     }
@@ -125,7 +129,7 @@ static void relate_to_controls(struct sd_comparison *comparison, size_t wave_lim
             continue;
         *band = (struct sd_confidence_interval){fmin(band->low, score->change_pct),
                                                 fmax(band->high, score->change_pct)};
-        if (waves[score->run->block].has_treated)
+        if (waves[sd_wave_of(verdict, score->run)].has_treated)
             sd_push(&met, score->measurement->value);
     }
     if (met.len > 0)
@@ -151,7 +155,7 @@ struct sd_contrast sd_contrast_in(const struct sd_verdict *verdict,
                                   const sd_observations *observations)
 {
     struct sd_contrast contrast = sd_contrast_of(observations);
-    if (verdict->measured->blocks == 0)
+    if (verdict->measured->blocks == 0 || verdict->steady)
         contrast.look = SD_MIN(contrast.runs[SD_CONTROL], contrast.runs[SD_TREATED]);
     return contrast;
 }
@@ -184,12 +188,12 @@ static void estimate(const struct sd_verdict *verdict, struct sd_comparison *com
 {
     struct sd_contrast *contrast = &comparison->contrast;
     sd_observations observations = {0};
-    observe(comparison, &observations);
+    observe(verdict, comparison, &observations);
     fit_without_stalls(verdict, &observations, comparison);
     score_side(&comparison->scores[SD_TREATED], &comparison->score, &comparison->spread_pct);
     score_side(&comparison->scores[SD_CONTROL], &comparison->control_score,
                &comparison->control_spread_pct);
-    relate_to_controls(comparison, sd_wave_limit(&observations));
+    relate_to_controls(verdict, comparison, sd_wave_limit(&observations));
     sd_vec_free(&observations);
 
     /* From here on, a difference is one of the metric itself. */
@@ -198,7 +202,8 @@ static void estimate(const struct sd_verdict *verdict, struct sd_comparison *com
     comparison->control_runs = (int64_t)comparison->scores[SD_CONTROL].len;
     comparison->change_pct = 100 * expm1(contrast->difference) + 0.0;
     comparison->order_effect_pct = 100 * expm1(sign_of(comparison) * contrast->order_effect);
-    comparison->within_waves = verdict->measured->blocks > 1 && contrast->shared_waves > 0;
+    comparison->within_waves =
+        !verdict->steady && verdict->measured->blocks > 1 && contrast->shared_waves > 0;
     comparison->confounded = contrast->shared_waves == 0;
     comparison->has_beats_spread = !isnan(comparison->control_spread_pct);
     comparison->beats_spread =
@@ -241,6 +246,7 @@ static bool compare(struct sd_verdict *verdict, const struct sd_arm *arm,
             sd_vec_free(&comparison.scores[role]);
         return false;
     }
+    comparison.source = metric;
     comparison.cell = metric->cell;
     estimate(verdict, &comparison);
     if (metric->cell)

@@ -109,8 +109,10 @@ static void decide_comparison(const struct sd_verdict *verdict, struct sd_risk r
 {
     const struct sd_contrast *contrast = &comparison->contrast;
     struct sd_inference inference = sd_infer(contrast, risk);
-    comparison->interval_pct.low = pct_of(contrast->difference - inference.half_width);
-    comparison->interval_pct.high = pct_of(contrast->difference + inference.half_width);
+    double below = contrast->skewed_side > 0 ? inference.skewed_half_width : inference.half_width;
+    double above = contrast->skewed_side < 0 ? inference.skewed_half_width : inference.half_width;
+    comparison->interval_pct.low = pct_of(contrast->difference - below);
+    comparison->interval_pct.high = pct_of(contrast->difference + above);
     comparison->p_value = inference.p_value;
     comparison->detectable_pct = pct_of(inference.detectable);
     const struct sd_arm *arm = &verdict->arms.at[comparison->arm];

@@ -68,47 +68,76 @@ static void diff_sides(struct sd_verdict *verdict, const sd_expectations *expect
         sd_vec_free(&lists[role]);
 }
 
-/* Returns one part of a run's step as the diff counts it, or the whole span for SD_PARTS. */
-static double part_ns(const struct sd_summary *run, const struct sd_diff *diff, int part)
+/* A time that the diff splits off. */
+struct slice {
+    int part;            /* SD_PARTS for the whole span */
+    enum sd_cause cause; /* of idle time; SD_CAUSES for all of the part */
+    size_t tests;        /* that share alpha */
+};
+
+/* Returns a run's time in that slice, for a rank and step, as the diff counts it. */
+static double slice_ns(const struct sd_summary *run, const struct sd_diff *diff, struct slice slice)
 {
     const struct sd_gpu_totals *gpu = &run->gpu;
-    double idle = sd_idle_ns(gpu, diff->gaps_a_step);
-    double total = part == SD_PARTS       ? (double)gpu->busy_ns + idle
-                   : part == SD_PART_IDLE ? idle
-                                          : (double)gpu->part_ns[part];
+    double idle = slice.cause == SD_CAUSES ? sd_idle_ns(gpu, diff->gaps_a_step)
+                                           : sd_cause_idle_ns(run, slice.cause, diff->gaps_a_step);
+    double total = slice.part == SD_PARTS       ? (double)gpu->busy_ns + idle
+                   : slice.part == SD_PART_IDLE ? idle
+                                                : (double)gpu->part_ns[slice.part];
     return total * sd_per_rank_step(run, 1);
 }
 
-static struct sd_confidence_interval part_interval(const struct sd_verdict *verdict,
-                                                   const sd_run_numbers sides[SD_ROLES],
-                                                   const struct sd_diff *diff, int part)
+static struct sd_confidence_interval slice_interval(const struct sd_verdict *verdict,
+                                                    const sd_run_numbers sides[SD_ROLES],
+                                                    const struct sd_diff *diff, struct slice slice)
 {
-    int64_t delta_ns = part == SD_PARTS ? diff->span.delta_ns : diff->parts[part].delta_ns;
+    double sums[SD_ROLES] = {0};
     sd_observations observations = {0};
     size_t traced[SD_ROLES] = {0};
     for (int role = 0; role < SD_ROLES; role++) {
         SD_EACH (number, &sides[role]) {
             const struct sd_measured_run *run = &verdict->measured->runs.at[*number];
-            double ns = part_ns(run->summary, diff, part);
+            double ns = slice_ns(run->summary, diff, slice);
             if (isnan(ns))
                 continue;
             traced[role]++;
+            sums[role] += ns;
             sd_push(&observations, (struct sd_observation){.value = ns,
                                                            .role = (enum sd_role)role,
-                                                           .wave = run->block});
+                                                           .wave = sd_wave_of(verdict, run)});
         }
     }
     double half_width = NAN;
+    double delta_ns = slice.cause != SD_CAUSES ? sums[SD_TREATED] / (double)traced[SD_TREATED] -
+                                                     sums[SD_CONTROL] / (double)traced[SD_CONTROL]
+                      : slice.part == SD_PARTS ? (double)diff->span.delta_ns
+                                               : (double)diff->parts[slice.part].delta_ns;
     if (traced[SD_CONTROL] > 0 && traced[SD_TREATED] > 0) {
         struct sd_contrast contrast = sd_contrast_of(&observations);
-        struct sd_risk risk = {.alpha = verdict->alpha, .tests = 1};
+        struct sd_risk risk = {.alpha = verdict->alpha, .tests = slice.tests};
         /* The diff takes plain means, which differ a little where waves are uneven. */
-        half_width =
-            sd_infer(&contrast, risk).half_width + fabs(contrast.difference - (double)delta_ns);
+        half_width = sd_infer(&contrast, risk).half_width + fabs(contrast.difference - delta_ns);
     }
     sd_vec_free(&observations);
-    return (struct sd_confidence_interval){(double)delta_ns - half_width,
-                                           (double)delta_ns + half_width};
+    return (struct sd_confidence_interval){delta_ns - half_width, delta_ns + half_width};
+}
+
+/* The report names the largest cause, so the causes that have any time share alpha. */
+static void explain_idle_time(const struct sd_verdict *verdict,
+                              const sd_run_numbers sides[SD_ROLES], struct sd_arm *arm)
+{
+    size_t tests = 0;
+    for (enum sd_cause cause = 0; cause < SD_CAUSES; cause++) {
+        bool has_time = false;
+        for (int role = 0; role < SD_ROLES; role++)
+            SD_EACH (run, &sides[role])
+                has_time |=
+                    sd_cause_idle_ns(verdict->measured->runs.at[*run].summary, cause, NAN) > 0;
+        tests += has_time;
+    }
+    for (enum sd_cause cause = 0; cause < SD_CAUSES && tests > 0; cause++)
+        arm->cause_intervals_ns[cause] =
+            slice_interval(verdict, sides, arm->diff, (struct slice){SD_PART_IDLE, cause, tests});
 }
 
 void sd_explain_arm(struct sd_verdict *verdict, const sd_expectations *expectations,
@@ -122,12 +151,16 @@ void sd_explain_arm(struct sd_verdict *verdict, const sd_expectations *expectati
     sd_run_numbers sides[SD_ROLES] = {0};
     choose_runs(&all->arms.at[SD_CONTROL_ARM], comparison, SD_CONTROL, &sides[SD_CONTROL]);
     choose_runs(measured, comparison, SD_TREATED, &sides[SD_TREATED]);
-    keep_shared_waves(all, &sides[SD_TREATED], &sides[SD_CONTROL]);
+    if (!verdict->steady)
+        keep_shared_waves(all, &sides[SD_TREATED], &sides[SD_CONTROL]);
     diff_sides(verdict, expectations, arm, sides);
     if (arm->diff->has_gpu) {
-        arm->span_interval_ns = part_interval(verdict, sides, arm->diff, SD_PARTS);
+        arm->span_interval_ns =
+            slice_interval(verdict, sides, arm->diff, (struct slice){SD_PARTS, SD_CAUSES, 1});
         for (int part = 0; part < SD_PARTS; part++)
-            arm->part_intervals_ns[part] = part_interval(verdict, sides, arm->diff, part);
+            arm->part_intervals_ns[part] =
+                slice_interval(verdict, sides, arm->diff, (struct slice){part, SD_CAUSES, 1});
+        explain_idle_time(verdict, sides, arm);
     }
     for (int role = 0; role < SD_ROLES; role++)
         sd_vec_free(&sides[role]);

@@ -25,6 +25,8 @@ void sd_explain_arm(struct sd_verdict *verdict, const sd_expectations *expectati
                     struct sd_arm *arm);
 /* rates.c: adds an arm's rates, with p-values that are not yet adjusted. */
 void sd_compare_rates(const struct sd_verdict *verdict, struct sd_arm *arm);
+/* noise.c: lets the comparisons of arms that are not ruled out share what is known of noise. */
+void sd_share_noise(struct sd_verdict *verdict);
 /* decide.c: shares out alpha, and gives every interval and result. */
 void sd_decide(struct sd_verdict *verdict);
 /* gate.c: says what may be done with an arm that has its result. */
@@ -43,6 +45,12 @@ void sd_add_reason(struct sd_arm *arm, char *clause);
 static inline bool sd_is_ruled_out(const struct sd_arm *arm)
 {
     return arm->result < SD_RESULT_BETTER;
+}
+
+/* The wave within which a run is compared. */
+static inline size_t sd_wave_of(const struct sd_verdict *verdict, const struct sd_measured_run *run)
+{
+    return verdict->steady ? 0 : run->block;
 }
 
 static inline bool sd_is_tested_score(const struct sd_metric *metric)

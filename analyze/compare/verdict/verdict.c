@@ -51,6 +51,8 @@ static void add_arm(struct sd_verdict *verdict, size_t number)
     };
     for (int part = 0; part < SD_PARTS; part++)
         arm->part_intervals_ns[part] = arm->span_interval_ns;
+    for (int cause = 0; cause < SD_CAUSES; cause++)
+        arm->cause_intervals_ns[cause] = arm->span_interval_ns;
     SD_EACH (run, arm->runs > 0 ? &measured->usable : &measured->failed)
         arm->peak_bytes = SD_MAX(arm->peak_bytes, all->runs.at[*run].peak_bytes);
     int64_t control_peak = verdict->arms.at[SD_CONTROL_ARM].peak_bytes;
@@ -80,7 +82,9 @@ void sd_judge(const struct sd_measurements *measured, const struct sd_design *de
         .margin_pct = policy->margin_pct > 0 ? policy->margin_pct : DEFAULT_MARGIN_PCT,
         .rule = policy->rule,
         .gate = policy->gate,
+        .steady = policy->steady,
         .has_cells = sd_names_count(&measured->cells) > 0,
+        .prior_pct = NAN,
         .control_score = NAN,
         .control_spread_pct = NAN,
     };
@@ -93,6 +97,7 @@ void sd_judge(const struct sd_measurements *measured, const struct sd_design *de
         sd_explain_arm(verdict, &policy->expectations, &verdict->arms.at[arm]);
         sd_compare_rates(verdict, &verdict->arms.at[arm]);
     }
+    sd_share_noise(verdict);
     sd_decide(verdict);
     sd_warn_of_design(verdict);
     sd_warn_of_stalls(verdict);

@@ -6,7 +6,7 @@
 #define SD_COMPARE_VERDICT_VERDICT_H
 
 #include "analyze/compare/diff/diff.h"
-#include "analyze/stats/contrast.h"
+#include "analyze/stats/power.h"
 #include "formats/model/measurements.h"
 
 enum sd_rule {
@@ -21,6 +21,7 @@ struct sd_policy {
     enum sd_rule rule;
     sd_expectations expectations;
     bool gate; /* warn of the arms that fail the gate, and settle none before the gate is decided */
+    bool steady; /* the control does not drift, so an arm is compared with all its runs */
 };
 
 /* The first that applies. */
@@ -64,9 +65,10 @@ typedef SD_VEC(struct sd_shown) sd_shown_figures;
 
 /* One arm against the control, in one cell and metric: an entry of the JSON's `arms`. */
 struct sd_comparison {
-    size_t arm;       /* in `sd_verdict.arms` */
-    const char *name; /* the arm's */
-    const char *cell; /* NULL for steps */
+    size_t arm;                     /* in `sd_verdict.arms` */
+    const char *name;               /* the arm's */
+    const struct sd_metric *source; /* NULL if nothing could be compared */
+    const char *cell;               /* NULL for steps */
     const char *metric, *unit;
     bool higher_is_better;
     int64_t runs, control_runs; /* usable ones, with any that were set aside */
@@ -141,6 +143,7 @@ struct sd_arm {
     struct sd_diff *diff;
     /* Around the diff's `delta_ns`, at 1 - alpha each. NAN unless there are runs to tell. */
     struct sd_confidence_interval span_interval_ns, part_intervals_ns[SD_PARTS];
+    struct sd_confidence_interval cause_intervals_ns[SD_CAUSES]; /* at 1 - alpha together */
 };
 
 struct sd_verdict {
@@ -148,20 +151,24 @@ struct sd_verdict {
     struct sd_design design;
     double alpha, margin_pct;
     enum sd_rule rule;
-    bool gate;
-    int64_t tests; /* that share alpha */
+    bool gate, steady;
+    double prior_pct; /* the largest noise from --noise or --history that an interval rests on */
+    int64_t tests;    /* that share alpha */
 
     SD_VEC(struct sd_arm) arms; /* the control first, then the others as they were given */
     SD_VEC(struct sd_comparison) comparisons; /* by arm, then by cell */
 
     bool has_cells;
     double control_score, control_spread_pct; /* NAN where there are cells */
+    struct sd_better_design better_design; /* for the inconclusive arms; zeroed if there is none */
     sd_warnings warnings;
 };
 
 /* The control has a usable run. The measurements must outlive the verdict. */
 void sd_judge(const struct sd_measurements *measured, const struct sd_design *design,
               const struct sd_policy *policy, struct sd_verdict *verdict);
+/* Fills in `better_design`. */
+void sd_suggest_design(struct sd_verdict *verdict);
 void sd_verdict_free(struct sd_verdict *verdict);
 
 /* Whether any arm, comparison or error rate has a result of the set, which has bit 1 << result. */

@@ -219,12 +219,18 @@ static void explain_arm(struct sd_document *document, const struct sd_verdict *v
     if (!diff || (!diff->has_gpu && !diff->comparability.differences.len))
         return;
     struct sd_figure title = sd_interval_title(verdict);
-    const struct sd_sides sides = {verdict->arms.at[0].name, arm->name,  &arm->span_interval_ns,
-                                   arm->part_intervals_ns,   title.text, 3};
+    const struct sd_sides sides = {verdict->arms.at[0].name,
+                                   arm->name,
+                                   &arm->span_interval_ns,
+                                   arm->part_intervals_ns,
+                                   title.text,
+                                   3,
+                                   .cause_intervals = arm->cause_intervals_ns};
     sd_say(document, SD_BLOCK_HEADING, "%s against %s", sides.new, sides.base);
     if (diff->has_gpu) {
         sd_say(document, SD_BLOCK_SENTENCES, "%s", "");
         sd_say_split(document, diff);
+        sd_say_idle_cause(document, diff, &sides);
         sd_say_late_rank(document, diff->new->path, diff->new);
     }
     sd_show_change_sections(document, diff, &sides);
@@ -250,5 +256,6 @@ void sd_verdict_document(struct sd_document *document, const struct sd_verdict *
     sd_show_setups(document, &verdict->measured->setups);
     for (const struct sd_arm *arm = first; arm < end; arm++)
         sd_say_advice(document, verdict, arm);
+    sd_say_better_design(document, &verdict->better_design);
     sd_say_method(document, verdict);
 }

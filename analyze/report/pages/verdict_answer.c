@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/report/pages/verdict.h"
+#include "analyze/report/results.h"
 
 enum sd_tone sd_result_tone(enum sd_result result)
 {
@@ -166,6 +167,43 @@ void sd_say_advice(struct sd_document *document, const struct sd_verdict *verdic
                     sd_percent(detectable).text);
 }
 
+void sd_say_better_design(struct sd_document *document, const struct sd_better_design *design)
+{
+    if (!design->waves)
+        return;
+    sd_say(document, SD_BLOCK_ITEM,
+           "At a noise of %s, finding a gain of %g%% takes --waves %lld with %s in every wave: %s "
+           "runs.",
+           sd_percent(design->noise_pct).text, design->gain_pct, (long long)design->waves,
+           sd_figure("%lld arm%s", (long long)design->arms, sd_plural(design->arms)).text,
+           sd_count((double)design->runs).text);
+    if (design->screen_runs)
+        sd_say_more(document,
+                    "If the arms are settings that can be combined, --screen --waves %lld is "
+                    "cheaper: %s runs.",
+                    (long long)design->confirming_waves,
+                    sd_count((double)design->screen_runs).text);
+}
+
+static void say_assumptions(struct sd_document *document, const struct sd_verdict *verdict)
+{
+    int64_t runs = verdict->measured->history_runs;
+    struct sd_figure noise = sd_percent(verdict->prior_pct);
+    if (!isnan(verdict->prior_pct) && runs)
+        sd_say_more(document, "This verdict rests on --history, whose %s runs differ by %s%s.",
+                    sd_count((double)runs).text, verdict->has_cells ? "up to " : "", noise.text);
+    else if (!isnan(verdict->prior_pct))
+        sd_say_more(document, "This verdict rests on --noise: that runs differ by %s.", noise.text);
+    if (verdict->steady)
+        sd_say_more(document, "It assumes that the control does not drift (--steady), and compares "
+                              "each arm with all its runs.");
+    bool is_pooled = false;
+    SD_EACH (comparison, &verdict->comparisons)
+        is_pooled |= comparison->contrast.sharers > 1 && comparison->runs > 1;
+    if (is_pooled)
+        sd_say_more(document, "Arms of few runs share one estimate of the noise.");
+}
+
 void sd_say_method(struct sd_document *document, const struct sd_verdict *verdict)
 {
     sd_say(document, SD_BLOCK_NOTE, "%s", "");
@@ -177,6 +215,7 @@ void sd_say_method(struct sd_document *document, const struct sd_verdict *verdic
             verdict->measured->is_coarse ? ", since a log rounds too coarsely for a median" : "");
     if (verdict->arms.at[0].runs > 2)
         sd_say_more(document, "An arm shows its median run; changes are those of geometric means.");
+    say_assumptions(document, verdict);
     bool within_waves = false;
     double order_effect = NAN, detectable = NAN;
     SD_EACH (comparison, &verdict->comparisons) {

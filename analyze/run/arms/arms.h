@@ -13,6 +13,9 @@ struct sd_summary_cache {
 
 void sd_summary_cache_free(struct sd_summary_cache *cache);
 
+/* Lists the runs of DIR/RUN as those of `arm`. */
+int sd_experiment_read_arm(struct sd_experiment *experiment, const char *directory, const char *arm,
+                           struct sd_error *err);
 /* Lists the runs of DIR/ARM/RUN. */
 int sd_experiment_read_directory(struct sd_experiment *experiment, const char *path,
                                  struct sd_error *err);

@@ -17,10 +17,10 @@ static int list_runs(const char *directory, sd_strings *paths, struct sd_error *
     return 0;
 }
 
-static int read_arm(struct sd_experiment *experiment, const char *directory, struct sd_error *err)
+int sd_experiment_read_arm(struct sd_experiment *experiment, const char *directory, const char *arm,
+                           struct sd_error *err)
 {
     sd_strings paths = {0};
-    char *arm = sd_path_name(directory);
     int rc = list_runs(directory, &paths, err);
     if (paths.len == 0)
         sd_experiment_add(experiment, arm)->failure = sd_strdup("its directory is empty");
@@ -30,7 +30,6 @@ static int read_arm(struct sd_experiment *experiment, const char *directory, str
         entry->origin = SD_PATH_ORIGIN_FOUND;
     }
     sd_strings_free(&paths);
-    free(arm);
     return rc;
 }
 
@@ -39,9 +38,12 @@ int sd_experiment_read_directory(struct sd_experiment *experiment, const char *p
 {
     sd_strings paths = {0};
     int rc = sd_list_directory(path, &paths, err);
-    for (size_t i = 0; rc == 0 && i < paths.len; i++)
+    for (size_t i = 0; rc == 0 && i < paths.len; i++) {
+        char *arm = sd_path_name(paths.at[i]);
         if (sd_is_directory(paths.at[i]))
-            rc = read_arm(experiment, paths.at[i], err);
+            rc = sd_experiment_read_arm(experiment, paths.at[i], arm, err);
+        free(arm);
+    }
     sd_strings_free(&paths);
     if (rc == 0 && experiment->entries.len == 0)
         return sd_fail(err,

@@ -136,6 +136,7 @@ static struct sd_measured_run run_of(const struct sd_entry *entry, struct sd_sum
         .wave = sd_strdup(entry->wave),
         .node = sd_strdup(entry->node),
         .order = entry->order,
+        .is_rerun = entry->is_rerun,
         .failure = sd_strdup(entry->failure),
         .summary = number != SD_NO_NAME ? cache->summaries.at[number] : NULL,
         .cached = number != SD_NO_NAME,

@@ -79,10 +79,19 @@ static int add_units_to_names(struct sd_table *table, struct sd_error *err)
 int sd_table_open(struct sd_table *table, struct sd_input *input, sd_is_key_column *is_key,
                   struct sd_error *err)
 {
+    struct sd_table_layout layout;
+    if (sd_table_find(sd_input_head(input), is_key, &layout))
+        return sd_table_open_as(table, input, &layout, err);
+    *table = (struct sd_table){0};
+    return sd_fail(err, "not a table: no line names two or more columns%s",
+                   sd_hint_for_nuls(sd_input_head(input)));
+}
+
+int sd_table_open_as(struct sd_table *table, struct sd_input *input,
+                     const struct sd_table_layout *layout, struct sd_error *err)
+{
     *table = (struct sd_table){.lines = sd_lines_open(input)};
-    if (!sd_table_find(sd_input_head(input), is_key, &table->layout))
-        return sd_fail(err, "not a table: no line names two or more columns%s",
-                       sd_hint_for_nuls(sd_input_head(input)));
+    table->layout = *layout;
     while (sd_lines_number(table->lines) < table->layout.header_line) {
         int rc = sd_lines_next(table->lines, &table->text, err);
         if (rc <= 0)

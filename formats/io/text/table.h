@@ -52,10 +52,15 @@ struct sd_slice sd_unit_in_cell(struct sd_slice cell);
 
 /* Finds the header in the head of an input, as sd_input_head gives it. False if there is none. */
 bool sd_table_find(struct sd_slice head, sd_is_key_column *is_key, struct sd_table_layout *layout);
+/* Likewise for a single column of numbers under its name. */
+bool sd_table_find_column(struct sd_slice head, struct sd_table_layout *layout);
 
 /* Reads up to the header. Close the table whatever the result. */
 int sd_table_open(struct sd_table *table, struct sd_input *input, sd_is_key_column *is_key,
                   struct sd_error *err);
+/* Likewise, for a layout that has been found already. */
+int sd_table_open_as(struct sd_table *table, struct sd_input *input,
+                     const struct sd_table_layout *layout, struct sd_error *err);
 /*
  * 1 and the next row, 0 at the end, or -1. Passes over empty rows, comments (#), rules (---) and
  * repeats of the header. What to do with a row of another width is up to the caller.

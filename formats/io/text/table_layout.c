@@ -157,3 +157,30 @@ bool sd_table_find(struct sd_slice head, sd_is_key_column *is_key, struct sd_tab
     *layout = best.layout;
     return layout->header_line > 0;
 }
+
+bool sd_table_find_column(struct sd_slice head, struct sd_table_layout *layout)
+{
+    struct sd_text text = sd_head_text(head);
+    struct search search = {{text.at, text.len}};
+    struct candidate column = {.layout.separator = '\t', .width = 1};
+    struct sd_slice rest = search.text, body = {text.at, 0}, line;
+    for (int64_t number = 1; number <= TITLE_LINES && sd_take_line(&rest, &line); number++) {
+        size_t filled = look_at(&search, line, '\t').filled;
+        if (filled == 0 || sd_row_is_filler(&search.cells))
+            continue;
+        if (is_quantity(search.cells.at[0]) ||
+            (column.layout.header_line && sd_same_name(search.cells.at[0], "failed")))
+            break;
+        bool is_name =
+            filled == 1 && !memchr(line.at, ',', line.len) && !memchr(line.at, ';', line.len);
+        column.layout.header_line = is_name ? number : 0;
+        body = rest;
+    }
+    sample_rows(&search, body, &column);
+    sd_vec_free(&search.cells);
+    free(search.unquoted.at);
+    free(text.at);
+    *layout = column.layout;
+    return layout->header_line > 0 && layout->numeric_rows > 0 &&
+           layout->fitting_rows == layout->rows;
+}
