@@ -32,11 +32,11 @@ static struct sd_kernel_name split_qualified(const char *start)
 static const char *past_template_arguments(const char *at)
 {
     int angles = 0, parentheses = 0;
-    do {
+    for (bool is_open = true; is_open && *at; is_open = angles > 0, at++) {
         parentheses += (*at == '(') - (*at == ')');
         if (parentheses == 0 && !(angles > 0 && at[-1] == ')' && at[1] && strchr("(=", at[1])))
             angles += (*at == '<') - (*at == '>');
-    } while (*at && (at++, angles > 0));
+    }
     return at;
 }
 

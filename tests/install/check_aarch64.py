@@ -10,12 +10,14 @@ from support import BUILD, SAMPLES, report
 
 [BUNDLE] = BUILD.glob("bundle/stepdiff-*-aarch64")
 QEMU = ["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu"]
-# A bundle leaves zlib to the system.
-ZLIB = ["-E", f"LD_LIBRARY_PATH={BUILD}/aarch64/sysroot/lib/aarch64-linux-gnu"]
+SYSROOT = BUILD / "aarch64" / "sysroot"
+# A bundle leaves zlib and iconv's modules to the system.
+QEMU += ["-E", f"LD_LIBRARY_PATH={SYSROOT}/lib/aarch64-linux-gnu"]
+QEMU += ["-E", f"GCONV_PATH={SYSROOT}/usr/lib/aarch64-linux-gnu/gconv"]
 
 
 def emulated(*arguments):
-    command = [*QEMU, *ZLIB, BUNDLE / "bin" / "stepdiff", *arguments, "--format=json"]
+    command = [*QEMU, BUNDLE / "bin" / "stepdiff", *arguments, "--format=json"]
     return json.loads(subprocess.check_output(command))
 
 

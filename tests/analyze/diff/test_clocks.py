@@ -64,7 +64,8 @@ def test_the_logs_of_several_hosts_are_pooled(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "clocks, warns", [((1700, 1715, 1730), True), ((1980, 1965, 1965), False), ((1500, 1980, 1980), False)]
+    "clocks, warns",
+    [((1700, 1715, 1730), True), ((1980, 1965, 1965), False), ((1500, 1980, 1980), False)],
 )
 def test_a_verdict_warns_when_an_arm_always_ran_at_other_clocks(tmp_path, clocks, warns):
     for number, mhz in enumerate(clocks):
