@@ -30,8 +30,8 @@ static bool repeats_secret(const char *line, char *const *words, bool are_argume
 
 static bool names_error(const char *line)
 {
-    static const char *const marks[] = {"error:", "exception:", "fatal", "out of memory",
-                                        "cannot run", ": not found"};
+    static const char *const marks[] = {"error:",        "exception:", "fatal",
+                                        "out of memory", "cannot run", ": not found"};
     for (size_t i = 0; i < SD_COUNT(marks); i++)
         if (strcasestr(line, marks[i]))
             return true;
