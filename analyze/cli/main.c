@@ -6,7 +6,7 @@
 /* In the order of the help. Each command is the file of its name. */
 /* clang-format off */
 #define COMMANDS(ROW) \
-    ROW(record) ROW(env) ROW(summary) ROW(diff) ROW(verdict) ROW(sweep) ROW(bisect) ROW(export) \
+    ROW(record) ROW(env) ROW(summary) ROW(diff) ROW(verdict) ROW(sweep) ROW(bisect) ROW(trend) ROW(export) \
     ROW(digest) ROW(doctor) ROW(sweep_run)
 /* clang-format on */
 

@@ -8,10 +8,13 @@
 #include "analyze/cli/verdict.h"
 #include "analyze/experiment/attempt.h"
 #include "analyze/experiment/commits.h"
+#include "analyze/experiment/grid.h"
 #include "analyze/experiment/history.h"
 #include "analyze/experiment/opening.h"
+#include "analyze/experiment/outlook.h"
 #include "analyze/experiment/preflight.h"
 #include "analyze/experiment/progress.h"
+#include "analyze/experiment/screen.h"
 #include "analyze/experiment/sweep.h"
 #include "formats/base/files.h"
 
@@ -26,6 +29,11 @@ static void say_how_to_resume(int number)
 /* The budget can end a sweep before the wave that an arm is pinned to. The verdict cannot know. */
 static bool gate_misses_an_arm(const struct sd_plan *plan, struct sd_verdict *verdict)
 {
+    if (plan->screen) {
+        if (plan->criteria.policy.gate && !verdict->arms.len)
+            sd_warn(&verdict->warnings, "gate-failed", "the screen kept nothing to pass the gate");
+        return plan->criteria.policy.gate && !verdict->arms.len;
+    }
     bool misses = false;
     SD_EACH (planned, &plan->arms) {
         bool is_covered = !plan->criteria.policy.gate || planned->parts.len;
@@ -48,7 +56,7 @@ static int carry_out(struct sd_sweep_request *request, struct sd_ledger *ledger,
     if (rc == 0) {
         sd_print_warnings(&sweep.evaluation.verdict.warnings);
         sd_tell("%s", "");
-        rc = sd_report_verdict(&sweep.evaluation.verdict, &request->to, err);
+        rc = sd_sweep_report(&sweep, &request->to, err);
     }
     if (rc == 0)
         rc = is_incomplete || sd_verdict_status(&sweep.evaluation.verdict, request->fail_on);
@@ -61,17 +69,18 @@ int sd_begin_request(struct sd_sweep_request *request, struct sd_ledger *ledger,
 {
     struct sd_plan *plan = &request->plan;
     *ledger = (struct sd_ledger){0};
-    if (sd_destination_check(&request->to, err) < 0 || sd_plan_check(plan, err) < 0 ||
-        sd_learn_noise(&plan->criteria, err) < 0 || sd_resolve_commits(plan, err) < 0 ||
+    if (sd_destination_check(&request->to, err) < 0 || sd_screen_check(plan, err) < 0 ||
+        sd_plan_check(plan, err) < 0 || sd_learn_noise(&plan->criteria, err) < 0 ||
+        sd_resolve_commits(plan, err) < 0 ||
         (!request->dry_run &&
          (sd_plan_check_program(plan, err) < 0 || sd_sweep_lock(plan->directory, err) < 0)))
         return -1;
-    sd_warnings warnings = {0};
-    sd_plan_lint(plan, &warnings);
-    int rc = sd_sweep_open(plan, ledger, &warnings, err);
+    sd_plan_lint(plan, &plan->warnings);
+    if (!plan->is_bisection)
+        sd_warn_of_weak_design(plan, &plan->warnings);
+    int rc = sd_sweep_open(plan, ledger, &plan->warnings, err);
     if (rc == 0)
-        sd_print_warnings(&warnings);
-    sd_warnings_free(&warnings);
+        sd_print_warnings(&plan->warnings);
     if (signal(SIGINT, SIG_IGN) != SIG_IGN)
         signal(SIGINT, say_how_to_resume);
     return rc;
@@ -82,7 +91,7 @@ static int sweep(struct sd_sweep_request *request, struct sd_error *err)
     struct sd_ledger ledger;
     int rc = sd_begin_request(request, &ledger, err);
     if (rc == 0)
-        rc = request->dry_run ? sd_print_schedule(&request->plan, &ledger, err)
+        rc = request->dry_run ? sd_report_dry_run(&request->plan, &ledger, &request->to, err)
                               : carry_out(request, &ledger, err);
     sd_ledger_free(&ledger);
     return rc;
@@ -113,6 +122,8 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
         sd_strings_free(&plan->command);
     for (; command && *command; command++)
         sd_push(&plan->command, sd_strdup(*command));
+    if (rc == 0)
+        rc = sd_expand_grids(plan, err);
     const char *lack = !plan->directory     ? "-o must name the sweep's directory"
                        : plan->arms.len < 2 ? "name at least one arm"
                        : !plan->command.len ? "no command to run"

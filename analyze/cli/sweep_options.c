@@ -161,8 +161,13 @@ const struct sd_option sd_sweep_options[] = {
      AT(plan.budget_s)},
     {"stack", 0, NULL, "combine the winners, and confirm that on fresh runs", sd_take_flag,
      AT(plan.stack)},
+    {"screen", 0, NULL, "try many arms at once, and judge only the stack of the promising ones",
+     sd_take_flag, AT(plan.screen)},
+    {"grid", 0, "VAR=A,B,C", "an arm for each value; several grids multiply", sd_take_list,
+     AT(plan.grids)},
     {"seed", 0, "N", "decides the order of the arms", take_seed, AT(plan.seed)},
-    {"dry-run", 'n', NULL, "print the schedule, and run nothing", sd_take_flag, AT(dry_run)},
+    {"dry-run", 'n', NULL, "print the schedule and what it can detect, and run nothing",
+     sd_take_flag, AT(dry_run)},
     {0},
 };
 

@@ -114,6 +114,7 @@ int sd_evaluate(const struct sd_experiment *experiment, const struct sd_criteria
     struct sd_measurements *all = &evaluation->measurements;
     const struct sd_scoring *scoring = &criteria->scoring;
     sd_warn_all(&all->warnings, NULL, &experiment->warnings);
+    sd_screen_add_all(&all->screen, &experiment->screen);
     sd_setups_add_all(&all->setups, &experiment->setups);
     if (list_arms(experiment, criteria, all, err) < 0)
         return fail_in_source(experiment, err);

@@ -4,7 +4,6 @@
 
 #include "analyze/experiment/criteria.h"
 #include "formats/base/files.h"
-#include "formats/store/sweep/ledger.h"
 
 bool sd_is_sweep_directory(const char *path)
 {
@@ -31,7 +30,11 @@ static void list_wave(const struct sd_ledger *ledger, int64_t number, bool score
                     run->arm, (long long)number);
         if (!run->finished)
             continue;
-        struct sd_entry *entry = sd_experiment_add(experiment, run->arm);
+        bool is_screen = wave->purpose == SD_WAVE_SCREENS;
+        struct sd_entry *entry =
+            sd_experiment_add(experiment, is_screen ? SD_CONTROL_NAME : run->arm);
+        entry->label = sd_strdup(is_screen ? run->arm : NULL);
+        entry->is_rerun = wave->purpose == SD_WAVE_RERUNS;
         entry->wave = sd_format("%lld", (long long)number);
         entry->order = sd_wave_is_concurrent(wave) ? 0 : run - wave->runs.at + 1;
         entry->node = sd_strdup(run->outcome.node);
@@ -43,6 +46,35 @@ static void list_wave(const struct sd_ledger *ledger, int64_t number, bool score
             entry->path =
                 sd_store_run_path(sd_ledger_store(ledger), (struct sd_run_name){run->arm, number});
     }
+}
+
+static void list_waves(const struct sd_ledger *ledger, const char *metric, bool of_screen,
+                       struct sd_experiment *experiment)
+{
+    bool scores_wall = sd_is_wall_metric(metric);
+    if (scores_wall) {
+        experiment->metric = sd_strdup("wall");
+        experiment->unit = "s";
+        experiment->direction = SD_LOWER_IS_BETTER;
+    }
+    for (size_t i = 0; i < ledger->waves.len; i++)
+        if ((ledger->waves.at[i].purpose == SD_WAVE_SCREENS) == of_screen)
+            list_wave(ledger, (int64_t)i + 1, scores_wall, experiment);
+}
+
+void sd_list_screen(const struct sd_ledger *ledger, const char *metric,
+                    struct sd_experiment *experiment)
+{
+    list_waves(ledger, metric, true, experiment);
+}
+
+static const char *why_empty(const struct sd_ledger *ledger)
+{
+    if (!ledger->screen.len)
+        return "no run of this sweep has finished yet";
+    return ledger->is_screened && !sd_ledger_arm(ledger, SD_STACK_NAME)
+               ? "its screen kept no setting, so there is no arm to judge; see its report.md"
+               : "its screen has no stack to judge yet";
 }
 
 /* Concurrent runs should overlap in time, and runs that take turns should share their nodes. */
@@ -85,6 +117,8 @@ static void warn_of_design(const struct sd_ledger *ledger, sd_warnings *warnings
 
 static int64_t count_planned_arms(const struct sd_ledger *ledger)
 {
+    if (ledger->screen.len)
+        return 1;
     bool has_stack = false;
     SD_EACH (arm, &ledger->arms)
         has_stack |= arm->parts.len > 0;
@@ -97,20 +131,16 @@ int sd_sweep_list(const char *path, struct sd_experiment *experiment, struct sd_
     struct sd_ledger ledger;
     int rc = sd_ledger_load(&ledger, path, err);
     const char *metric = criteria->reading.metric;
-    bool scores_wall =
-        sd_is_wall_metric(metric ? metric : sd_get_string(ledger.criteria, "metric"));
-    if (scores_wall) {
-        experiment->metric = sd_strdup("wall");
-        experiment->unit = "s";
-        experiment->direction = SD_LOWER_IS_BETTER;
-    }
-    for (size_t i = 0; i < ledger.waves.len && rc == 0; i++)
-        list_wave(&ledger, (int64_t)i + 1, scores_wall, experiment);
+    if (rc == 0)
+        list_waves(&ledger, metric ? metric : sd_get_string(ledger.criteria, "metric"), false,
+                   experiment);
     if (rc == 0 && !experiment->entries.len)
-        rc = sd_fail(err, "%s: no run of this sweep has finished yet", path);
+        rc = sd_fail(err, "%s: %s", path, why_empty(&ledger));
     if (rc == 0) {
         experiment->default_control = sd_strdup(SD_CONTROL_NAME);
         experiment->design = (struct sd_design){ledger.sequential, count_planned_arms(&ledger)};
+        sd_screen_add_all(&experiment->screen, &ledger.screen);
+        sd_warn_of_screen(&ledger.screen, &experiment->warnings);
         sd_setups_add_all(&experiment->setups, &ledger.setups);
         sd_warn_all(&experiment->warnings, NULL, &ledger.warnings);
         warn_of_design(&ledger, &experiment->warnings);

@@ -3,6 +3,7 @@
 #define SD_EXPERIMENT_LISTING_H
 
 #include "analyze/experiment/evaluation.h"
+#include "formats/store/sweep/ledger.h"
 
 bool sd_is_sweep_directory(const char *path);
 /* Whether --metric asks for the time of the whole command. No log is read then. */
@@ -15,5 +16,8 @@ bool sd_is_wall_metric(const char *metric);
  */
 int sd_sweep_list(const char *path, struct sd_experiment *experiment, struct sd_criteria *criteria,
                   struct sd_error *err);
+/* Lists the finished runs of a screen as the control's, each with its own arm as its label. */
+void sd_list_screen(const struct sd_ledger *ledger, const char *metric,
+                    struct sd_experiment *experiment);
 
 #endif

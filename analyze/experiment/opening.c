@@ -9,6 +9,7 @@
 #include "analyze/experiment/fingerprint.h"
 #include "analyze/experiment/listing.h"
 #include "analyze/experiment/preflight.h"
+#include "analyze/experiment/screen.h"
 #include "formats/base/files.h"
 #include "formats/io/shell.h"
 #include "formats/wire/kept_settings.h"
@@ -128,7 +129,8 @@ int sd_sweep_update_arm(struct sd_ledger *ledger, const struct sd_planned_arm *a
             !sd_wave_find(&ledger->waves.at[*wave - 1], arm->name))
             return sd_fail(err, "%s cannot join wave %lld, which has begun; the next is wave %zu",
                            arm->name, (long long)*wave, ledger->waves.len + 1);
-    update_setup(ledger, arm, &arm->changes, &arm->arguments);
+    if (!ledger->screen.len || !sd_starts_with(arm->name, SD_SCREEN_PREFIX))
+        update_setup(ledger, arm, &arm->changes, &arm->arguments);
     return update_fingerprint(&known->fingerprint, sd_fingerprint_of_arm(arm),
                               has_begun(ledger, arm->name), arm->name,
                               "give the changed arm a new name", err);
@@ -164,9 +166,10 @@ int sd_sweep_add_stack(struct sd_plan *plan, struct sd_ledger *ledger, const cha
 
 static int restore_stacks(struct sd_plan *plan, struct sd_ledger *ledger, struct sd_error *err)
 {
-    for (size_t i = 0; i < ledger->arms.len && plan->stack; i++) {
+    for (size_t i = 0; i < ledger->arms.len && (plan->stack || plan->screen); i++) {
         const struct sd_known_arm *known = &ledger->arms.at[i];
-        bool is_whole = known->parts.len > 0;
+        bool is_whole =
+            known->parts.len > 0 || (plan->screen && sd_starts_with(known->name, SD_SCREEN_PREFIX));
         SD_EACH (part, &known->parts)
             is_whole &= sd_plan_arm(plan, *part) != NULL;
         if (is_whole && sd_sweep_add_stack(plan, ledger, known->name, &known->parts, err) < 0)
@@ -299,7 +302,7 @@ int sd_sweep_open(struct sd_plan *plan, struct sd_ledger *ledger, sd_warnings *w
         return -1;
     }
     if (check_directory(plan->directory, err) < 0 || check_kind(plan, ledger, err) < 0 ||
-        update_job(plan, ledger, warnings, err) < 0)
+        sd_screen_open(plan, ledger, err) < 0 || update_job(plan, ledger, warnings, err) < 0)
         return -1;
     for (size_t i = 1; i < plan->arms.len; i++)
         if (sd_sweep_update_arm(ledger, &plan->arms.at[i], err) < 0)

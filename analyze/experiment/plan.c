@@ -31,6 +31,8 @@ void sd_plan_free(struct sd_plan *plan)
     sd_strings_free(&plan->server);
     sd_strings_free(&plan->ready);
     sd_strings_free(&plan->build);
+    sd_strings_free(&plan->grids);
+    sd_warnings_free(&plan->warnings);
     sd_criteria_free(&plan->criteria);
 }
 
@@ -68,6 +70,16 @@ bool sd_arm_is_pinned_to(const struct sd_planned_arm *arm, int64_t wave)
         if (*pinned == wave)
             return true;
     return false;
+}
+
+bool sd_arms_clash(const struct sd_planned_arm *a, const struct sd_planned_arm *b)
+{
+    SD_EACH (one, &a->changes)
+        SD_EACH (other, &b->changes)
+            if (sd_same(one->name, other->name) && !(one->extends && other->extends) &&
+                !sd_same(one->value, other->value))
+                return true;
+    return a->commit && b->commit && !sd_same(a->commit, b->commit);
 }
 
 bool sd_plan_is_sequential(const struct sd_plan *plan)

@@ -26,7 +26,8 @@ struct sd_plan {
     int64_t waves, max_waves; /* 0 if not given, as are the times */
     double budget_s, timeout_s;
     int64_t seed; /* -1 if not given */
-    bool stack;
+    bool stack, screen;
+    sd_strings grids; /* as typed: VAR=A,B,C */
 
     bool no_trace, no_memsets;
     const char *trace_steps;
@@ -39,6 +40,7 @@ struct sd_plan {
     bool is_bisection;
 
     struct sd_criteria criteria;
+    sd_warnings warnings; /* of what was found before any run */
 };
 
 /* Makes a plan with the control alone. */
@@ -50,6 +52,8 @@ struct sd_planned_arm *sd_plan_add_arm(struct sd_plan *plan, const char *name,
                                        struct sd_error *err);
 struct sd_planned_arm *sd_plan_arm(const struct sd_plan *plan, const char *name);
 bool sd_arm_is_pinned_to(const struct sd_planned_arm *arm, int64_t wave);
+/* Whether they give a variable different values, or have different commits. */
+bool sd_arms_clash(const struct sd_planned_arm *a, const struct sd_planned_arm *b);
 
 /* Whether results decide how many waves there will be. */
 bool sd_plan_is_sequential(const struct sd_plan *plan);

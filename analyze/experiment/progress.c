@@ -4,11 +4,6 @@
 #include <stdio.h>
 
 #include "analyze/report/figure.h"
-#include "analyze/report/report.h"
-
-enum {
-    MOST_PRINTED_WAVES = 100
-};
 
 void sd_tell(const char *format, ...)
 {
@@ -47,7 +42,9 @@ void sd_tell_of_run(const struct sd_plan *plan, struct sd_ledger *ledger,
     else
         sd_tell("wave %lld: %s took %s%s", (long long)wave, entry->arm,
                 roughly(entry->outcome.seconds).text,
-                runs && !plan->is_bisection ? outlook.text : "");
+                runs && !plan->is_bisection && ledger->waves.at[wave - 1].purpose != SD_WAVE_SCREENS
+                    ? outlook.text
+                    : "");
     free(path);
 }
 
@@ -74,41 +71,4 @@ void sd_tell_of_doubted(const struct sd_verdict *verdict)
             sd_tell("%s is better, but is not stacked: %s", arm->name,
                     arm->reason ? arm->reason : "a guard has not cleared it");
     }
-}
-
-static void list_waves(struct sd_document *document, const struct sd_ledger *ledger)
-{
-    struct sd_grid *grid = sd_add_grid(document, ">wave|order|finished");
-    SD_EACH (wave, &ledger->waves) {
-        struct sd_text order = {0};
-        size_t finished = 0;
-        SD_EACH (entry, &wave->runs) {
-            sd_text_printf(&order, "%s%s", order.len ? " " : "", entry->arm);
-            finished += entry->finished;
-        }
-        sd_putf(grid, "%td", wave - ledger->waves.at + 1);
-        sd_put(grid, order.at);
-        sd_put(grid, finished ? sd_figure("%zu of %zu", finished, wave->runs.len).text : "");
-        free(order.at);
-    }
-}
-
-int sd_print_schedule(const struct sd_plan *plan, struct sd_ledger *ledger, struct sd_error *err)
-{
-    for (int i = 0; i < MOST_PRINTED_WAVES && sd_schedule_wave(plan, ledger, NULL); i++)
-        continue;
-    struct sd_document document = {0};
-    struct sd_grid *grid = sd_add_grid(&document, "arm|runs with");
-    sd_put(grid, SD_CONTROL_NAME);
-    sd_put(grid, ledger->command.text);
-    SD_EACH (arm, &ledger->arms) {
-        sd_put(grid, arm->name);
-        sd_put(grid, *arm->fingerprint.text ? arm->fingerprint.text : "(no change)");
-    }
-    list_waves(&document, ledger);
-    sd_say(&document, SD_BLOCK_NOTE, "The order comes from --seed %lld.%s%s",
-           (long long)ledger->seed,
-           sd_plan_is_sequential(plan) ? " An arm leaves as soon as it is decided." : "",
-           plan->stack ? " The winners are then stacked, and run again." : "");
-    return sd_report_write(&(struct sd_report){NULL, &document}, &(struct sd_destination){0}, err);
 }

@@ -1,4 +1,4 @@
-/* A sweep's progress lines, and the schedule that --dry-run prints. */
+/* A sweep's progress lines. */
 #ifndef SD_EXPERIMENT_PROGRESS_H
 #define SD_EXPERIMENT_PROGRESS_H
 
@@ -12,8 +12,5 @@ void sd_tell_of_run(const struct sd_plan *plan, struct sd_ledger *ledger,
 void sd_tell_of_verdict(const struct sd_verdict *verdict, int64_t wave);
 /* Names the better arms that a guard keeps out of the stack. */
 void sd_tell_of_doubted(const struct sd_verdict *verdict);
-
-/* Prints the arms and every wave that could come. It adds those waves to the ledger in memory. */
-int sd_print_schedule(const struct sd_plan *plan, struct sd_ledger *ledger, struct sd_error *err);
 
 #endif

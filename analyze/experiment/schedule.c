@@ -3,7 +3,6 @@
 #include <math.h>
 
 enum {
-    USUAL_MOST_WAVES = 20,
     /* One crash may be bad luck. */
     TRIES_OF_A_FAILING_ARM = 2,
 };
@@ -27,23 +26,28 @@ static bool is_decided(const struct sd_verdict *verdict, const char *name)
     return false;
 }
 
+int64_t sd_most_waves(const struct sd_plan *plan)
+{
+    return plan->waves          ? plan->waves
+           : plan->max_waves    ? plan->max_waves
+           : plan->budget_s > 0 ? SD_MOST_WAVES
+                                : SD_USUAL_MOST_WAVES;
+}
+
 static bool runs_next(const struct sd_plan *plan, const struct sd_ledger *ledger,
                       const struct sd_planned_arm *arm, const struct sd_verdict *verdict)
 {
+    if (plan->screen && !sd_same(arm->name, SD_STACK_NAME))
+        return false;
     if (arm->waves.len)
         return sd_arm_is_pinned_to(arm, (int64_t)ledger->waves.len + 1);
-    int64_t done = waves_of(ledger, arm->name);
-    if (plan->waves)
-        return done < plan->waves;
-    int64_t most = plan->max_waves      ? plan->max_waves
-                   : plan->budget_s > 0 ? SD_MOST_WAVES
-                                        : USUAL_MOST_WAVES;
-    return done < most && !is_decided(verdict, arm->name);
+    return waves_of(ledger, arm->name) < sd_most_waves(plan) &&
+           (plan->waves || !is_decided(verdict, arm->name));
 }
 
 static int64_t least_waves(const struct sd_plan *plan)
 {
-    int64_t last = plan->waves;
+    int64_t last = plan->screen ? 0 : plan->waves;
     SD_EACH (arm, &plan->arms)
         SD_EACH (wave, &arm->waves)
             last = SD_MAX(last, *wave);
@@ -119,6 +123,48 @@ void sd_place_wave(const struct sd_plan *plan, struct sd_ledger *ledger, int64_t
     }
 }
 
+static struct sd_wave *append_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
+                                   keyed_arms *arms)
+{
+    sd_sort(arms, by_key);
+    size_t row = count_waves_with(ledger, arms);
+    struct sd_wave *wave = sd_append(&ledger->waves);
+    for (size_t place = 0; place < arms->len; place++)
+        sd_append(&wave->runs)->arm = sd_strdup(arms->at[arm_at(arms->len, row, place)].name);
+    sd_place_wave(plan, ledger, (int64_t)ledger->waves.len);
+    return wave;
+}
+
+struct sd_wave *sd_add_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
+                            const sd_strings *names)
+{
+    keyed_arms arms = {0};
+    SD_EACH (name, names)
+        sd_push(&arms, with_random_key(ledger->seed, *name));
+    struct sd_wave *wave = append_wave(plan, ledger, &arms);
+    sd_vec_free(&arms);
+    return wave;
+}
+
+bool sd_schedule_reruns(const struct sd_plan *plan, struct sd_ledger *ledger,
+                        const struct sd_verdict *verdict)
+{
+    if (plan->waves || !verdict || verdict->rule != SD_RULE_INTERVAL ||
+        ledger->waves.len >= SD_MOST_WAVES)
+        return false;
+    sd_strings names = {0};
+    sd_push(&names, sd_strdup(SD_CONTROL_NAME));
+    SD_EACH (arm, &verdict->arms)
+        if (arm->results[SD_RESULT_WORSE] > 0 && sd_plan_arm(plan, arm->name) &&
+            waves_of(ledger, arm->name) == 1)
+            sd_push(&names, sd_strdup(arm->name));
+    bool is_needed = names.len > 1;
+    if (is_needed)
+        sd_add_wave(plan, ledger, &names)->purpose = SD_WAVE_RERUNS;
+    sd_strings_free(&names);
+    return is_needed;
+}
+
 bool sd_schedule_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
                       const struct sd_verdict *verdict)
 {
@@ -128,14 +174,8 @@ bool sd_schedule_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
             sd_push(&arms, with_random_key(ledger->seed, arm->name));
     bool is_needed = ledger->waves.len < SD_MOST_WAVES &&
                      (arms.len > 1 || (int64_t)ledger->waves.len < least_waves(plan));
-    if (is_needed) {
-        sd_sort(&arms, by_key);
-        size_t row = count_waves_with(ledger, &arms);
-        struct sd_wave *wave = sd_append(&ledger->waves);
-        for (size_t place = 0; place < arms.len; place++)
-            sd_append(&wave->runs)->arm = sd_strdup(arms.at[arm_at(arms.len, row, place)].name);
-        sd_place_wave(plan, ledger, (int64_t)ledger->waves.len);
-    }
+    if (is_needed)
+        append_wave(plan, ledger, &arms);
     sd_vec_free(&arms);
     return is_needed;
 }
@@ -183,16 +223,9 @@ double sd_seconds_spent(const struct sd_ledger *ledger)
 static bool clashes(const struct sd_plan *plan, const sd_strings *chosen,
                     const struct sd_planned_arm *arm)
 {
-    SD_EACH (name, chosen) {
-        const char *commit = sd_plan_arm(plan, *name)->commit;
-        if (commit && arm->commit && !sd_same(commit, arm->commit))
+    SD_EACH (name, chosen)
+        if (sd_arms_clash(sd_plan_arm(plan, *name), arm))
             return true;
-        SD_EACH (taken, &sd_plan_arm(plan, *name)->changes)
-            SD_EACH (change, &arm->changes)
-                if (sd_same(taken->name, change->name) && !(taken->extends && change->extends) &&
-                    !sd_same(taken->value, change->value))
-                    return true;
-    }
     return false;
 }
 

@@ -5,6 +5,20 @@
 #include "analyze/compare/verdict/verdict.h"
 #include "analyze/experiment/plan.h"
 
+enum {
+    SD_USUAL_MOST_WAVES = 20
+};
+
+/* How often an arm that is not pinned to its waves may run. */
+int64_t sd_most_waves(const struct sd_plan *plan);
+
+/* Appends a wave of those arms, in an order that follows from the seed. */
+struct sd_wave *sd_add_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
+                            const sd_strings *names);
+/* Appends a wave for the arms that seem worse on one run, if there are any and --waves allows it.
+ */
+bool sd_schedule_reruns(const struct sd_plan *plan, struct sd_ledger *ledger,
+                        const struct sd_verdict *verdict);
 /* Appends a wave to the ledger, unless all is done. Without a verdict, no arm counts as decided. */
 bool sd_schedule_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
                       const struct sd_verdict *verdict);

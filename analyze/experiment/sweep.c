@@ -5,10 +5,15 @@
 #include "analyze/experiment/opening.h"
 #include "analyze/experiment/progress.h"
 #include "analyze/experiment/resuming.h"
+#include "analyze/experiment/screen.h"
+#include "analyze/experiment/supervise.h"
 #include "analyze/experiment/wave.h"
-#include "analyze/report/report.h"
+#include "analyze/report/screen.h"
 #include "formats/base/files.h"
 #include "formats/io/shell.h"
+
+/* A verdict that no decision waits for, and that is this slow, takes at most this share of time. */
+static const double SLOW_JUDGING_S = 0.02, JUDGING_SHARE = 0.1;
 
 enum {
     /* If the control has no usable run after this many waves, more waves will not help. */
@@ -26,13 +31,19 @@ static void store_criteria(const struct sd_sweep *sweep)
     sweep->ledger->criteria = sd_criteria_store(&sweep->plan->criteria);
 }
 
+int sd_sweep_report(const struct sd_sweep *sweep, const struct sd_destination *to,
+                    struct sd_error *err)
+{
+    return sweep->has_verdict ? sd_report_verdict(&sweep->evaluation.verdict, to, err)
+                              : sd_report_screen(&sweep->ledger->screen, to, err);
+}
+
 static int write_reports(const struct sd_sweep *sweep, struct sd_error *err)
 {
     int rc = 0;
     for (const char *const *name = sd_report_names; *name && rc == 0; name++) {
         char *path = sd_path_join(sweep->ledger->directory, *name);
-        rc = sd_report_verdict(&sweep->evaluation.verdict, &(struct sd_destination){.path = path},
-                               err);
+        rc = sd_sweep_report(sweep, &(struct sd_destination){.path = path}, err);
         free(path);
     }
     return rc;
@@ -41,6 +52,7 @@ static int write_reports(const struct sd_sweep *sweep, struct sd_error *err)
 /* Judges what is in the directory, exactly as `stepdiff verdict` would. */
 static int judge(struct sd_sweep *sweep, struct sd_error *err)
 {
+    double began_s = sd_seconds_now();
     struct sd_experiment experiment = {0};
     struct sd_criteria criteria = {.policy.gate = sweep->plan->criteria.policy.gate,
                                    .cache = &sweep->cache};
@@ -51,18 +63,30 @@ static int judge(struct sd_sweep *sweep, struct sd_error *err)
         sd_evaluate(&experiment, &criteria, &sweep->evaluation, &sweep->no_verdict) == 0;
     sd_criteria_free(&criteria);
     sd_experiment_free(&experiment);
-    return sweep->has_verdict ? write_reports(sweep, err) : 0;
+    int rc = sweep->has_verdict ? write_reports(sweep, err) : 0;
+    sweep->judged_at_s = sd_seconds_now();
+    sweep->judging_s = sweep->judged_at_s - began_s;
+    sweep->is_stale = false;
+    return rc;
+}
+
+static int judge_waves(struct sd_sweep *sweep, int64_t last, struct sd_error *err)
+{
+    int rc = judge(sweep, err);
+    if (rc == 0 && sweep->has_verdict)
+        sd_tell_of_verdict(&sweep->evaluation.verdict, last);
+    return rc;
 }
 
 static int run_waves(struct sd_sweep *sweep, int64_t first, struct sd_error *err)
 {
     int64_t last = sd_last_of_batch(sweep->plan, sweep->ledger, first);
-    if (sd_waves_make(sweep->plan, sweep->ledger, first, last, verdict_of(sweep), err) < 0 ||
-        judge(sweep, err) < 0)
+    if (sd_waves_make(sweep->plan, sweep->ledger, first, last, verdict_of(sweep), err) < 0)
         return -1;
-    if (sweep->has_verdict)
-        sd_tell_of_verdict(&sweep->evaluation.verdict, last);
-    return 0;
+    sweep->is_stale = sweep->plan->waves && sweep->has_verdict &&
+                      sweep->judging_s > SLOW_JUDGING_S &&
+                      sweep->judging_s > JUDGING_SHARE * (sd_seconds_now() - sweep->judged_at_s);
+    return sweep->is_stale ? 0 : judge_waves(sweep, last, err);
 }
 
 static bool is_known_stack(const struct sd_ledger *ledger, const sd_strings *parts)
@@ -90,9 +114,9 @@ static int stack_winners(struct sd_sweep *sweep, struct sd_error *err)
     int rc = winners.len && !is_known_stack(sweep->ledger, &winners);
     if (rc) {
         struct sd_text parts = {0};
-        char name[32] = "stacked";
+        char name[32] = SD_STACK_NAME;
         for (int number = 2; sd_ledger_arm(sweep->ledger, name); number++)
-            snprintf(name, sizeof name, "stacked-%d", number);
+            snprintf(name, sizeof name, SD_STACK_NAME "-%d", number);
         sd_quote_words(&parts, &winners);
         sd_tell("%s combines %s, and is judged on fresh runs", name, parts.at);
         free(parts.at);
@@ -121,6 +145,12 @@ static int add_waves(struct sd_sweep *sweep, struct sd_error *err)
 {
     struct sd_ledger *ledger = sweep->ledger;
     while (!sd_schedule_wave(sweep->plan, ledger, verdict_of(sweep))) {
+        if (sweep->is_stale && judge_waves(sweep, (int64_t)ledger->waves.len, err) < 0)
+            return -1;
+        if (sd_schedule_reruns(sweep->plan, ledger, verdict_of(sweep))) {
+            sd_tell("one run may be unlucky, so each lone arm that seems worse is run again");
+            break;
+        }
         int stacked = stack_winners(sweep, err);
         if (stacked <= 0)
             return stacked;
@@ -137,6 +167,26 @@ static int add_waves(struct sd_sweep *sweep, struct sd_error *err)
     return (int)first;
 }
 
+static int run_screen(struct sd_sweep *sweep, struct sd_error *err)
+{
+    struct sd_ledger *ledger = sweep->ledger;
+    struct sd_screening screening = {sweep->plan, ledger, &sweep->cache};
+    sd_screen_begin(&screening);
+    int rc;
+    while ((rc = sd_screen_advance(&screening, err)) > 0) {
+        size_t number = ledger->waves.len;
+        rc =
+            keep_within_budget(sweep, number)
+                ? sd_waves_make(sweep->plan, ledger, (int64_t)number, (int64_t)number, NULL, err)
+                : sd_fail(err, "the budget ends before the screen; a larger one goes on from here");
+        if (rc < 0)
+            break;
+    }
+    sd_vec_free(&screening.design);
+    store_criteria(sweep); /* the stack inherits what was expected of its parts */
+    return rc < 0 ? -1 : sd_ledger_save(ledger, err);
+}
+
 int sd_sweep_run(struct sd_sweep *sweep, struct sd_error *err)
 {
     struct sd_ledger *ledger = sweep->ledger;
@@ -146,6 +196,10 @@ int sd_sweep_run(struct sd_sweep *sweep, struct sd_error *err)
     for (int64_t begun; (begun = sd_next_unfinished_wave(ledger));)
         if (run_waves(sweep, begun, err) < 0)
             return -1;
+    if (sweep->plan->screen && !ledger->is_screened && run_screen(sweep, err) < 0)
+        return -1;
+    if (sweep->plan->screen && !sd_ledger_arm(ledger, SD_STACK_NAME))
+        return write_reports(sweep, err);
     int more = 0;
     for (int fruitless = 0;
          fruitless < MOST_WAVES_WITHOUT_VERDICT && (more = add_waves(sweep, err)) > 0;) {

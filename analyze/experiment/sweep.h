@@ -3,6 +3,7 @@
 #define SD_EXPERIMENT_SWEEP_H
 
 #include "analyze/experiment/plan.h"
+#include "analyze/report/report.h"
 
 struct sd_sweep {
     struct sd_plan *plan;
@@ -12,10 +13,15 @@ struct sd_sweep {
     bool has_verdict;
     struct sd_error no_verdict; /* why not */
     bool has_chosen_winners;
+    double judging_s, judged_at_s; /* how long the last verdict took, and when it ended */
+    bool is_stale;                 /* runs have finished since */
 };
 
-/* Returns 0 with a verdict. Free the sweep whatever the result. */
+/* Returns 0 with a verdict, unless a screen kept nothing. Free the sweep whatever the result. */
 int sd_sweep_run(struct sd_sweep *sweep, struct sd_error *err);
+/* Writes the verdict, or else the screen. */
+int sd_sweep_report(const struct sd_sweep *sweep, const struct sd_destination *to,
+                    struct sd_error *err);
 void sd_sweep_free(struct sd_sweep *sweep);
 
 #endif

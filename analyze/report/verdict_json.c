@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analyze/report/results.h"
+#include "analyze/report/screen.h"
 #include "analyze/report/setups.h"
 
 /* An arm's list of kernels explains a change; `diff` has them all. */
@@ -226,6 +227,7 @@ void sd_verdict_json(cJSON *json, const struct sd_verdict *verdict)
     cJSON *runs = sd_json_add_list(json, "runs");
     SD_EACH (run, &verdict->measured->runs)
         add_run(runs, verdict, run);
+    sd_screen_json(json, &verdict->measured->screen);
     sd_setups_json(json, &verdict->measured->setups);
     add_method(json, verdict);
 }

@@ -21,7 +21,8 @@ double sd_outline_detects(struct sd_outline outline)
     bool is_pooled = !is_lone && outline.arms > 1 && !outline.risk.sequential &&
                      outline.runs_an_arm <= SD_MOST_POOLED_RUNS;
     double pooled_df = (double)outline.arms * (runs - 1);
-    double own_df = outline.steady ? sd_df_cap(runs) : runs - 1;
+    /* From four waves on, a paired test spends a degree of freedom on the order of the runs. */
+    double own_df = outline.steady ? sd_df_cap(runs) : runs - 1 - (runs >= 4);
     struct sd_contrast contrast = {
         .error = sqrt(1 / runs + 1 / (outline.steady ? controls : runs)),
         .df = outline.prior_df + (is_lone     ? controls - 1
@@ -49,7 +50,7 @@ struct sd_better_design sd_find_better_design(struct sd_outline now, double nois
                                               double margin_pct)
 {
     struct sd_better_design design = {PLAUSIBLE_GAIN * margin_pct, noise_pct, now.arms};
-    double goal = log1p(design.gain_pct / 100) / (noise_pct / 100);
+    double goal = design.gain_pct / noise_pct;
     now.risk.sequential = false;
     design.waves = fewest_waves(now, goal);
     design.runs = design.waves * (now.arms + 1);

@@ -27,6 +27,7 @@ void sd_experiment_free(struct sd_experiment *experiment)
     sd_vec_free(&experiment->entries);
     free(experiment->default_control);
     free(experiment->metric);
+    sd_screen_free(&experiment->screen);
     sd_setups_free(&experiment->setups);
     sd_warnings_free(&experiment->warnings);
     sd_strings_free(&experiment->kept);

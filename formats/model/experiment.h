@@ -2,6 +2,7 @@
 #ifndef SD_MODEL_EXPERIMENT_H
 #define SD_MODEL_EXPERIMENT_H
 
+#include "formats/model/screen.h"
 #include "formats/model/setup.h"
 #include "formats/model/step_stats.h"
 
@@ -51,6 +52,7 @@ struct sd_experiment {
     const char *source; /* the directory or table that lists the runs, if errors should name it */
     char *default_control;
     sd_setups setups; /* of a sweep's arms */
+    sd_screen screen;
     /* Of the scores in a table. */
     char *metric;
     const char *unit;

@@ -109,6 +109,7 @@ void sd_measurements_free(struct sd_measurements *all)
     sd_vec_free(&all->metrics);
     sd_names_free(&all->metric_keys);
     sd_names_free(&all->cells);
+    sd_screen_free(&all->screen);
     sd_setups_free(&all->setups);
     sd_warnings_free(&all->warnings);
     *all = (struct sd_measurements){0};

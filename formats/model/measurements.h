@@ -102,6 +102,7 @@ struct sd_measurements {
     bool is_dated;        /* the runs were sorted by the times at which they began */
     int64_t history_runs; /* that the priors come from; 0 if they were given as a figure */
     sd_setups setups;     /* of a sweep's arms */
+    sd_screen screen;
     sd_warnings warnings;
     struct sd_names metric_keys, cells;
 };

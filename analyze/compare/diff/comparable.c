@@ -145,14 +145,18 @@ void sd_check_comparable(struct sd_side base, struct sd_side new, struct sd_comp
     compare_settings(base, new, result);
 }
 
+void sd_difference_free(struct sd_difference *difference)
+{
+    free(difference->name);
+    free(difference->base);
+    free(difference->new);
+}
+
 void sd_comparability_free(struct sd_comparability *comparability)
 {
     free(comparability->obstacle);
-    SD_EACH (difference, &comparability->differences) {
-        free(difference->name);
-        free(difference->base);
-        free(difference->new);
-    }
+    SD_EACH (difference, &comparability->differences)
+        sd_difference_free(difference);
     sd_vec_free(&comparability->differences);
 }
 

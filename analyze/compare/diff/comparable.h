@@ -9,6 +9,8 @@ struct sd_difference {
     char *base, *new; /* NULL where it is unset */
 };
 
+void sd_difference_free(struct sd_difference *difference);
+
 struct sd_comparability {
     char *obstacle; /* why they are not comparable, as a clause; NULL if they are */
     SD_VEC(struct sd_difference) differences;

@@ -160,6 +160,8 @@ static char *why_inconclusive(const struct sd_verdict *verdict,
     if (is_one_wave_a_side(comparison))
         return sd_strdup("it ran in one wave and the control in another, so its effect cannot be "
                          "told from drift between the waves");
+    if (sd_last(&comparison->scores[SD_TREATED])->run->is_rerun)
+        return sd_strdup("its first run seemed worse, but a rerun did not confirm that");
     if (comparison->stalls_alone)
         return sd_strdup("two or more of its runs stalled and no control did");
     if (isnan(contrast->error))

@@ -7,6 +7,16 @@
 static const double DEFAULT_ALPHA = 0.05;
 static const double DEFAULT_MARGIN_PCT = 1;
 
+double sd_alpha_of(const struct sd_policy *policy)
+{
+    return policy->alpha > 0 ? policy->alpha : DEFAULT_ALPHA;
+}
+
+double sd_margin_of(const struct sd_policy *policy)
+{
+    return policy->margin_pct > 0 ? policy->margin_pct : DEFAULT_MARGIN_PCT;
+}
+
 void sd_rule_out(struct sd_arm *arm, enum sd_result result, char *reason)
 {
     if (sd_is_ruled_out(arm)) {
@@ -78,8 +88,8 @@ void sd_judge(const struct sd_measurements *measured, const struct sd_design *de
     *verdict = (struct sd_verdict){
         .measured = measured,
         .design = *design,
-        .alpha = policy->alpha > 0 ? policy->alpha : DEFAULT_ALPHA,
-        .margin_pct = policy->margin_pct > 0 ? policy->margin_pct : DEFAULT_MARGIN_PCT,
+        .alpha = sd_alpha_of(policy),
+        .margin_pct = sd_margin_of(policy),
         .rule = policy->rule,
         .gate = policy->gate,
         .steady = policy->steady,

@@ -24,6 +24,10 @@ struct sd_policy {
     bool steady; /* the control does not drift, so an arm is compared with all its runs */
 };
 
+/* These give the default where the policy has none. */
+double sd_alpha_of(const struct sd_policy *policy);
+double sd_margin_of(const struct sd_policy *policy);
+
 /* The first that applies. */
 enum sd_result {
     SD_RESULT_FAILED,

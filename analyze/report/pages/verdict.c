@@ -3,6 +3,7 @@
 
 #include "analyze/report/pages/verdict.h"
 #include "analyze/report/results.h"
+#include "analyze/report/screen.h"
 #include "analyze/report/setups.h"
 
 static void put_runs(struct sd_grid *grid, const struct sd_arm *arm)
@@ -216,7 +217,11 @@ static void explain_arm(struct sd_document *document, const struct sd_verdict *v
                         const struct sd_arm *arm)
 {
     const struct sd_diff *diff = arm->diff;
-    if (!diff || (!diff->has_gpu && !diff->comparability.differences.len))
+    if (!diff)
+        return;
+    bool has_telemetry =
+        !isnan(diff->telemetry[SD_SM_MHZ].new) || !isnan(diff->telemetry[SD_JOULES_PER_STEP].new);
+    if (!diff->has_gpu && !diff->comparability.differences.len && !has_telemetry)
         return;
     struct sd_figure title = sd_interval_title(verdict);
     const struct sd_sides sides = {verdict->arms.at[0].name,
@@ -253,6 +258,7 @@ void sd_verdict_document(struct sd_document *document, const struct sd_verdict *
     sd_chart_verdict(document, verdict);
     for (const struct sd_arm *arm = first; arm < end; arm++)
         explain_arm(document, verdict, arm);
+    sd_show_screen(document, &verdict->measured->screen);
     sd_show_setups(document, &verdict->measured->setups);
     for (const struct sd_arm *arm = first; arm < end; arm++)
         sd_say_advice(document, verdict, arm);

@@ -7,6 +7,8 @@
 /* A batch that is derived from rounded figures is a little off, and loss scaling skips a few steps.
  */
 static const double BATCH_LIMIT_PCT = 1, SKIPPED_LIMIT_PCT = 2, LENGTH_LIMIT_PCT = 5;
+/* A load that is limited by time overruns a little, to finish its last requests. */
+static const double DURATION_LIMIT_PCT = 5;
 
 enum {
     NAMES_LISTED = 40
@@ -104,12 +106,44 @@ static void measure_updates(struct sd_measurements *all)
     }
 }
 
+/* A load's length in seconds, if its file would also tell of failed requests; otherwise NAN. */
+static double checked_duration(const struct sd_log *log, const char *cell)
+{
+    /* AIPerf counts errors only where there are some. */
+    const struct sd_cell *duration = sd_log_field(log, cell, "mean_benchmark_duration_ms");
+    if (!duration && (sd_log_field(log, cell, "failed") || sd_log_field(log, cell, SD_FIELD_SENT)))
+        duration = sd_log_field(log, cell, "duration");
+    return duration ? duration->value : NAN;
+}
+
+/*
+ * A load that lasts as long as the control's and loses nothing was limited by time. Fewer requests
+ * are then a lower throughput, which is tested, and not less work.
+ */
+static bool is_limited_by_time(const struct sd_measurements *all, const struct sd_measured_run *run,
+                               const char *cell)
+{
+    const struct sd_log *log = &run->summary->log;
+    const struct sd_log *control = &all->runs.at[all->usable.at[0]].summary->log;
+    if (run->arm == SD_CONTROL_ARM ||
+        !(fabs(checked_duration(log, cell) / checked_duration(control, cell) - 1) <=
+          DURATION_LIMIT_PCT / 100))
+        return false;
+    SD_EACH (result, &log->cells)
+        if (result->tested && result->direction == SD_HIGHER_IS_BETTER &&
+            sd_same(result->cell, cell))
+            return true;
+    return false;
+}
+
 static void measure_requests(struct sd_measurements *all, const struct sd_measured_run *run)
 {
     SD_EACH (field, &run->summary->log.fields) {
         bool is_length =
             sd_same(field->metric, SD_FIELD_PROMPT) || sd_same(field->metric, SD_FIELD_ANSWER);
-        if ((is_length || sd_same(field->metric, SD_FIELD_COMPLETED)) && !field->defect)
+        bool is_amount = sd_same(field->metric, SD_FIELD_COMPLETED) &&
+                         !is_limited_by_time(all, run, field->cell);
+        if ((is_length || is_amount) && !field->defect)
             add_work(all, run,
                      (struct sd_metric){field->metric, field->cell,
                                         .guard.limit = is_length ? LENGTH_LIMIT_PCT : 0},

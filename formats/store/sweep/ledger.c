@@ -1,6 +1,7 @@
 #include "formats/store/sweep/ledger.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "formats/base/files.h"
 #include "formats/base/text.h"
@@ -50,6 +51,8 @@ static void put_wave(cJSON *object, const struct sd_wave *wave)
         SD_EACH (entry, &wave->runs)
             cJSON_AddNumberToObject(slots, entry->arm, (double)entry->slot);
     }
+    if (wave->purpose != SD_WAVE_COMPARES)
+        cJSON_AddTrueToObject(object, wave->purpose == SD_WAVE_SCREENS ? "screen" : "rerun");
     if (wave->in_queue)
         cJSON_AddTrueToObject(object, "in_queue");
     cJSON *handles = wave->handles.len ? cJSON_AddObjectToObject(object, "jobs") : NULL;
@@ -61,6 +64,9 @@ static int get_wave(const cJSON *object, struct sd_ledger *ledger, struct sd_err
 {
     struct sd_wave *wave = sd_append(&ledger->waves);
     wave->in_queue = sd_get_flag(object, "in_queue");
+    wave->purpose = sd_get_flag(object, "screen")  ? SD_WAVE_SCREENS
+                    : sd_get_flag(object, "rerun") ? SD_WAVE_RERUNS
+                                                   : SD_WAVE_COMPARES;
     for (enum sd_wave_mode mode = 0; mode < SD_WAVE_MODES; mode++)
         if (sd_same(sd_get_string(object, "launcher"), sd_wave_mode_names[mode]))
             wave->mode = mode;
@@ -78,7 +84,8 @@ static int get_wave(const cJSON *object, struct sd_ledger *ledger, struct sd_err
         int64_t slot = sd_get_count(cJSON_GetObjectItem(object, "slots"), arm);
         sd_push(&wave->runs, (struct sd_wave_run){sd_strdup(arm), slot % SD_MOST_SLOTS});
     }
-    if (!ledger->is_bisection && !sd_wave_find(wave, SD_CONTROL_NAME))
+    if (!ledger->is_bisection && wave->purpose != SD_WAVE_SCREENS &&
+        !sd_wave_find(wave, SD_CONTROL_NAME))
         return sd_fail(err, "wave %zu has no control", ledger->waves.len);
     return ledger->waves.len <= SD_MOST_WAVES ? 0 : sd_fail(err, "there are too many waves");
 }
@@ -92,6 +99,36 @@ static int get_arm(const cJSON *object, struct sd_ledger *ledger, struct sd_erro
     *arm = (struct sd_known_arm){.name = sd_strdup(name), .fingerprint = get_fingerprint(object)};
     sd_get_strings(object, "stack_of", &arm->parts);
     return ledger->arms.len <= SD_MOST_ARMS ? 0 : sd_fail(err, "there are too many arms");
+}
+
+static void put_screen(cJSON *document, const struct sd_ledger *ledger)
+{
+    if (!ledger->screen.len)
+        return;
+    cJSON_AddBoolToObject(document, "screened", ledger->is_screened);
+    cJSON *list = cJSON_AddArrayToObject(document, "screen");
+    SD_EACH (setting, &ledger->screen) {
+        cJSON *object = sd_put_item(list);
+        sd_put_string(object, "name", setting->name);
+        if (isfinite(setting->effect_pct))
+            cJSON_AddNumberToObject(object, "effect_pct", setting->effect_pct);
+        cJSON_AddBoolToObject(object, "kept", setting->kept);
+        cJSON_AddBoolToObject(object, "crashed", setting->crashed);
+        sd_put_string(object, "note", setting->note);
+    }
+}
+
+static void get_screen(const cJSON *document, struct sd_ledger *ledger)
+{
+    ledger->is_screened = sd_get_flag(document, "screened");
+    for (const cJSON *item = sd_get_items(document, "screen"); item; item = item->next) {
+        const char *name = sd_get_string(item, "name");
+        sd_push(&ledger->screen,
+                (struct sd_screened){sd_strdup(name ? name : ""),
+                                     cJSON_GetNumberValue(cJSON_GetObjectItem(item, "effect_pct")),
+                                     sd_get_flag(item, "kept"), sd_get_flag(item, "crashed"),
+                                     sd_strdup(sd_get_string(item, "note"))});
+    }
 }
 
 static void put_description(cJSON *document, const struct sd_ledger *ledger)
@@ -145,6 +182,7 @@ int sd_ledger_save(const struct sd_ledger *ledger, struct sd_error *err)
     if (ledger->is_bisection)
         cJSON_AddTrueToObject(document, "bisection");
     put_description(document, ledger);
+    put_screen(document, ledger);
     cJSON *arms = cJSON_AddArrayToObject(document, "arms");
     SD_EACH (arm, &ledger->arms) {
         cJSON *object = sd_put_item(arms);
@@ -178,6 +216,7 @@ static int get_ledger(const cJSON *document, struct sd_ledger *ledger, struct sd
     ledger->fixed_waves = sd_get_count(document, "fixed_waves");
     ledger->is_bisection = sd_get_flag(document, "bisection");
     get_description(document, ledger);
+    get_screen(document, ledger);
     for (const cJSON *item = sd_get_items(document, "arms"); item; item = item->next)
         if (get_arm(item, ledger, err) < 0)
             return -1;
@@ -278,6 +317,7 @@ void sd_ledger_free(struct sd_ledger *ledger)
     SD_EACH (wave, &ledger->waves)
         sd_wave_free(wave);
     sd_vec_free(&ledger->waves);
+    sd_screen_free(&ledger->screen);
     sd_setups_free(&ledger->setups);
     sd_warnings_free(&ledger->warnings);
     cJSON_Delete(ledger->criteria);

@@ -3,12 +3,16 @@
 #define SD_STORE_SWEEP_LEDGER_H
 
 #include "formats/model/facts.h"
+#include "formats/model/screen.h"
 #include "formats/model/setup.h"
 #include "formats/store/stored.h"
 #include "formats/store/sweep/store.h"
 
 #define SD_LEDGER_FILE "sweep.json"
 #define SD_CONTROL_NAME "control"
+#define SD_STACK_NAME "stacked"
+/* Begins the name of each combination of settings that a screen runs. */
+#define SD_SCREEN_PREFIX "screen-"
 
 enum {
     SD_MOST_ARMS = 200,
@@ -49,9 +53,16 @@ struct sd_wave_run {
     bool is_damaged; /* the run is there, but its outcome is not whole, so it is not finished */
 };
 
+enum sd_wave_purpose {
+    SD_WAVE_COMPARES,
+    SD_WAVE_RERUNS,  /* lone arms that seemed worse */
+    SD_WAVE_SCREENS, /* it need not hold the control, and is no part of the verdict */
+};
+
 struct sd_wave {
     SD_VEC(struct sd_wave_run) runs; /* in the order of running */
     enum sd_wave_mode mode;
+    enum sd_wave_purpose purpose;
     int64_t parallel; /* the number of slots; 0 if --parallel was not given */
     bool in_queue;    /* the scheduler may have jobs of it */
     sd_facts handles; /* of those jobs, by their names */
@@ -72,6 +83,8 @@ struct sd_ledger {
     SD_VEC(struct sd_known_arm) arms; /* without the control */
     SD_VEC(struct sd_wave) waves;     /* wave N is at N - 1 */
     sd_setups setups;
+    sd_screen screen;       /* its settings; empty without --screen */
+    bool is_screened;       /* the screen is over, and has its results */
     sd_warnings warnings;   /* about the plan, which every report repeats */
     bool is_bisection;      /* its arms are commits, and a wave need not hold the control */
     cJSON *criteria;        /* the options of the verdict, which this layer does not interpret */

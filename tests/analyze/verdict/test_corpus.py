@@ -1,10 +1,11 @@
 """Real runs, and the published scenarios."""
 
 import random
+import subprocess
 
 import pytest
 from made import arms_of, words_of
-from support import report, stepdiff, warning_codes
+from support import BUILD, report, stepdiff, warning_codes
 
 
 @pytest.mark.parametrize(
@@ -24,6 +25,29 @@ def test_random_splits_of_identical_runs_seldom_differ(shared, folder):
         verdict = report("verdict", "--arm", "a", *chosen[:cut], "--arm", "b", *chosen[cut:])
         claims += verdict["arms"][0]["verdict"] in ("better", "worse")
     assert claims <= splits / 10
+
+
+@pytest.mark.parametrize(
+    "folder", ["corpus/logs/aa/torchtitan_qwen3_14b_8xb200", "captures/repeats/control"]
+)
+def test_real_repeats_seldom_show_a_gain_in_any_small_design(shared, folder):
+    trend = report("trend", shared / folder)
+    scores = [
+        str(run["score"] ** (-1 if trend["higher_is_better"] else 1)) for run in trend["runs"]
+    ]
+    command = [BUILD / "tests/calibrate/fewer/fewer", "500", *scores]
+    rows = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    gains = [float(row.split("|")[3].strip(" %")) for row in rows[:-1]]
+    assert len(gains) >= 10 and max(gains) <= 7
+
+
+def test_known_noise_decides_the_published_waves(shared):
+    table = shared / "scenarios/sweep-waves-1-2.csv"
+    words = words_of(report("verdict", table, "--noise=0.6", "--steady"))
+    assert [words[arm] for arm in ("shard-small", "nvls", "simple")] == [
+        "better",
+        *["inconclusive"] * 2,
+    ]
 
 
 def test_torchtitan_settings(shared):

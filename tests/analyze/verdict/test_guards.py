@@ -322,3 +322,40 @@ def test_a_setting_that_the_recording_lacks_did_not_reach_the_job(tmp_path, laun
     arm = overall(tmp_path)
     assert (arm["verdict"] == "not_engaged") == bool(complaint)
     assert not complaint or complaint in arm["reason"]
+
+
+@pytest.mark.parametrize(
+    ("fields", "options", "word"),
+    [
+        ({"duration": 60.4, "failed": 0}, [], "worse"),
+        ({"duration": 60.4, "failed": 200}, [], "invalid"),
+        ({"duration": 60.4}, [], "invalid"),
+        ({"duration": 54, "failed": 0}, [], "invalid"),
+        ({"duration": 60.4, "failed": 0}, ["--metric=median_ttft_ms"], "invalid"),
+    ],
+)
+def test_fewer_requests_in_the_same_time_are_a_lower_throughput(tmp_path, fields, options, word):
+    for run in range(3):
+        control = {"completed": 2000 + run, "duration": 60.1, "failed": 0}
+        for arm, load in (("control", control), ("new", {"completed": 1800 + run, **fields})):
+            rate = 200 * load["completed"] / load["duration"]
+            result = {**load, "output_throughput": rate, "median_ttft_ms": 100.1 + run}
+            result |= {
+                f"total_{kind}_tokens": 200 * load["completed"] for kind in ("input", "output")
+            }
+            write(tmp_path / arm / f"{run}.json", json.dumps(result))
+    assert report("verdict", tmp_path, *options)["overall"][0]["verdict"] == word
+
+
+def test_aiperf_limited_by_time_is_judged_by_its_throughput(tmp_path):
+    for run in range(3):
+        for arm, requests in (("control", 2000 + run), ("new", 1800 + run)):
+            result = {
+                "request_count": {"unit": "requests", "avg": requests},
+                "benchmark_duration": {"unit": "sec", "avg": 60.2},
+                "request_throughput": {"unit": "requests/sec", "avg": requests / 60.2},
+                "request_latency": {"unit": "ms", "avg": 900.5, "p50": 880.1},
+                "output_token_throughput": {"unit": "tokens/sec", "avg": 200 * requests / 60.2},
+            }
+            write(tmp_path / arm / f"{run}.json", json.dumps(result))
+    assert report("verdict", tmp_path)["overall"][0]["verdict"] == "worse"

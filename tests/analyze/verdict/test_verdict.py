@@ -234,3 +234,11 @@ def test_the_calibration_notices_eight_percent_false_verdicts():
     for alpha, status in (("0.05", 0), ("0.08", 1)):
         command = [BUILD / "tests/calibrate/calibrate", "3000", alpha]
         assert subprocess.run(command, capture_output=True).returncode == status
+
+
+def test_small_designs_screens_and_histories_keep_their_promises():
+    experiments = "20" if os.environ.get("SANITIZE") else "200"
+    done = subprocess.run(
+        [BUILD / "tests/calibrate/fewer/fewer", experiments], capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
