@@ -42,8 +42,8 @@ static void summarize(void)
 {
     struct sd_summary summary;
     struct sd_error err;
-    if (sd_summarize_path(path, &(struct sd_read_options){0}, &(struct sd_scoring){0}, &summary,
-                          &err) == 0) {
+    if (sd_summarize_path(path, &(struct sd_read_options){.keys = SD_ALL_KEYS},
+                          &(struct sd_scoring){0}, &summary, &err) == 0) {
         struct sd_document document = {.warnings = &summary.warnings};
         cJSON *json = sd_json_report("summary", document.warnings);
         sd_summary_json(json, &summary);

@@ -109,7 +109,7 @@ def test_a_digest_that_counted_them_as_compute_says_so(tmp_path):
         ("void at::native::<unnamed>::norm<float, (bool)0>(int, T2)", "norm"),
         ("a name with spaces (and more)", "a name with spaces (and more)"),
         ("std::enable_if<cut", "std::enable_if<cut"),
-        ("std::enable_if<(cut)", "std::enable_if<(cut)"),
+        ("std::enable_if<(cut)", "enable_if<cut>"),
     ],
 )
 def test_a_short_name_is_the_function_and_never_its_return_type(tmp_path, name, short):
