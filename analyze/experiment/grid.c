@@ -34,6 +34,8 @@ static int parse_axis(const char *text, axis *values, struct sd_error *err)
 static bool is_free_name(const struct sd_plan *plan, const char *name)
 {
     struct sd_error ignored;
+    if (!name)
+        return false;
     SD_EACH (arm, &plan->arms)
         if (strcasecmp(arm->name, name) == 0)
             return false;

@@ -84,6 +84,8 @@ static int measure(const struct sd_experiment *experiment, const struct sd_crite
                    bool sorts, struct sd_measurements *all, struct sd_error *err)
 {
     *all = (struct sd_measurements){0};
+    if (experiment->source && !sd_is_sweep_directory(experiment->source))
+        sd_warn_all(&all->warnings, NULL, &experiment->warnings);
     sd_append(&all->arms)->name = sd_strdup(SD_CONTROL_NAME);
     if (sd_load_runs(experiment, &criteria->reading, &criteria->scoring, criteria->cache, all,
                      err) < 0)

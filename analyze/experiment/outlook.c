@@ -42,8 +42,11 @@ static struct sd_outline outline_of(const struct sd_plan *plan, struct outlook *
             outline.waves = SD_MAX(outline.waves, *wave);
         outlook->runs += runs;
     }
-    outlook->waves = outline.waves + (plan->stack ? free_runs : 0);
-    outlook->runs += outlook->waves + (plan->stack ? free_runs : 0);
+    int64_t stack_runs = plan->waves || sd_plan_is_sequential(plan)
+                             ? free_runs
+                             : SD_MIN(SD_CONFIRMING_WAVES, free_runs);
+    outlook->waves = outline.waves + (plan->stack ? stack_runs : 0);
+    outlook->runs += outlook->waves + (plan->stack ? stack_runs : 0);
     return outline;
 }
 
@@ -60,8 +63,10 @@ static struct outlook outlook_of(const struct sd_plan *plan)
             100 * prior.deviation * (criteria->history ? sd_noise_allowance(prior.df) : 1);
     struct sd_outline outline = outline_of(plan, &outlook);
     outline.prior_df = prior.df;
-    outline.risk = (struct sd_risk){sd_alpha_of(&criteria->policy), metrics * (size_t)outline.arms,
-                                    sd_plan_is_sequential(plan)};
+    outline.risk = (struct sd_risk){
+        sd_alpha_of(&criteria->policy),
+        metrics * (size_t)(outline.arms + (plan->stack && sd_plan_is_sequential(plan))),
+        sd_plan_is_sequential(plan)};
     outlook.deviations = sd_outline_detects(outline);
     outlook.detectable_pct = outlook.deviations * outlook.noise_pct;
     struct sd_better_design better =

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "analyze/stats/screening.h"
+
 enum {
     /* One crash may be bad luck. */
     TRIES_OF_A_FAILING_ARM = 2,
@@ -39,6 +41,9 @@ static bool runs_next(const struct sd_plan *plan, const struct sd_ledger *ledger
 {
     if (plan->screen && !sd_same(arm->name, SD_STACK_NAME))
         return false;
+    /* Where all arms were pinned, no interval allows for repeated looks, so the stack gets none. */
+    if (arm->parts.len && !plan->waves && !ledger->sequential)
+        return waves_of(ledger, arm->name) < SD_MIN(SD_CONFIRMING_WAVES, sd_most_waves(plan));
     if (arm->waves.len)
         return sd_arm_is_pinned_to(arm, (int64_t)ledger->waves.len + 1);
     return waves_of(ledger, arm->name) < sd_most_waves(plan) &&

@@ -55,7 +55,9 @@ static bool is_arm_column(struct sd_slice name)
 
 static bool is_history_column(struct sd_slice name)
 {
-    enum sd_value_role role = sd_meaning_of(name).role;
+    /* A score with its unit, such as "18.1 s", would otherwise pass for the name of a time. */
+    enum sd_value_role role =
+        sd_is_digit(sd_peek(name)) ? SD_VALUE_OTHER : sd_meaning_of(name).role;
     return is_arm_column(name) || sd_same_name(name, "label") || sd_same_name(name, "path") ||
            sd_same_name(name, "score") || role == SD_VALUE_TIME || role == SD_VALUE_RATE;
 }
@@ -316,6 +318,16 @@ static void read_other(const struct reading *reading, const struct other_column 
     sd_push(&figures->loss.points, (struct sd_point){0, value});
 }
 
+/* Spreadsheets often end in such a row. */
+static bool sums_up_others(struct sd_slice label)
+{
+    static const char *const words[] = {"total", "sum", "mean", "average", "median"};
+    for (size_t i = 0; i < SD_COUNT(words); i++)
+        if (sd_same_name(label, words[i]))
+            return true;
+    return false;
+}
+
 static int read_row(struct reading *reading, struct sd_error *err)
 {
     const struct sd_table *table = &reading->table;
@@ -324,6 +336,11 @@ static int read_row(struct reading *reading, struct sd_error *err)
                        "line %lld: the row has %zu cells under a header of %zu; a decimal comma "
                        "needs quotes or another separator",
                        (long long)table->line, table->width, table->names.len);
+    if (reading->is_history && sums_up_others(cell_at(reading, SD_MAX(reading->label, 0)))) {
+        sd_warn(&reading->experiment->warnings, "not-a-run",
+                "line %lld is passed over, since it sums up other rows", (long long)table->line);
+        return 0;
+    }
     if (reading->arm >= 0 && cell_at(reading, reading->arm).len == 0)
         return sd_fail(err, "line %lld: the row names no arm", (long long)table->line);
     if (reading->experiment->entries.len == SD_RUN_LIMIT)

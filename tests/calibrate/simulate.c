@@ -87,7 +87,7 @@ static void add_prior(struct trial *trial)
     struct sd_noise noise = {pow(design->stated_noise / 100, 2), SD_STATED_DF};
     if (design->history)
         noise = sd_noise_of_series(&series);
-    if (noise.variance > 0)
+    if (noise.variance > 0 && trial->all.metrics.len > 0)
         trial->all.metrics.at->prior = (struct sd_prior){sqrt(noise.variance), noise.df};
     sd_vec_free(&series);
 }

@@ -4,10 +4,9 @@
 
 struct sd_run_costs sd_cost_runs(const struct sd_measurements *all)
 {
-    struct sd_run_costs result = {0};
+    struct sd_run_costs result = {
+        .costs = {sd_alloc(all->runs.len + 1, sizeof(double)), all->runs.len, all->runs.len + 1}};
     size_t *counts = sd_alloc(all->runs.len + 1, sizeof *counts);
-    while (result.costs.len < all->runs.len)
-        sd_push(&result.costs, 0);
     SD_EACH (metric, &all->metrics) {
         if (metric->use != SD_USE_TESTED || metric->is_count ||
             2 * metric->measurements.len <= all->usable.len)

@@ -4,7 +4,7 @@
 
 #include "analyze/stats/change_points.h"
 
-/* A latest run this many standard deviations above its level is named, though it proves nothing. */
+/* A run this many standard deviations from its level has probably stalled. */
 static const double WILD_DEVIATIONS = 6;
 
 enum {
@@ -65,16 +65,28 @@ static void list_facts(const struct series *series, size_t place, struct sd_leve
         sd_comparability_free(&steps[i]);
 }
 
-/* Diffs a few runs on either side of `place`, within the levels that begin and end as given. */
-static struct sd_diff *diff_across(const struct series *series, size_t begin, size_t place,
-                                   size_t end)
+static bool is_near(const struct series *series, size_t place, double level)
 {
-    const struct sd_summary *before[DIFFED_RUNS], *after[DIFFED_RUNS];
+    return 100 * fabs(series->costs.at[place] - level) <=
+           WILD_DEVIATIONS * series->trend->noise_pct;
+}
+
+/* Diffs the nearest runs of the levels that reach from `begin` to `end`, without any that stalled.
+ */
+static struct sd_diff *diff_across(const struct series *series, size_t begin,
+                                   const struct sd_change_point *point, size_t end)
+{
+    const struct sd_summary *before[DIFFED_RUNS] = {run_at(series, point->index - 1)->summary};
+    const struct sd_summary *after[DIFFED_RUNS] = {run_at(series, point->index)->summary};
     struct sd_side base = {before}, new = {after};
-    for (; base.count < SD_MIN(DIFFED_RUNS, place - begin); base.count++)
-        before[base.count] = run_at(series, place - 1 - base.count)->summary;
-    for (; new.count < SD_MIN(DIFFED_RUNS, end - place); new.count++)
-        after[new.count] = run_at(series, place + new.count)->summary;
+    for (size_t place = point->index; place-- > begin && base.count < DIFFED_RUNS;)
+        if (is_near(series, place, point->before))
+            before[base.count++] = run_at(series, place)->summary;
+    for (size_t place = point->index; place < end && new.count < DIFFED_RUNS; place++)
+        if (is_near(series, place, point->after))
+            after[new.count++] = run_at(series, place)->summary;
+    base.count = SD_MAX(base.count, 1);
+    new.count = SD_MAX(new.count, 1);
     struct sd_diff *diff = sd_alloc(1, sizeof *diff);
     sd_diff_sides(base, new, "after", &(sd_expectations){0}, diff);
     return diff;
@@ -95,7 +107,7 @@ static void describe_changes(const struct series *series, const sd_change_points
         };
         if (run_at(series, point->index)->summary) {
             list_facts(series, point->index, &change);
-            change.diff = diff_across(series, i ? point[-1].index : 0, point->index,
+            change.diff = diff_across(series, i ? point[-1].index : 0, point,
                                       i + 1 < points->len ? point[1].index : series->runs.len);
         }
         sd_push(&series->trend->changes, change);
@@ -191,8 +203,8 @@ int sd_find_trend(const struct sd_measurements *measured, const struct sd_policy
     } else {
         warn_of_gaps(trend);
         sd_find_change_points(&series.costs, trend->alpha, &points);
-        describe_changes(&series, &points);
         describe_latest(&series, &points);
+        describe_changes(&series, &points);
         apply_gate(&series, &points, policy->gate);
     }
     sd_vec_free(&points);

@@ -204,3 +204,11 @@ def test_a_lone_worse_is_rerun_before_it_is_believed(line, fault, word, runs):
     assert (words_of(verdict)["a0"], started()["a0"]) == (word, runs)
     assert started().total() == 14 + 2 * runs
     assert report("verdict", "s") == verdict == sweep(line, fault)
+
+
+def test_the_stack_of_pinned_arms_has_a_fixed_number_of_runs():
+    line = f"{lone_arms(-5000)} --stack --noise 0.1"
+    assert sweep(f"{line} -n")["plan"]["runs"] == 24
+    verdict = sweep(line)
+    assert (words_of(verdict)["stacked"], verdict["sequential"]) == ("better", False)
+    assert (started()["stacked"], started().total()) == (4, 24)

@@ -73,6 +73,7 @@ def test_equal_scores_are_no_change(tmp_path):
         ("\ufeffNightly job\r\n\r\nStep time (ms)\r", "{comma}\r"),
         ("Label;Median (s);note", "n{i};{comma};ok"),
         ("date\tlabel\tmedian_s", "2025-01-01\tn{i}\t{x}"),
+        ("label,median_s", "n{i},{x} s"),
         ("step_s,label", "{x},{i}"),
     ],
 )
@@ -82,6 +83,12 @@ def test_tables_as_people_save_them(tmp_path, head, row):
     assert changes_of(report("trend", write(tmp_path / "t.csv", "\n".join([head, *rows])))) == [
         (15, 3)
     ]
+
+
+def test_a_row_of_totals_is_no_run(tmp_path):
+    path = table(tmp_path / "t.csv", scores((15, 10)))
+    trend = report("trend", write(path, path.read_text() + "Total,150\n"))
+    assert (len(trend["runs"]), warning_codes(trend)) == (15, {"not-a-run"})
 
 
 def test_a_failed_run_keeps_its_place(tmp_path):
@@ -125,6 +132,7 @@ def test_the_diff_across_a_change_and_the_chart(tmp_path):
             seed=number,
             linear_us=400 + number * 3 % 8 + 100 * (number > 7),
         )
+    training_trace(tmp_path / "runs/10.json", loader_us=50000)
     [change] = report("trend", tmp_path / "runs")["changes"]
     parts = {part["part"]: part["delta_ns"] for part in change["diff"]["attribution"]}
     assert (change["index"], max(parts, key=parts.get)) == (8, "compute")
