@@ -10,6 +10,18 @@ enum {
     LONGEST_ROUND = 256
 };
 
+/*
+ * On AMD's processors, the kernel copies a file three times as slowly into a buffer that begins a
+ * few bytes past a page, which is where malloc puts a large one.
+ */
+static char *allocate_on_page(size_t bytes)
+{
+    void *memory;
+    if (posix_memalign(&memory, 4096, bytes) != 0)
+        sd_out_of_memory();
+    return memory;
+}
+
 struct buffer {
     char *bytes;
     struct sd_text prepared;
@@ -39,7 +51,7 @@ static struct buffer take_buffer(struct reading *reading)
         reading->spare.len ? reading->spare.at[--reading->spare.len] : (struct buffer){0};
     pthread_mutex_unlock(&reading->turn_lock);
     if (!buffer.bytes)
-        buffer.bytes = sd_resize(NULL, reading->reader->block_bytes + SD_BLOCK_PADDING, 1);
+        buffer.bytes = allocate_on_page(reading->reader->block_bytes + SD_BLOCK_PADDING);
     buffer.prepared.len = 0;
     return buffer;
 }
