@@ -58,6 +58,7 @@ struct design {
     double stated_noise;    /* as with --noise */
     size_t history;         /* earlier runs of the control, as with --history */
     bool steady;
+    bool reruns; /* arms that seem worse are run once more, as by a sweep without --waves */
     const sd_reals *real_scores; /* if set, runs take these in a random order */
     enum event counted;
     /* The least share of reports that must have the event; it is only shown if this is 0. */

@@ -213,6 +213,26 @@ static int run_endless_trial(struct trial *trial)
     return SD_ROLES * count;
 }
 
+static void rerun_worse_arms(struct trial *trial)
+{
+    bool was_rerun[SD_COUNT(trial->decided)] = {0};
+    for (bool any = true; any;) {
+        struct sd_verdict verdict;
+        bool is_due[SD_COUNT(was_rerun)] = {[SD_CONTROL_ARM] = true};
+        any = false;
+        sd_judge(&trial->all, &(struct sd_design){0}, &trial->policy, &verdict);
+        SD_EACH (arm, &verdict.arms)
+            if (arm->result == SD_RESULT_WORSE && !was_rerun[arm->number])
+                any = is_due[arm->number] = was_rerun[arm->number] = true;
+        sd_verdict_free(&verdict);
+        for (size_t arm = 0; any && arm < SD_COUNT(is_due); arm++)
+            if (is_due[arm])
+                draw_run(trial, (struct sd_measured_run){arm, trial->all.blocks, .is_rerun = true},
+                         0);
+        trial->all.blocks += any;
+    }
+}
+
 static void run_trial(struct trial *trial)
 {
     const struct design *design = trial->design;
@@ -226,6 +246,8 @@ static void run_trial(struct trial *trial)
                 return;
         }
     }
+    if (design->reruns)
+        rerun_worse_arms(trial);
     if (!design->sequential)
         look(trial);
 }

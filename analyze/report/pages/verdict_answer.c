@@ -172,10 +172,11 @@ void sd_say_better_design(struct sd_document *document, const struct sd_better_d
     if (!design->waves)
         return;
     sd_say(document, SD_BLOCK_ITEM,
-           "At a noise of %s, finding a gain of %g%% takes --waves %lld with %s in every wave: %s "
-           "runs.",
+           "At a noise of %s, finding a gain of %g%% takes --waves %lld%s: %s runs.",
            sd_percent(design->noise_pct).text, design->gain_pct, (long long)design->waves,
-           sd_figure("%lld arm%s", (long long)design->arms, sd_plural(design->arms)).text,
+           design->arms > 1
+               ? sd_figure(" with %lld arms in every wave", (long long)design->arms).text
+               : "",
            sd_count((double)design->runs).text);
     if (design->screen_runs)
         sd_say_more(document,
