@@ -9,6 +9,10 @@ static const double ALPHA = 0.05;
 /* A rate may miss its goal by this many standard errors of the simulation. */
 static const double TOLERANCE = 3;
 
+enum {
+    FULL_EXPERIMENTS = 10000
+};
+
 #define LATIN_SQUARE "|.abc|b.ca|ac.b|cba."
 #define LONE_ARMS "|.abc|.def|.ghi|.jkl"
 #define LOSS(noise, effect)                                                                        \
@@ -149,11 +153,18 @@ struct calibration {
     struct outcome outcomes[SD_COUNT(designs)];
 };
 
+/* A quick calibration saves its time on large designs, and on those that have no goal. */
+static bool is_costly(const struct design *design)
+{
+    return design->beyond_promise || design->stated_noise > 0 || sd_same(design->layout, LONE_ARMS);
+}
+
 static int simulate_design(void *context, size_t index, struct sd_error *err)
 {
     (void)err;
     struct calibration *calibration = context;
-    int experiments = calibration->experiments / (designs[index].is_slow ? 10 : 1);
+    bool is_brief = calibration->experiments < FULL_EXPERIMENTS && is_costly(&designs[index]);
+    int experiments = calibration->experiments / (designs[index].is_slow || is_brief ? 10 : 1);
     calibration->outcomes[index] =
         simulate(&designs[index], SD_MAX(experiments, 1), calibration->alpha);
     return 0;

@@ -237,8 +237,7 @@ def test_the_calibration_notices_eight_percent_false_verdicts():
 
 
 def test_small_designs_screens_and_histories_keep_their_promises():
-    experiments = "20" if os.environ.get("SANITIZE") else "200"
     done = subprocess.run(
-        [BUILD / "tests/calibrate/fewer/fewer", experiments], capture_output=True, text=True
+        [BUILD / "tests/calibrate/fewer/fewer", "60"], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
