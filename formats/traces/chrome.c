@@ -6,8 +6,8 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
-    /* Small enough to be still in the cache when its events are visited. */
-    BLOCK_BYTES = 256 * 1024
+    /* Large enough that threads seldom wait for their turn, and small enough to stay cached. */
+    BLOCK_BYTES = 1024 * 1024
 };
 
 _Static_assert((int)SD_BLOCK_PADDING >= (int)SD_JSON_PADDING, "blocks are scanned where they lie");
