@@ -31,7 +31,8 @@ static bool gate_misses_an_arm(const struct sd_plan *plan, struct sd_verdict *ve
 {
     if (plan->screen) {
         if (plan->criteria.policy.gate && !verdict->arms.len)
-            sd_warn(&verdict->warnings, "gate-failed", "the screen kept nothing to pass the gate");
+            sd_warn(&verdict->warnings, SD_WARN_GATE_FAILED,
+                    "the screen kept nothing to pass the gate");
         return plan->criteria.policy.gate && !verdict->arms.len;
     }
     bool misses = false;
@@ -40,8 +41,8 @@ static bool gate_misses_an_arm(const struct sd_plan *plan, struct sd_verdict *ve
         SD_EACH (arm, &verdict->arms)
             is_covered |= sd_same(arm->name, planned->name);
         if (!is_covered)
-            sd_warn(&verdict->warnings, "gate-failed", "%s does not pass the gate: it has not run",
-                    planned->name);
+            sd_warn(&verdict->warnings, SD_WARN_GATE_FAILED,
+                    "%s does not pass the gate: it has not run", planned->name);
         misses |= !is_covered;
     }
     return misses;

@@ -208,7 +208,7 @@ static void name_suspects(struct sd_bisect *bisect)
                   sd_level_of(&bisect->search, parent, parent);
     result->step_change_pct = sd_bisect_change_pct(bisect, step);
     if (step < bisect->ends.change * 0.6)
-        sd_warn(&result->warnings, "bisect-partial",
+        sd_warn(&result->warnings, SD_WARN_BISECT_PARTIAL,
                 "%.*s shows only a part of the change between the ends, so other commits may "
                 "have added to it",
                 SD_SHORT_HASH, bisect->history.at[suspects.last].hash);

@@ -89,7 +89,7 @@ void sd_warn_of_bypassed_commits(const struct sd_plan *plan, sd_warnings *warnin
         return;
     SD_EACH (word, sd_plan_subject(plan))
         if (is_tracked_file(*word))
-            sd_warn(warnings, "commit-bypassed",
+            sd_warn(warnings, SD_WARN_COMMIT_BYPASSED,
                     "%s is in your own checkout, so every commit runs that same file; give a "
                     "relative path",
                     *word);

@@ -20,7 +20,7 @@ int sd_experiment_read_table(struct sd_experiment *experiment, const char *path,
     int rc = sd_read_score_table(experiment, path, criteria->reading.metric,
                                  criteria->guards.len > 0, err);
     if (experiment->metric && (scoring->has_range || scoring->has_skip || scoring->statistic))
-        sd_warn(&experiment->warnings, "option-unused",
+        sd_warn(&experiment->warnings, SD_WARN_OPTION_UNUSED,
                 "--steps, --skip and --score do nothing for a table of scores");
     return rc;
 }

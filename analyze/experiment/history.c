@@ -74,7 +74,7 @@ static void sort_by_start(struct sd_measurements *all)
     if (all->is_dated)
         sd_sort(&all->runs, by_start);
     else if (dated > 0)
-        sd_warn(&all->warnings, "history-order",
+        sd_warn(&all->warnings, SD_WARN_HISTORY_ORDER,
                 "%zu of the runs do not say when they began, so all are taken in the order of "
                 "their names",
                 undated);

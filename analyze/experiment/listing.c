@@ -24,7 +24,7 @@ static void list_wave(const struct sd_ledger *ledger, int64_t number, bool score
     const struct sd_wave *wave = &ledger->waves.at[number - 1];
     SD_EACH (run, &wave->runs) {
         if (run->is_damaged)
-            sd_warn(&experiment->warnings, "sweep-run-damaged",
+            sd_warn(&experiment->warnings, SD_WARN_SWEEP_RUN_DAMAGED,
                     "runs/%s/%lld is left out, since its outcome is damaged; resuming the sweep "
                     "runs it again",
                     run->arm, (long long)number);
@@ -104,13 +104,13 @@ static void warn_of_design(const struct sd_ledger *ledger, sd_warnings *warnings
         if (is_split(wave))
             sd_text_printf(&split, "%s%td", split.len ? ", " : "", wave - ledger->waves.at + 1);
     if (split.len)
-        sd_warn(warnings, "wave-split",
+        sd_warn(warnings, SD_WARN_WAVE_SPLIT,
                 "in wave %s an arm ran neither on its control's nodes in turn nor at the same "
                 "time, so differences of place or time count as noise",
                 split.at);
     free(split.at);
     if (ledger->extended && !ledger->sequential)
-        sd_warn(warnings, "sweep-extended",
+        sd_warn(warnings, SD_WARN_SWEEP_EXTENDED,
                 "--waves was raised after a verdict; if its result was the reason, a false result "
                 "is likelier than stated. Without --waves the sweep allows for repeated looks");
 }

@@ -188,7 +188,7 @@ static void accept_renewed_secret(const struct sd_plan *plan, struct sd_fingerpr
     struct sd_fingerprint words = sd_fingerprint_of_job(plan, &(sd_changes){0});
     if (sd_same(known->text, now->text) && known->check != now->check &&
         strstr(now->text, SD_WITHHELD) && !strstr(words.text, SD_WITHHELD)) {
-        sd_warn(warnings, "sweep-secret-changed",
+        sd_warn(warnings, SD_WARN_SWEEP_SECRET_CHANGED,
                 "a withheld value of --env has changed since the sweep began; it is taken for a "
                 "renewed credential, which has no bearing on speed");
         known->check = now->check;
@@ -247,7 +247,7 @@ static void update_surroundings(struct sd_ledger *ledger, sd_warnings *warnings)
     SD_EACH (setting, &now)
         is_same &= sd_has_word(&ledger->inherited, *setting);
     if (!is_same)
-        sd_warn(warnings, "sweep-moved",
+        sd_warn(warnings, SD_WARN_SWEEP_MOVED,
                 "the working directory or the shell's GPU settings are not those that the sweep "
                 "began with, so the control may have changed");
     free(here);

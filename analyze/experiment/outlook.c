@@ -80,7 +80,7 @@ void sd_warn_of_weak_design(const struct sd_plan *plan, sd_warnings *warnings)
 {
     struct outlook outlook = outlook_of(plan);
     if (outlook.better.gain_pct > 0 && outlook.knows_noise && !isnan(outlook.deviations))
-        sd_warn(warnings, "weak-design",
+        sd_warn(warnings, SD_WARN_WEAK_DESIGN,
                 "at a noise of %.2g%%, this sweep is likely to detect only changes of %.1f%% or "
                 "more; --dry-run suggests a design that detects %g%%",
                 outlook.noise_pct, outlook.detectable_pct, outlook.better.gain_pct);

@@ -180,7 +180,7 @@ void sd_warn_of_placement(const struct sd_plan *plan, sd_warnings *warnings)
     sd_warn_of_wrapper(plan, warnings);
     sd_warn_of_bypassed_commits(plan, warnings);
     if (plan->parallel > 1 && plan->mode == SD_WAVE_LOCAL && !mentions(&plan->via, "{slot}"))
-        sd_warn(warnings, "runs-share-machine",
+        sd_warn(warnings, SD_WARN_RUNS_SHARE_MACHINE,
                 "%lld runs at a time %s, so they may share a GPU and slow each other; give each "
                 "its own by %s",
                 (long long)plan->parallel,
@@ -244,11 +244,11 @@ void sd_plan_lint(const struct sd_plan *plan, sd_warnings *warnings)
                 sd_warn(warnings, warning->code, "%s: %s", arm->name, warning->message);
         sd_warnings_free(&own);
         if (changes_nothing(plan, arm))
-            sd_warn(warnings, "arm-changes-nothing",
+            sd_warn(warnings, SD_WARN_ARM_CHANGES_NOTHING,
                     "%s: the control has the same values already, from --env or from your shell",
                     arm->name);
         if (arm->arguments.len && drops_arguments(sd_plan_subject(plan)))
-            sd_warn(warnings, "arm-arguments-lost",
+            sd_warn(warnings, SD_WARN_ARM_ARGUMENTS_LOST,
                     "%s: its arguments follow a shell's -c script, which takes the first as $0; "
                     "write sh -c '... \"$@\"' sh",
                     arm->name);

@@ -161,7 +161,7 @@ void sd_apply_priors(const struct sd_criteria *criteria, struct sd_measurements 
             metric->prior = (struct sd_prior){criteria->noise_pct / 100, SD_STATED_DF};
     char *misfit = criteria->history ? apply_history(criteria->history, all) : NULL;
     if (misfit)
-        sd_warn(&all->warnings, "history-unused",
+        sd_warn(&all->warnings, SD_WARN_HISTORY_UNUSED,
                 "--history seems to be of another job, and is not used%s: %s",
                 all->history_runs ? " in some cells" : "", misfit);
     free(misfit);

@@ -38,8 +38,8 @@ static void quote_runs(const struct sd_measurements *all, sd_warnings *warnings)
     struct tallies tallies = {0};
     SD_EACH (run, &all->runs) {
         bool arm_lives_on = run->failure && all->arms.at[run->arm].usable.len > 0;
-        if (arm_lives_on && admit(&tallies, "failed-run", run))
-            sd_warn(warnings, "failed-run", "%s failed, and is left out: %s", run->label,
+        if (arm_lives_on && admit(&tallies, SD_WARN_FAILED_RUN, run))
+            sd_warn(warnings, SD_WARN_FAILED_RUN, "%s failed, and is left out: %s", run->label,
                     run->failure);
         if (run->failure || !run->summary)
             continue;
@@ -71,7 +71,7 @@ static void warn_of_other_steps(const struct sd_measurements *all, sd_warnings *
             fmax((double)a->last, (double)b->last) - fmin((double)a->first, (double)b->first) + 1;
         if (shared >= 0.75 * spanned)
             continue;
-        sd_warn(warnings, "different-steps",
+        sd_warn(warnings, SD_WARN_DIFFERENT_STEPS,
                 "%s is scored on steps %lld-%lld but %s on %lld-%lld; --steps can choose the same",
                 first->label, (long long)a->first, (long long)a->last, run->label,
                 (long long)b->first, (long long)b->last);
@@ -91,8 +91,8 @@ static void check_tail(const char *name, double samples, const char *what, sd_wa
 {
     double tail = tail_of(name);
     if (tail > 0 && round(samples * tail * 100) < 100 * SAMPLES_IN_A_TAIL &&
-        !sd_warned(warnings, "thin-tail"))
-        sd_warn(warnings, "thin-tail",
+        !sd_warned(warnings, SD_WARN_THIN_TAIL))
+        sd_warn(warnings, SD_WARN_THIN_TAIL,
                 "the %s of a run with %.0f %s is very noisy, so only a large change will show; "
                 "give a run %.0f or more",
                 name, samples, what, SAMPLES_IN_A_TAIL / tail);

@@ -135,8 +135,8 @@ static int read_source(const struct sd_listing *listing, struct sd_run_file *fil
     sd_source_free(&file->source);
     if (read_path(listing, file, file->twin, sink, &twin_error) < 0)
         return rc;
-    sd_warn(&file->source.warnings, "file-left-out", "read %s instead, because of %s", file->twin,
-            err->message);
+    sd_warn(&file->source.warnings, SD_WARN_FILE_LEFT_OUT, "read %s instead, because of %s",
+            file->twin, err->message);
     return 0;
 }
 

@@ -101,7 +101,7 @@ int sd_run_choose_metric(struct sd_run *run, const struct sd_listing *listing, s
                        metric);
     if (!has_more && (log->pattern_hint || !is_of_use) && !listing->is_directory) {
         char *advice = sd_log_advice(log);
-        sd_warn(&run->warnings, "no-steps", "found no steps and no cells; %s", advice);
+        sd_warn(&run->warnings, SD_WARN_NO_STEPS, "found no steps and no cells; %s", advice);
         free(advice);
     }
     return 0;

@@ -168,14 +168,14 @@ void sd_warn_of_missing_ranks(const struct sd_run *run, sd_warnings *warnings)
     const char *fact = sd_fact(&run->facts, SD_FACT_WORLD_SIZE);
     long long world = fact ? strtoll(fact, NULL, 10) : 0;
     if (run->has_trace && working == 0)
-        sd_warn(warnings, "no-gpu-work", "the trace holds no GPU work");
+        sd_warn(warnings, SD_WARN_NO_GPU_WORK, "the trace holds no GPU work");
     if (working == 0 || world <= working)
         return;
     struct sd_number_list missing = {0};
     list_missing(run, world, &missing);
     char *which = missing.count ? sd_number_list_take(&missing, "rank")
                                 : sd_strdup("the others, which the traces do not number,");
-    sd_warn(warnings, "missing-ranks",
+    sd_warn(warnings, SD_WARN_MISSING_RANKS,
             "GPU figures cover %lld of the job's %lld ranks; %s may behave differently", working,
             world, which);
     free(which);

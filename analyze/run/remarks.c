@@ -75,7 +75,7 @@ static void remark_on_file(struct gathering *gathering, const struct sd_run_file
             remark(gathering, file, warning->code, warning->message);
     } else if (file->is_trace || looks_like_a_trace(file, first_trace)) {
         char *message = sd_format("left out: %s", file->refusal);
-        remark(gathering, file, "file-left-out", message);
+        remark(gathering, file, SD_WARN_FILE_LEFT_OUT, message);
         free(message);
     }
 }
@@ -103,7 +103,7 @@ static void warn_of_missing_shards(struct sharing *sharing, sd_warnings *warning
     if (!missing.count)
         return;
     char *which = sd_number_list_take(&missing, "shard");
-    sd_warn(warnings, "missing-ranks",
+    sd_warn(warnings, SD_WARN_MISSING_RANKS,
             "only %" PRId64 " of the digest's %" PRId64 " shards have finished; it lacks %s",
             sharing->shards - missing.count, sharing->shards, which);
     free(which);

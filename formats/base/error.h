@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include "formats/base/vec.h"
+#include "formats/base/warning_codes.h"
 
 /* Callers that treat one failure differently test the kind, and never search the message. */
 enum sd_error_kind {
@@ -44,7 +45,7 @@ static inline int sd_failed(void)
 #define sd_fail_errno(err, what) (sd_error_set_errno(err, what), sd_failed())
 
 struct sd_warning {
-    char code[48]; /* stable, and listed in stepdiff-warnings(7) */
+    char code[48]; /* one of warning_codes.h, unless a later release stored it */
     char *message;
 };
 

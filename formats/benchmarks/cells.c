@@ -60,7 +60,7 @@ void sd_merge_repeated_cells(struct sd_source *source)
 {
     merge_repeats(&source->log.fields);
     if (merge_repeats(&source->log.cells))
-        sd_warn(&source->warnings, "repeated-cells",
+        sd_warn(&source->warnings, SD_WARN_REPEATED_CELLS,
                 "some cells were measured more than once and their median is used; to count "
                 "repeats as runs, give each a file of its own");
 }

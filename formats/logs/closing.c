@@ -118,7 +118,7 @@ static void hand_over(struct sd_logbook *book, struct sd_input *input)
 {
     struct sd_log *log = &book->source->log;
     if (sd_input_is_cut(input))
-        sd_warn(&book->source->warnings, "log-cut",
+        sd_warn(&book->source->warnings, SD_WARN_LOG_CUT,
                 "the gzip stream is cut or damaged; only what comes before is used");
     SD_EACH (column, &book->columns)
         sd_series_settle(&column->series);

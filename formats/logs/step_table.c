@@ -223,7 +223,7 @@ static int read_rows(struct reading *reading, struct sd_error *err)
     while (rc >= 0 && (rc = sd_table_next(&reading->table, err)) > 0)
         rc = take_row(reading, err);
     if (reading->left_out)
-        sd_warn(&reading->scan.book.source->warnings, "lines-left-out",
+        sd_warn(&reading->scan.book.source->warnings, SD_WARN_LINES_LEFT_OUT,
                 "line %lld: %lld row%s cut or without a step or a number, and left out",
                 (long long)reading->first_left_out, (long long)reading->left_out,
                 reading->left_out == 1 ? " is" : "s are");

@@ -121,7 +121,7 @@ static int read_events(struct sd_input *input, struct sd_logbook *book, struct s
     }
     sd_vec_free(&record);
     if (got > 0)
-        sd_warn(&book->source->warnings, "log-cut",
+        sd_warn(&book->source->warnings, SD_WARN_LOG_CUT,
                 "byte %lld: the file is cut or damaged; only what comes before is used", offset);
     return got < 0 ? -1 : 0;
 }

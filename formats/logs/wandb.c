@@ -115,7 +115,7 @@ static int read_blocks(struct sd_input *input, struct reading *reading, struct s
         if (sound == BLOCK_BYTES)
             continue;
         if (sound < (size_t)size || reading->record.len)
-            sd_warn(&reading->book.source->warnings, "log-cut",
+            sd_warn(&reading->book.source->warnings, SD_WARN_LOG_CUT,
                     "byte %lld: the file is cut or damaged; only what comes before is used",
                     offset + (long long)sound);
         return 0;

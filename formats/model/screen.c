@@ -22,5 +22,5 @@ void sd_warn_of_screen(const sd_screen *screen, sd_warnings *warnings)
 {
     SD_EACH (setting, screen)
         if (setting->crashed && setting->note)
-            sd_warn(warnings, "screen-crashed", "%s: %s", setting->name, setting->note);
+            sd_warn(warnings, SD_WARN_SCREEN_CRASHED, "%s: %s", setting->name, setting->note);
 }

@@ -135,10 +135,10 @@ static void warn_of_end(const struct sd_recording *recording, sd_warnings *warni
 {
     long long offset = recording->end_offset;
     if (recording->end == SD_CHUNKS_DAMAGED)
-        sd_warn(warnings, "recording-damaged",
+        sd_warn(warnings, SD_WARN_RECORDING_DAMAGED,
                 "byte %lld: the recording is damaged; only what comes before is used", offset);
     else if (!recording->is_whole)
-        sd_warn(warnings, "recording-cut",
+        sd_warn(warnings, SD_WARN_RECORDING_CUT,
                 "byte %lld: the recording ends early (the job was killed or still runs, the disk "
                 "was full, or the copy is partial); what is whole is used",
                 offset);
@@ -152,24 +152,24 @@ static void warn_of_gaps(const struct sd_recording *recording, sd_warnings *warn
         dropped += gap->records;
         yields += gap->cause == SD__PB__GAP__CAUSE__YIELDED;
         if (gap->cause == SD__PB__GAP__CAUSE__DISPLACED)
-            sd_warn(warnings, "collector-displaced",
+            sd_warn(warnings, SD_WARN_COLLECTOR_DISPLACED,
                     "another profiler took CUPTI over, and later GPU work was not recorded");
     }
     if (dropped)
-        sd_warn(warnings, "records-dropped",
+        sd_warn(warnings, SD_WARN_RECORDS_DROPPED,
                 "%llu record%s dropped or without times, so GPU totals are too low", dropped,
                 dropped == 1 ? " was" : "s were");
     if (yields)
-        sd_warn(warnings, "collector-yielded",
+        sd_warn(warnings, SD_WARN_COLLECTOR_YIELDED,
                 "GPU work was not recorded while the job's own profiler ran");
     if (recording->strays)
-        sd_warn(warnings, "stray-device",
+        sd_warn(warnings, SD_WARN_STRAY_DEVICE,
                 "%lld kernels and copies are left out: they ran on a GPU on which this process is "
                 "no NCCL rank",
                 (long long)recording->strays);
     if (recording->misnumbered)
         sd_warn(
-            warnings, "work-without-launch",
+            warnings, SD_WARN_WORK_WITHOUT_LAUNCH,
             "after tracing had resumed, CUPTI tied %lld kernels and copies of graphs to no one "
             "launch, so each counts in the step in which it ran; CUPTI 13.1 Update 1 mends this",
             (long long)recording->misnumbered);
@@ -179,21 +179,22 @@ static void warn_of_collector(const struct sd_recording *recording, sd_warnings 
 {
     const char *obstacle = sd_fact(&recording->facts, SD_NATIVE_STILL_ATTACHED);
     if (obstacle)
-        sd_warn(warnings, "still-attached",
+        sd_warn(warnings, SD_WARN_STILL_ATTACHED,
                 "the steps after the traced window still pay part of the cost of tracing, because "
                 "CUPTI could not be detached: %s",
                 obstacle);
     if (sd_fact(&recording->facts, SD_NATIVE_HARDWARE_TRACING))
-        sd_warn(warnings, "hardware-tracing",
+        sd_warn(warnings, SD_WARN_HARDWARE_TRACING,
                 "another profiler left CUPTI's hardware tracing on, so kernel times and overhead "
                 "may differ from those of runs without it");
     const char *reason = sd_fact(&recording->facts, SD_NATIVE_NOT_TRACED);
     if (reason)
-        sd_warn(warnings, "not-traced", "no GPU work was recorded: %s", reason);
+        sd_warn(warnings, SD_WARN_NOT_TRACED, "no GPU work was recorded: %s", reason);
     if (sd_same(sd_fact(&recording->facts, SD_FACT_PROFILER), SD_PROFILER_NO_MEMSETS))
-        sd_warn(warnings, "no-memsets", "memsets were not recorded, so their time counts as idle");
+        sd_warn(warnings, SD_WARN_NO_MEMSETS,
+                "memsets were not recorded, so their time counts as idle");
     if (sd_fact(&recording->facts, SD_NATIVE_MEMORY_MISSED))
-        sd_warn(warnings, "driver-memory-partial",
+        sd_warn(warnings, SD_WARN_DRIVER_MEMORY_PARTIAL,
                 "the driver's memory figure lacks what was allocated while tracing was off");
 }
 

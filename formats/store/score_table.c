@@ -337,7 +337,7 @@ static int read_row(struct reading *reading, struct sd_error *err)
                        "needs quotes or another separator",
                        (long long)table->line, table->width, table->names.len);
     if (reading->is_history && sums_up_others(cell_at(reading, SD_MAX(reading->label, 0)))) {
-        sd_warn(&reading->experiment->warnings, "not-a-run",
+        sd_warn(&reading->experiment->warnings, SD_WARN_NOT_A_RUN,
                 "line %lld is passed over, since it sums up other rows", (long long)table->line);
         return 0;
     }

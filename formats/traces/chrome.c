@@ -376,17 +376,17 @@ static int report(const struct walk *walk, const struct sd_input *input, sd_warn
 {
     const struct sd_json_stream *stream = &walk->stream;
     if (stream->mended)
-        sd_warn(warnings, "unescaped-quotes",
+        sd_warn(warnings, SD_WARN_UNESCAPED_QUOTES,
                 "guessed where a string with an unescaped quote ends, in %lld event%s from byte "
                 "%lld on",
                 (long long)stream->mended, sd_plural(stream->mended),
                 (long long)stream->first_mended);
     if (walk->place != PAST_END)
-        sd_warn(warnings, "cut-trace",
+        sd_warn(warnings, SD_WARN_CUT_TRACE,
                 "the trace breaks off at byte %lld; only the whole events before that count",
                 sd_json_stream_offset(stream, stream->json.end));
     else if (sd_input_is_cut(input))
-        sd_warn(warnings, "cut-trace",
+        sd_warn(warnings, SD_WARN_CUT_TRACE,
                 "the gzip stream is cut or fails its checksum, so the events may be damaged");
     return walk->place != PAST_END || sd_input_is_cut(input);
 }

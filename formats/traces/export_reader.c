@@ -74,7 +74,7 @@ static void take_track(struct reading *reading)
     track->memory_limit = size(reading, ARG_limit_bytes);
     track->lost = (int32_t)SD_MAX(number(reading, ARG_lost, 0), 0) & INT32_MAX;
     if (track->lost)
-        sd_warn(&reading->source->warnings, "incomplete-trace",
+        sd_warn(&reading->source->warnings, SD_WARN_INCOMPLETE_TRACE,
                 "the trace from which this was exported lacked some of its work");
 }
 
@@ -162,7 +162,8 @@ static void take_interval(struct reading *reading, const struct sd_chrome_event 
     int64_t start = time_at(reading, sd_chrome_ns(event->ts)), duration = sd_chrome_ns(event->dur);
     if (!sd_times_are_sound(start, duration) || !event->name.kind) {
         reading->track->lost++;
-        sd_warn(&reading->source->warnings, "unfinished-records", "left out events without times");
+        sd_warn(&reading->source->warnings, SD_WARN_UNFINISHED_RECORDS,
+                "left out events without times");
         return;
     }
     struct sd_interval times = {start, start + duration};

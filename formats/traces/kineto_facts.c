@@ -54,7 +54,7 @@ static void read_log(struct sd_kineto *kineto, struct sd_slice lines)
     if (!sd_slice_find(lines, "Exceeded max GPU buffer"))
         return;
     kineto->events.lost++;
-    sd_warn(&kineto->events.source->warnings, "profiler-dropped-events",
+    sd_warn(&kineto->events.source->warnings, SD_WARN_PROFILER_DROPPED_EVENTS,
             "the profiler ran out of GPU buffers and stopped early; trace fewer steps");
 }
 

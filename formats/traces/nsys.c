@@ -264,7 +264,7 @@ static int take_start(struct sd_nsys *nsys, sqlite3_stmt *row, void *context)
 static int take_graph(struct sd_nsys *nsys, sqlite3_stmt *row, void *context)
 {
     (void)row, (void)context;
-    sd_warn(&nsys->events.source->warnings, "graphs-opaque",
+    sd_warn(&nsys->events.source->warnings, SD_WARN_GRAPHS_OPAQUE,
             "CUDA graphs were recorded whole, so their kernels and collectives are not counted; "
             "record with --cuda-graph-trace=node");
     return 0;

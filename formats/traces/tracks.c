@@ -104,7 +104,7 @@ int sd_events_finish(struct sd_events *events, const struct sd_trace_author *aut
                        events->lanes.len);
     long long unfinished = (long long)events->unfinished.len;
     if (unfinished)
-        sd_warn(&events->source->warnings, "unfinished-records",
+        sd_warn(&events->source->warnings, SD_WARN_UNFINISHED_RECORDS,
                 "left out %lld GPU record%s that the profiler never completed with valid times",
                 unfinished, sd_plural(unfinished));
     sd_find_lane_processes(events);

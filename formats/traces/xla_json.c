@@ -154,7 +154,7 @@ static void check_cap(struct sd_xla_json *xla)
         if (xla->count < caps[i] - caps[i] / 100 || xla->count > caps[i] + caps[i] / 1000)
             continue;
         xla->events.lost++;
-        sd_warn(&xla->events.source->warnings, "xla-event-cap",
+        sd_warn(&xla->events.source->warnings, SD_WARN_XLA_EVENT_CAP,
                 "holds %lld events, and XLA drops all after the first %lld; read the .xplane.pb "
                 "of the same profile",
                 (long long)xla->count, (long long)caps[i]);

@@ -325,7 +325,7 @@ static void take_complaint(struct walk *walk, const struct sd_fields *field)
                          (field->field == SPACE_WARNINGS && sd_slice_find(field->bytes, "dropped"));
     if (!tells_of_loss || walk->events.lost++)
         return;
-    sd_warn(&walk->events.source->warnings, "profiler-dropped-events",
+    sd_warn(&walk->events.source->warnings, SD_WARN_PROFILER_DROPPED_EVENTS,
             "GPU work is missing, and counts as idle time; XLA says: %.*s",
             (int)SD_MIN(field->bytes.len, LONGEST_QUOTE), field->bytes.at);
 }
@@ -343,7 +343,7 @@ static int read_space(struct walk *walk, const char *path, struct sd_error *err)
         return sd_fail(err, "byte %lld: the profile is cut or damaged before any GPU work", offset);
     if (walk->is_damaged)
         sd_warn(
-            &walk->events.source->warnings, "cut-trace",
+            &walk->events.source->warnings, SD_WARN_CUT_TRACE,
             "the profile is cut or damaged; its whole planes are used, and work may be missing");
     walk->events.lost += walk->is_damaged;
     sd_fact_add(&walk->events.source->facts, SD_FACT_PROFILER, "xla");

@@ -58,10 +58,11 @@ def test_every_option_is_in_the_page_of_its_command(command):
 def test_the_warning_codes_are_those_of_the_manual():
     page = (TOP / "man" / "stepdiff-warnings.7.md").read_text()
     listed = set(re.findall(r"^(?:[-|] )?`([\w-]+)`(?:$|:| \||,| -)", page, re.M))
-    raised = set(re.findall(r'\b\w*warn\w*\((?:[^;"]*?,)?\s*"([a-z0-9_-]+)",\s*["\w]', SOURCE))
-    assert len(raised) > 10, "the pattern no longer finds the calls"
-    assert raised - listed == set()
-    assert {code for code in listed if f'"{code}"' not in SOURCE} == set()
+    header = (TOP / "formats" / "base" / "warning_codes.h").read_text()
+    table = dict(re.findall(r'#define (SD_WARN_\w+) "(.*)"', header))
+    assert set(table.values()) == listed
+    assert set(re.findall(r"SD_WARN_\w+", SOURCE.replace(header, ""))) == set(table)
+    assert re.findall(r'sd_warn\([^,;"]+,\s*"[^"]*"', SOURCE) == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -33,7 +33,7 @@ void sd_diff_clocks(struct sd_side base, struct sd_side new, struct sd_diff *dif
     struct extent before = extent_of(base, SD_SM_MHZ), after = extent_of(new, SD_SM_MHZ);
     bool are_apart = after.high < before.low || after.low > before.high;
     if (are_apart && fabs(sd_change_pct(diff->telemetry[SD_SM_MHZ])) >= NOTABLE_PCT)
-        sd_warn(&diff->warnings, "different-clocks",
+        sd_warn(&diff->warnings, SD_WARN_DIFFERENT_CLOCKS,
                 "the GPUs ran at %.0f MHz, against %.0f MHz on the other side; unless the change "
                 "itself moved the clocks, as by drawing more power, the machine explains part of "
                 "the difference",

@@ -46,7 +46,7 @@ static void compare_steps(struct sd_side base, struct sd_side new, struct sd_dif
     if (!before->count || !after->count)
         return;
     if (!measure_alike(before, after)) {
-        sd_warn(&diff->warnings, "different-metrics",
+        sd_warn(&diff->warnings, SD_WARN_DIFFERENT_METRICS,
                 "one side logs %s and the other %s, so their steps are not compared; try --metric",
                 before->metric, after->metric);
         return;
@@ -99,7 +99,7 @@ static void compare_cells(struct sd_diff *diff)
     }
     size_t unmatched = sd_names_count(&keys) - SD_MIN(diff->cells.len, sd_names_count(&keys));
     if (unmatched)
-        sd_warn(&diff->warnings, "unmatched-cells",
+        sd_warn(&diff->warnings, SD_WARN_UNMATCHED_CELLS,
                 "%zu benchmark figures are on one side only, and are not compared", unmatched);
     free(place_in_new);
     sd_names_free(&keys);
@@ -108,14 +108,14 @@ static void compare_cells(struct sd_diff *diff)
 static void warn_of_limits(struct sd_side base, struct sd_side new, struct sd_diff *diff)
 {
     if (diff->comparability.obstacle)
-        sd_warn(&diff->warnings, "not-comparable", "the runs are not comparable: %s",
+        sd_warn(&diff->warnings, SD_WARN_NOT_COMPARABLE, "the runs are not comparable: %s",
                 diff->comparability.obstacle);
     else if (sd_side_has_gpu_work(base) != sd_side_has_gpu_work(new))
-        sd_warn(&diff->warnings, "trace-on-one-side",
+        sd_warn(&diff->warnings, SD_WARN_TRACE_ON_ONE_SIDE,
                 "only one side has a trace, and tracing may have slowed it; GPU figures are not "
                 "compared");
     if (diff->incomplete)
-        sd_warn(&diff->warnings, "incomplete-trace",
+        sd_warn(&diff->warnings, SD_WARN_INCOMPLETE_TRACE,
                 "some GPU work was not recorded, so a smaller figure may be missing work and no "
                 "speed-up");
 }

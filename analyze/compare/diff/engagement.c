@@ -189,11 +189,11 @@ static int gravity(const struct sd_engagement *engagement)
 static void warn_of_doubt(const struct sd_engagement *engagement, sd_warnings *warnings)
 {
     if (engagement->engaged == SD_ENGAGED_UNKNOWN && engagement->expected && !engagement->asked_by)
-        sd_warn(warnings, "engagement-unknown",
+        sd_warn(warnings, SD_WARN_ENGAGEMENT_UNKNOWN,
                 "%s could not be checked: no trace or NCCL debug log shows such a call",
                 engagement->expected);
     if (engagement->engaged == SD_ENGAGED_YES && isnan(engagement->control_share))
-        sd_warn(warnings, "engagement-unknown",
+        sd_warn(warnings, SD_WARN_ENGAGEMENT_UNKNOWN,
                 "nothing shows whether the control already ran with %s", engagement->expected);
 }
 

@@ -253,7 +253,7 @@ void sd_diff_work(struct sd_side base, struct sd_side new, struct sd_diff *diff)
         some_have_steps |= gpu->steps > 0;
     }
     if (some_have_steps && !diff->per_step)
-        sd_warn(&diff->warnings, "steps-on-one-side",
+        sd_warn(&diff->warnings, SD_WARN_STEPS_ON_ONE_SIDE,
                 "not every trace marks steps, so GPU figures are of whole traces, whatever their "
                 "lengths");
     diff->gaps_a_step = common_gaps_a_step(&comparison);

@@ -124,12 +124,12 @@ static void apply_gate(const struct series *series, const sd_change_points *poin
         return;
     const char *label = trend->measured->runs.at[last->index].label;
     if (trend->passes_gate)
-        sd_warn(&trend->warnings, "trend-unconfirmed",
+        sd_warn(&trend->warnings, SD_WARN_TREND_UNCONFIRMED,
                 "the job seems %.1f%% worse since %s, but a check that is repeated every night "
                 "needs more runs before it fails",
                 fabs(last->change_pct), label);
     else
-        sd_warn(&trend->warnings, "gate-failed",
+        sd_warn(&trend->warnings, SD_WARN_GATE_FAILED,
                 "the job has been %.1f%% worse since %s, and the margin is %g%%",
                 fabs(last->change_pct), label, trend->margin_pct);
 }
@@ -145,7 +145,7 @@ static void describe_latest(const struct series *series, const sd_change_points 
     trend->level = exp(series->sign * median);
     trend->noise_pct = 100 * sqrt(sd_noise_of_series(&series->costs).variance);
     if (100 * excess > fmax(WILD_DEVIATIONS * trend->noise_pct, trend->margin_pct))
-        sd_warn(&trend->warnings, "latest-run-slow",
+        sd_warn(&trend->warnings, SD_WARN_LATEST_RUN_SLOW,
                 "the latest run, %s, is %+.1f%% from its level; it takes %d runs to tell a new "
                 "level from a stall",
                 run_at(series, series->runs.len - 1)->label, 100 * expm1(series->sign * excess),
@@ -180,7 +180,7 @@ static void warn_of_gaps(struct sd_job_trend *trend)
     while (!isnan(trend->scores.at[--last]))
         continue;
     const struct sd_measured_run *run = &trend->measured->runs.at[last];
-    sd_warn(&trend->warnings, "failed-run",
+    sd_warn(&trend->warnings, SD_WARN_FAILED_RUN,
             "%zu run%s no score and %s left out; the last is %s: %s", missing,
             missing == 1 ? " has" : "s have", missing == 1 ? "is" : "are", run->label,
             run->failure ? run->failure : "it lacks some of the results");

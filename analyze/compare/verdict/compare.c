@@ -277,7 +277,7 @@ static void compare_arm(struct sd_verdict *verdict, struct sd_arm *arm)
             sd_rule_out(arm, SD_RESULT_INVALID,
                         sd_strdup("it has no result in common with the control"));
     } else if (missing > 0) {
-        sd_warn(&verdict->warnings, "unmatched-cells",
+        sd_warn(&verdict->warnings, SD_WARN_UNMATCHED_CELLS,
                 "%s and the control cannot be compared in %zu cell%s, such as %s", arm->name,
                 missing, sd_plural((long long)missing), first_missing);
     }

@@ -17,20 +17,26 @@ enum flaw {
 
 /* The code and the text of each flaw's warning, in that order. */
 static const char *const flaw_warnings[FLAWS][2] = {
-    {"no-shared-wave", "no wave holds the control too, so each wave counts as one run, and drift "
-                       "between waves as noise; run the control in every wave"},
-    {"run-in-blocks", "all runs of one side came before those of the other, so a change over time "
-                      "may pass for an effect; interleave them"},
-    {"same-order", "always ran after the control, so the effect of order may pass for its own; "
-                   "reverse the order in every other wave"},
-    {"same-order", "always ran before the control, so the effect of order may pass for its own; "
-                   "reverse the order in every other wave"},
-    {"order-not-fitted", "there are too few runs to tell the effect of order from the arm's"},
-    {"different-nodes", "always ran on one node and the control on another, so their difference "
-                        "may pass for an effect; swap the nodes between runs"},
-    {"different-profilers", "not profiled as the control was, so a profiler's overhead may pass "
-                            "for an effect; record all runs alike"},
-    {"no-spread", "--rule spread needs at least two runs of the control"},
+    {SD_WARN_NO_SHARED_WAVE,
+     "no wave holds the control too, so each wave counts as one run, and drift "
+     "between waves as noise; run the control in every wave"},
+    {SD_WARN_RUN_IN_BLOCKS,
+     "all runs of one side came before those of the other, so a change over time "
+     "may pass for an effect; interleave them"},
+    {SD_WARN_SAME_ORDER,
+     "always ran after the control, so the effect of order may pass for its own; "
+     "reverse the order in every other wave"},
+    {SD_WARN_SAME_ORDER,
+     "always ran before the control, so the effect of order may pass for its own; "
+     "reverse the order in every other wave"},
+    {SD_WARN_ORDER_NOT_FITTED, "there are too few runs to tell the effect of order from the arm's"},
+    {SD_WARN_DIFFERENT_NODES,
+     "always ran on one node and the control on another, so their difference "
+     "may pass for an effect; swap the nodes between runs"},
+    {SD_WARN_DIFFERENT_PROFILERS,
+     "not profiled as the control was, so a profiler's overhead may pass "
+     "for an effect; record all runs alike"},
+    {SD_WARN_NO_SPREAD, "--rule spread needs at least two runs of the control"},
 };
 
 enum {
@@ -186,7 +192,7 @@ static void inspect_arm(const struct sd_verdict *verdict, const struct sd_arm *a
         add_flawed_arm(&flawed[flaw], arm->name, &sequence);
     if (comparison->scores[SD_CONTROL].len > 1 && divides_sides(comparison, node_of))
         add_flawed_arm(&flawed[OTHER_NODES], arm->name, &sequence);
-    if (arm->diff && !sd_warned(&arm->diff->warnings, "trace-on-one-side") &&
+    if (arm->diff && !sd_warned(&arm->diff->warnings, SD_WARN_TRACE_ON_ONE_SIDE) &&
         divides_sides(comparison, profiler_of))
         add_flawed_arm(&flawed[OTHER_PROFILER], arm->name, &sequence);
     if (verdict->rule == SD_RULE_SPREAD && !comparison->has_beats_spread)
@@ -230,7 +236,7 @@ void sd_warn_of_stalls(struct sd_verdict *verdict)
                 if (!score->stalled || named[score->measurement->run])
                     continue;
                 named[score->measurement->run] = true;
-                sd_warn(&verdict->warnings, "stalled-run",
+                sd_warn(&verdict->warnings, SD_WARN_STALLED_RUN,
                         "%s stalled, and %s: it is %+.1f%% from its arm's other runs%s%s",
                         score->run->label,
                         score->set_aside ? "is set aside"

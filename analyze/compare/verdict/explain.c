@@ -41,7 +41,7 @@ static void heed_diff(struct sd_verdict *verdict, struct sd_arm *arm, char *lost
     sd_warn_all(&verdict->warnings, arm->name, &diff->warnings);
     SD_EACH (difference, &diff->comparability.differences)
         if (sd_same(difference->name, SD_FACT_MODEL))
-            sd_warn(&verdict->warnings, "different-models",
+            sd_warn(&verdict->warnings, SD_WARN_DIFFERENT_MODELS,
                     "%s serves %s and the control %s, so a change is no speed-up of one model",
                     arm->name, difference->new, difference->base);
     if (diff->comparability.obstacle)

@@ -54,7 +54,7 @@ void sd_apply_gate(struct sd_verdict *verdict, struct sd_arm *arm)
     arm->settled = sd_is_ruled_out(arm) || (arm->result != SD_RESULT_INCONCLUSIVE &&
                                             !arm->guard_open && !(verdict->gate && question));
     if (verdict->gate && !arm->passes_gate)
-        sd_warn(&verdict->warnings, "gate-failed", "%s does not pass the gate: %s", arm->name,
+        sd_warn(&verdict->warnings, SD_WARN_GATE_FAILED, "%s does not pass the gate: %s", arm->name,
                 obstacle ? obstacle : question);
     free(obstacle);
     free(question);

@@ -77,7 +77,7 @@ static void check_loss(struct checking *checking)
     if (!(100 * fabs(treated.mean - control.mean) > check->threshold_pct))
         return;
     check->tripped = checking->arm->doubted = true;
-    warn_of_doubt(checking, "loss-differs",
+    warn_of_doubt(checking, SD_WARN_LOSS_DIFFERS,
                   sd_format("its loss differs from the control's by %+.2f%%, where noise explains "
                             "%.2f%%; if that is intended, give --guard loss=LIMIT",
                             check->change_pct, check->threshold_pct));
@@ -107,7 +107,7 @@ static void check_work(struct checking *checking)
                            guard->fair_metric ? guard->fair_metric : "",
                            guard->fair_metric ? "' would compare them fairly" : ""));
     else if (check->change_pct > fmax(check->threshold_pct, MORE_WORK_PCT))
-        sd_warn(&checking->verdict->warnings, "more-work",
+        sd_warn(&checking->verdict->warnings, SD_WARN_MORE_WORK,
                 "%s does more work than the control, so their scores may not be comparable: %s is "
                 "%.6g against %.6g",
                 checking->arm->name, checking->subject, check->value, check->control_value);
@@ -161,7 +161,7 @@ static void check_limit(struct checking *checking)
         return;
     }
     checking->arm->guard_open = true;
-    warn_of_doubt(checking, "guard-undecided",
+    warn_of_doubt(checking, SD_WARN_GUARD_UNDECIDED,
                   sd_format("%s, but the runs so far cannot tell that from noise", change));
     free(change);
 }
@@ -171,7 +171,7 @@ static void check_finite(struct checking *checking)
     const struct sd_measured_run *control = checking->not_finite[SD_CONTROL];
     const struct sd_measured_run *treated = checking->not_finite[SD_TREATED];
     if (control)
-        sd_warn(&checking->verdict->warnings, "control-not-finite",
+        sd_warn(&checking->verdict->warnings, SD_WARN_CONTROL_NOT_FINITE,
                 "the control's %s is NaN or infinite in %s, so it is no sound baseline",
                 checking->subject, control->label);
     if (!treated)
@@ -239,7 +239,7 @@ void sd_check_guards(struct sd_verdict *verdict, struct sd_arm *arm)
             rules[metric->guard.rule](&checking);
         } else if (metric->guard.rule == SD_GUARD_LIMIT && !checking.check.tripped) {
             arm->doubted = true;
-            warn_of_doubt(&checking, "guard-unchecked",
+            warn_of_doubt(&checking, SD_WARN_GUARD_UNCHECKED,
                           sd_format("it has no %s to compare with the control's, as --guard asks",
                                     checking.subject));
         }
@@ -284,7 +284,7 @@ static void check_mean(struct checking *checking, struct sd_comparison *medians)
         return;
     check->tripped = checking->arm->doubted = true;
     medians->result = is_better ? SD_RESULT_INCONCLUSIVE : medians->result;
-    warn_of_doubt(checking, "worse-by-mean",
+    warn_of_doubt(checking, SD_WARN_WORSE_BY_MEAN,
                   sd_format("the median of its steps changed by %+.2f%% but their mean by %+.2f%%, "
                             "so some steps are much slower; --score mean judges the total",
                             medians->change_pct, check->change_pct));

@@ -69,8 +69,8 @@ static void drop_prior(const struct family *family, double variance)
 {
     struct sd_verdict *verdict = family->verdict;
     const char *cell = family->metric->cell;
-    if (!sd_warned(&verdict->warnings, "prior-dropped"))
-        sd_warn(&verdict->warnings, "prior-dropped",
+    if (!sd_warned(&verdict->warnings, SD_WARN_PRIOR_DROPPED))
+        sd_warn(&verdict->warnings, SD_WARN_PRIOR_DROPPED,
                 "%s gives %.2g%% between runs, but runs here differ by %.2g%%%s%s, so those are "
                 "judged without it",
                 verdict->measured->history_runs ? "--history" : "--noise",

@@ -52,20 +52,20 @@ static void report_no_driver(struct sd_diagnosis *diagnosis, const struct sd_pro
 {
     bool has_device = sd_exists(CONTROL_DEVICE);
     if (has_device && access(CONTROL_DEVICE, R_OK | W_OK) < 0) {
-        FIND(diagnosis, SD_ERROR, "no-permission",
+        FIND(diagnosis, SD_ERROR, SD_WARN_NO_PERMISSION,
              CONTROL_DEVICE ": %s; join the group that owns it, or ask the scheduler for a GPU",
              strerror(errno));
     } else if (!has_device && (!probe->has_driver || probe->status == CUDA_ERROR_NO_DEVICE)) {
         diagnosis->outlook = SD_NO_GPU;
-        FIND(diagnosis, SD_WARNING, "no-gpu",
+        FIND(diagnosis, SD_WARNING, SD_WARN_NO_GPU,
              "no NVIDIA %s is here; run this on a GPU node, and start a container with --gpus all",
              probe->has_driver ? "GPU" : "driver");
     } else if (!probe->has_driver) {
-        FIND(diagnosis, SD_ERROR, "driver-fault",
+        FIND(diagnosis, SD_ERROR, SD_WARN_DRIVER_FAULT,
              "the driver does not load (%s); put the folder of libcuda.so.1 on LD_LIBRARY_PATH",
              probe->fault);
     } else {
-        FIND(diagnosis, SD_ERROR, "driver-fault", "%s; %s", probe->fault,
+        FIND(diagnosis, SD_ERROR, SD_WARN_DRIVER_FAULT, "%s; %s", probe->fault,
              remedy_for(probe->status));
     }
 }
@@ -87,12 +87,12 @@ static int check_driver(struct sd_diagnosis *diagnosis)
     }
     note_found(diagnosis, "gpu", sd_format("%d x %s", probe.devices, probe.gpu));
     if (!*probe.driver_release)
-        FIND(diagnosis, SD_WARNING, "no-nvml",
+        FIND(diagnosis, SD_WARNING, SD_WARN_NO_NVML,
              "NVML does not load, so the device's memory is not recorded; a container needs "
              "`utility` in NVIDIA_DRIVER_CAPABILITIES");
     if (major >= OLDEST_CUDA)
         return major;
-    FIND(diagnosis, SD_ERROR, "driver-fault",
+    FIND(diagnosis, SD_ERROR, SD_WARN_DRIVER_FAULT,
          "the collector needs CUDA %d or later; install driver 525 or later", OLDEST_CUDA);
     return 0;
 }
@@ -105,11 +105,11 @@ static char *check_cupti(struct sd_diagnosis *diagnosis, int cuda)
     char *path = sd_strdup(newer && cuda != OLDEST_CUDA ? newer : older);
     sd_fact_add(&diagnosis->found, "cupti", path ? path : newer);
     if (!path && newer)
-        FIND(diagnosis, SD_ERROR, "no-cupti",
+        FIND(diagnosis, SD_ERROR, SD_WARN_NO_CUPTI,
              "CUPTI is that of CUDA 13, which is too new for the driver; install driver 580 or "
              "later, or run `pip install nvidia-cuda-cupti-cu12`");
     else if (!path)
-        FIND(diagnosis, cuda ? SD_ERROR : SD_NOTE, "no-cupti",
+        FIND(diagnosis, cuda ? SD_ERROR : SD_NOTE, SD_WARN_NO_CUPTI,
              "CUPTI was not found; activate the job's Python environment, or put the toolkit's "
              "extras/CUPTI/lib64 on LD_LIBRARY_PATH");
     free(older);
@@ -122,14 +122,14 @@ static void check_nccl(struct sd_diagnosis *diagnosis)
     const char *version = diagnosis->nccl.version;
     int release = sd_nccl_release(&diagnosis->nccl);
     if (!diagnosis->nccl.path)
-        FIND(diagnosis, SD_NOTE, "no-nccl",
+        FIND(diagnosis, SD_NOTE, SD_WARN_NO_NCCL,
              "libnccl was not found; activate the job's environment, or name it with --nccl");
     if (release && release < PLUGIN_V4_SINCE)
-        FIND(diagnosis, SD_WARNING, "old-nccl",
+        FIND(diagnosis, SD_WARNING, SD_WARN_OLD_NCCL,
              "NCCL %s does not tell the algorithm or protocol of a call; that needs 2.%d or later",
              version, PLUGIN_V4_SINCE);
     if (release && release < ZERO_CTA_SINCE)
-        FIND(diagnosis, SD_NOTE, "old-nccl",
+        FIND(diagnosis, SD_NOTE, SD_WARN_OLD_NCCL,
              "NCCL %s has no copy-engine collectives; they need 2.%d or later", version,
              ZERO_CTA_SINCE);
 }
@@ -177,7 +177,7 @@ static void try_recording(struct sd_diagnosis *diagnosis, const char *cupti, sd_
     const char *scratch = getenv("TMPDIR");
     char *directory = sd_path_join(scratch && *scratch ? scratch : "/tmp", "stepdiff-XXXXXX");
     if (!mkdtemp(directory)) {
-        FIND(diagnosis, SD_ERROR, "no-permission",
+        FIND(diagnosis, SD_ERROR, SD_WARN_NO_PERMISSION,
              "the trial recording has no folder: %s; set TMPDIR to one that you can write to",
              strerror(errno));
         free(directory);
@@ -190,11 +190,11 @@ static void try_recording(struct sd_diagnosis *diagnosis, const char *cupti, sd_
     struct sd_text complaints = {0};
     bool has_work = take_trial(directory, &complaints);
     if (*probe.fault)
-        FIND(diagnosis, SD_ERROR, "trial-failed", "in a trial recording, %s; %s", probe.fault,
+        FIND(diagnosis, SD_ERROR, SD_WARN_TRIAL_FAILED, "in a trial recording, %s; %s", probe.fault,
              probe.status ? remedy_for(probe.status)
                           : "put the CUPTI of the driver's CUDA version on LD_LIBRARY_PATH");
     else if (!has_work)
-        FIND(diagnosis, SD_ERROR, "trial-failed",
+        FIND(diagnosis, SD_ERROR, SD_WARN_TRIAL_FAILED,
              "a trial recording holds no GPU work%s. Stop any other profiler, and use a CUPTI "
              "no newer than the driver",
              complaints.at ? complaints.at : "");
@@ -214,7 +214,7 @@ void sd_check_machine(struct sd_diagnosis *diagnosis, const sd_assignments *surr
         try_recording(diagnosis, cupti, &variables);
     check_nccl(diagnosis);
     if (access(".", W_OK) < 0)
-        FIND(diagnosis, SD_WARNING, "no-permission",
+        FIND(diagnosis, SD_WARNING, SD_WARN_NO_PERMISSION,
              "the current directory: %s; give `record -o` a directory elsewhere", strerror(errno));
     free(cupti);
     sd_facts_free(&variables);

@@ -49,7 +49,7 @@ static bool is_taken(const struct hook *hook, const sd_assignments *surroundings
 {
     const char *value = sd_assigned(surroundings, hook->variable);
     if (value && *value && !is_ours(value)) {
-        sd_warn(warnings, "hook-taken",
+        sd_warn(warnings, SD_WARN_HOOK_TAKEN,
                 "%s is already set and stays as it is, so %s; unset it to record them",
                 hook->variable, hook->loss);
         return true;
@@ -58,7 +58,7 @@ static bool is_taken(const struct hook *hook, const sd_assignments *surroundings
         !value && sd_same(hook->variable, NCCL_HOOK) ? implied_profiler(surroundings) : NULL;
     bool is_implied = implied != NULL;
     if (is_implied)
-        sd_warn(warnings, "hook-taken",
+        sd_warn(warnings, SD_WARN_HOOK_TAKEN,
                 "NCCL's profiler plugin stays %s, so %s; set " NCCL_HOOK
                 " to nothing to record them",
                 implied, hook->loss);
@@ -74,7 +74,7 @@ static void attach_python(sd_facts *variables, sd_warnings *warnings)
     size_t len = strlen(folder);
     bool leads = sd_starts_with(others, folder) && (others[len] == ':' || others[len] == '\0');
     if (strchr(folder, ':'))
-        sd_warn(warnings, "hook-taken",
+        sd_warn(warnings, SD_WARN_HOOK_TAKEN,
                 "PYTHONPATH cannot hold %s, which has a colon, so Python's steps and allocator "
                 "peaks are not recorded",
                 folder);
@@ -89,7 +89,7 @@ bool sd_attach_collector(const sd_assignments *surroundings, sd_facts *variables
 {
     char *library = sd_collector_path();
     if (!sd_exists(library)) {
-        sd_warn(warnings, "no-collector",
+        sd_warn(warnings, SD_WARN_NO_COLLECTOR,
                 "%s is missing, so no GPU work is recorded; build stepdiff with a CUDA toolkit",
                 library);
         free(library);

@@ -76,7 +76,7 @@ static void store_ending(struct session *session, int status)
     manifest->code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
     struct sd_error err;
     if (sd_place_update(&session->place, manifest, &err) < 0)
-        sd_warn(&session->warnings, "log-not-kept",
+        sd_warn(&session->warnings, SD_WARN_LOG_NOT_KEPT,
                 "the job's end could not be noted, so the run will read as killed: %s",
                 err.message);
 }
@@ -86,8 +86,8 @@ static void close_journal(struct session *session, struct sd_journal *journal, i
     struct sd_error err;
     if (sd_journal_close(journal, &err) == 0)
         return;
-    sd_warn(&session->warnings, "log-not-kept", "the end of the job's output was not kept: %s",
-            err.message);
+    sd_warn(&session->warnings, SD_WARN_LOG_NOT_KEPT,
+            "the end of the job's output was not kept: %s", err.message);
     free(session->manifest.log_fault);
     session->manifest.log_fault = sd_strdup(err.message);
     store_ending(session, status);
@@ -110,7 +110,7 @@ static void check_recording(struct session *session, int status)
 {
     if (status == 0 && session->manifest.traced && session->place.is_first &&
         sd_exists("/dev/nvidiactl") && !has_recording(session->place.directory))
-        sd_warn(&session->warnings, "nothing-recorded",
+        sd_warn(&session->warnings, SD_WARN_NOTHING_RECORDED,
                 "no process of the job loaded the collector; see 'stepdiff doctor'");
 }
 
@@ -118,7 +118,7 @@ static void check_recording(struct session *session, int status)
 static void go_without_log(struct session *session, int outputs[2])
 {
     const char *cause = "no thread could be started";
-    sd_warn(&session->warnings, "log-not-kept", "the job's output is not kept: %s", cause);
+    sd_warn(&session->warnings, SD_WARN_LOG_NOT_KEPT, "the job's output is not kept: %s", cause);
     show_warnings(session);
     session->manifest.log_fault = sd_strdup(cause);
     outputs[0] = STDOUT_FILENO;
@@ -161,7 +161,8 @@ static int run_job(struct session *session, char *const *command, struct sd_erro
 
 static int run_unrecorded(struct session *session, char *const *command, struct sd_error *err)
 {
-    sd_warn(&session->warnings, "nothing-recorded", "the job runs unrecorded: %s", err->message);
+    sd_warn(&session->warnings, SD_WARN_NOTHING_RECORDED, "the job runs unrecorded: %s",
+            err->message);
     show_warnings(session);
     return sd_job_start(command, (int[]){STDOUT_FILENO, STDERR_FILENO}, err) < 0 ? -1
                                                                                  : sd_job_wait();

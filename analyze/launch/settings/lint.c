@@ -55,8 +55,8 @@ static void report_other_release(const char *name, const struct sd_variable *kno
         sd_text_printf(&history, "; it went after 2.%d", known->until);
     else if (known->since > release)
         sd_text_printf(&history, "; it needs 2.%d or later", known->since);
-    sd_find(findings, name, SD_WARNING, "setting-unknown", "%s is not read by %s%s", name, reader,
-            history.at ? history.at : "");
+    sd_find(findings, name, SD_WARNING, SD_WARN_SETTING_UNKNOWN, "%s is not read by %s%s", name,
+            reader, history.at ? history.at : "");
     free(history.at);
 }
 
@@ -67,14 +67,14 @@ static void report_unknown(const char *name, const char *reader, bool may_be_new
     struct sd_suggestion near = nearest_name(stem_of(name));
     bool is_typo = near.best && near.distance <= TYPO_EDITS;
     if (advice)
-        sd_find(findings, name, strchr(advice, '?') ? SD_ERROR : SD_WARNING, "setting-unknown",
-                "%s is not read by %s; %s", name, reader, advice);
+        sd_find(findings, name, strchr(advice, '?') ? SD_ERROR : SD_WARNING,
+                SD_WARN_SETTING_UNKNOWN, "%s is not read by %s; %s", name, reader, advice);
     else if (is_typo || (near.best && !may_be_newer))
-        sd_find(findings, name, is_typo ? SD_ERROR : SD_WARNING, "setting-unknown",
+        sd_find(findings, name, is_typo ? SD_ERROR : SD_WARNING, SD_WARN_SETTING_UNKNOWN,
                 "%s is not read by %s; did you mean " SD_NCCL_PREFIX "%s?", name, reader,
                 near.best);
     else if (!may_be_newer)
-        sd_find(findings, name, SD_WARNING, "setting-unknown",
+        sd_find(findings, name, SD_WARNING, SD_WARN_SETTING_UNKNOWN,
                 "%s is not read by %s, so it does nothing unless a plugin or the job reads it",
                 name, reader);
 }
@@ -102,7 +102,7 @@ static void lint_meaning(const struct sd_assignment *setting, const struct sd_nc
     if (!is_read(nccl, setting->name, known))
         report_unread(setting->name, known, nccl, findings);
     else if (known && setting->needs_shell)
-        sd_find(findings, setting->name, SD_NOTE, "setting-unchecked",
+        sd_find(findings, setting->name, SD_NOTE, SD_WARN_SETTING_UNCHECKED,
                 "%s gets its value from the shell, so only its name was checked", setting->name);
     else if (known && *setting->value)
         sd_lint_value(setting, known, sd_nccl_release(nccl), findings);
@@ -123,7 +123,7 @@ static void lint_bounds(const sd_assignments *settings, const char *name, sd_fin
         long long least = number_of(settings, name);
         long long most = number_of(settings, uppers[i]);
         if (most > 0 && least > most)
-            sd_find(findings, name, SD_ERROR, "setting-conflict",
+            sd_find(findings, name, SD_ERROR, SD_WARN_SETTING_CONFLICT,
                     "%s is %lld and %s is %lld, which cannot both hold", name, least, uppers[i],
                     most);
     }
@@ -136,7 +136,7 @@ static void lint_sockets(const sd_assignments *settings, const char *name, sd_fi
     long long sockets = number_of(settings, name);
     long long threads = SD_MIN(number_of(settings, "NCCL_SOCKET_NTHREADS"), MOST_SOCKET_THREADS);
     if (threads > 1 && sockets > MOST_SOCKETS / threads)
-        sd_find(findings, name, SD_ERROR, "setting-conflict",
+        sd_find(findings, name, SD_ERROR, SD_WARN_SETTING_CONFLICT,
                 "%s=%lld on %lld threads (NCCL_SOCKET_NTHREADS) is over %d sockets, so NCCL cuts "
                 "it to %lld",
                 name, sockets, threads, MOST_SOCKETS, MOST_SOCKETS / threads);
@@ -151,14 +151,14 @@ static void lint_setting(const sd_assignments *settings, const struct sd_assignm
         last--;
     if (last == setting) {
         if (setting->has_blanks)
-            sd_find(findings, name, SD_WARNING, "setting-misread",
+            sd_find(findings, name, SD_WARNING, SD_WARN_SETTING_MISREAD,
                     "%s has a blank beside its =, so a shell does not set it", name);
         lint_meaning(setting, nccl, findings);
         lint_bounds(settings, name, findings);
         lint_sockets(settings, name, findings);
     } else if (sd_same(last->file, setting->file) && !last->needs_shell &&
                !sd_same(last->value, setting->value)) {
-        sd_find(findings, name, SD_WARNING, "setting-overridden",
+        sd_find(findings, name, SD_WARNING, SD_WARN_SETTING_OVERRIDDEN,
                 "%s is %s in line %lld, so this value does nothing", name,
                 last->value ? "set again" : "unset", (long long)last->line);
     }
@@ -171,7 +171,7 @@ static void lint_conf_name(const struct sd_assignment *setting, sd_findings *fin
     if (!start)
         return;
     char *name = sd_slice_dup((struct sd_slice){start, strcspn(start, " \t")});
-    sd_find(findings, name, SD_ERROR, "setting-misread",
+    sd_find(findings, name, SD_ERROR, SD_WARN_SETTING_MISREAD,
             "%s is not set: NCCL reads this file itself, and takes only NAME=VALUE, with no "
             "`export` and no blanks",
             name);

@@ -72,13 +72,14 @@ static void report_misread(const struct check *check, long long number)
 {
     double meant = meant_number(check->value);
     if (meant == (double)number)
-        report(check, SD_NOTE, "setting-misread", "is read as %lld only by luck; write %lld",
+        report(check, SD_NOTE, SD_WARN_SETTING_MISREAD, "is read as %lld only by luck; write %lld",
                number, number);
     else if (meant == floor(meant) && fabs(meant) < 0x1p53)
-        report(check, SD_ERROR, "setting-misread", "is read as %lld; write %.0f", number, meant);
+        report(check, SD_ERROR, SD_WARN_SETTING_MISREAD, "is read as %lld; write %.0f", number,
+               meant);
     else
-        report(check, SD_ERROR, "setting-misread", "is read as %lld; NCCL takes a plain integer",
-               number);
+        report(check, SD_ERROR, SD_WARN_SETTING_MISREAD,
+               "is read as %lld; NCCL takes a plain integer", number);
 }
 
 static void check_number(const struct check *check, long long number)
@@ -88,12 +89,12 @@ static void check_number(const struct check *check, long long number)
         variable->preset && (!check->release || check->release >= variable->preset_since);
     if ((number < 0 && number == variable->automatic) ||
         (has_preset && number == strtoll(variable->preset, NULL, 10)))
-        report(check, SD_NOTE, "setting-default", "is the default, so it changes nothing");
+        report(check, SD_NOTE, SD_WARN_SETTING_DEFAULT, "is the default, so it changes nothing");
     else if (variable->multiple_of && number > 0 && number % variable->multiple_of)
-        report(check, SD_ERROR, "setting-out-of-range",
+        report(check, SD_ERROR, SD_WARN_SETTING_OUT_OF_RANGE,
                "is not a multiple of %d, so NCCL uses its maximum instead", variable->multiple_of);
     else if (variable->most && (number < variable->least || number > variable->most))
-        report(check, SD_ERROR, "setting-out-of-range", "is outside %lld to %lld%s%s",
+        report(check, SD_ERROR, SD_WARN_SETTING_OUT_OF_RANGE, "is outside %lld to %lld%s%s",
                (long long)variable->least, (long long)variable->most, variable->beyond ? "; " : "",
                variable->beyond ? variable->beyond : "");
 }
@@ -107,7 +108,7 @@ static void check_integer(const struct check *check)
     bool overflows = errno != 0;
     bool is_octal = !strpbrk(check->value, "xX") && number != strtoll(check->value, NULL, 10);
     if (overflows)
-        report(check, SD_ERROR, "setting-misread", "is too large, so NCCL uses the default");
+        report(check, SD_ERROR, SD_WARN_SETTING_MISREAD, "is too large, so NCCL uses the default");
     else if (rest == check->value || rest[strspn(rest, " \t\r\n")] || is_octal)
         report_misread(check, number);
     else
@@ -132,8 +133,8 @@ static bool check_word(const struct check *check, const char *word, const char *
         for (const char *const *known = words; *known; known++)
             sd_text_printf(&remedy, "%s%s", known == words ? "it knows " : ", ", *known);
     report(check, check->release > WORDS_UNTIL && !near.best ? SD_WARNING : SD_ERROR,
-           "setting-misread", "%s: NCCL does not know '%.*s'; %s", effect, LONGEST_SHOWN, word,
-           remedy.at);
+           SD_WARN_SETTING_MISREAD, "%s: NCCL does not know '%.*s'; %s", effect, LONGEST_SHOWN,
+           word, remedy.at);
     free(remedy.at);
     return false;
 }
@@ -157,7 +158,7 @@ static void check_lists_by_op(const struct check *check, char *text)
     bool is_old = check->release && check->release < LISTS_BY_OP_SINCE;
     const char *effect = is_old ? "is partly ignored" : "stops the job";
     if (is_old && strpbrk(text, ":;")) {
-        report(check, SD_ERROR, "setting-misread", "names operations, which needs NCCL 2.%d",
+        report(check, SD_ERROR, SD_WARN_SETTING_MISREAD, "names operations, which needs NCCL 2.%d",
                LISTS_BY_OP_SINCE);
         return;
     }
@@ -168,7 +169,7 @@ static void check_lists_by_op(const struct check *check, char *text)
         if (colon) {
             *colon = '\0';
         } else if (entry != text) {
-            report(check, SD_ERROR, "setting-misread",
+            report(check, SD_ERROR, SD_WARN_SETTING_MISREAD,
                    "%s: each list after a semicolon needs an operation, as in allreduce:%s", effect,
                    check->variable->words[0]);
             return;
@@ -185,16 +186,16 @@ static void check_policy(const struct check *check, char *text)
     bool is_number = isdigit((unsigned char)*text);
     bool knows_words = !check->release || check->release >= POLICY_WORDS_SINCE;
     if (is_number && (*text > '2' || text[1 + strspn(text + 1, " \t\r")]))
-        report(check, SD_ERROR, "setting-out-of-range",
+        report(check, SD_ERROR, SD_WARN_SETTING_OUT_OF_RANGE,
                "is none of 0 (default), 1 (efficiency) and 2 (zero)");
     else if (*text == '2' && check->release && check->release < POLICY_ZERO_SINCE)
-        report(check, SD_ERROR, "setting-out-of-range", "needs NCCL 2.%d", POLICY_ZERO_SINCE);
+        report(check, SD_ERROR, SD_WARN_SETTING_OUT_OF_RANGE, "needs NCCL 2.%d", POLICY_ZERO_SINCE);
     else if (!is_number && !knows_words)
-        report(check, SD_ERROR, "setting-misread",
+        report(check, SD_ERROR, SD_WARN_SETTING_MISREAD,
                "is read as 0 before NCCL 2.%d; write 1 for efficiency or 2 for zero",
                POLICY_WORDS_SINCE);
     else if (!is_number && check_list(check, text, "|", "is ignored") && !check->release)
-        report(check, SD_NOTE, "setting-misread",
+        report(check, SD_NOTE, SD_WARN_SETTING_MISREAD,
                "is read as 0 before NCCL 2.%d; a digit works there too", POLICY_WORDS_SINCE);
 }
 
@@ -203,10 +204,10 @@ static void check_text(const struct check *check)
     size_t len = strlen(check->value);
     char last = check->value[len - 1];
     if (last == '\r')
-        report(check, SD_ERROR, "setting-misread",
+        report(check, SD_ERROR, SD_WARN_SETTING_MISREAD,
                "ends in a carriage return; save the file that sets it with Unix line ends");
     else if (len > 1 && last == *check->value && strchr("\"'", last))
-        report(check, SD_ERROR, "setting-misread", "has its quotes as part of the value");
+        report(check, SD_ERROR, SD_WARN_SETTING_MISREAD, "has its quotes as part of the value");
 }
 
 static void check_by_kind(const struct check *check, char *scratch)

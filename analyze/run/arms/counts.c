@@ -35,7 +35,7 @@ static void add_absent_errors(struct sd_measurements *all, const struct sd_measu
     if (is_soak && !has_errors)
         add_count(all, arm->usable.at[0], &(struct sd_count){"NCCL errors", .is_error = true});
     if ((is_soak || has_errors) && !with_nccl_lines)
-        sd_warn(&all->warnings, "errors-unlogged",
+        sd_warn(&all->warnings, SD_WARN_ERRORS_UNLOGGED,
                 "some logs hold no line of NCCL's, so their lack of errors may mean only that "
                 "logging was off; set NCCL_DEBUG=WARN for every run");
 }

@@ -36,7 +36,7 @@ static bool repeats_within_arm(const struct sd_measured_run *first,
                                const struct sd_measured_run *run, sd_warnings *warnings)
 {
     bool same_arm = sd_same(run->entry->arm, first->entry->arm);
-    sd_warn(warnings, "duplicate-run", "%s of %s is the same run as %s of %s%s", run->label,
+    sd_warn(warnings, SD_WARN_DUPLICATE_RUN, "%s of %s is the same run as %s of %s%s", run->label,
             run->entry->arm, first->label, first->entry->arm, same_arm ? ", and counts once" : "");
     return same_arm;
 }
@@ -82,7 +82,7 @@ static void drop_printouts(struct sd_measurements *all)
 
 static bool is_timed_by_clock(const struct sd_measured_run *run)
 {
-    return sd_warned(&run->summary->warnings, "derived-steps");
+    return sd_warned(&run->summary->warnings, SD_WARN_DERIVED_STEPS);
 }
 
 /* In an arm's directory, a console log beside files that log their speed is their runs' output. */
@@ -97,7 +97,7 @@ static void drop_console_logs(struct sd_measurements *all)
             !is_timed_by_clock(run) || sd_is_directory(run->label) ||
             sd_names_find(&timed_arms, run->entry->arm, strlen(run->entry->arm)) == SD_NO_NAME)
             continue;
-        sd_warn(&all->warnings, "not-a-run",
+        sd_warn(&all->warnings, SD_WARN_NOT_A_RUN,
                 "%s is passed over: it has only time stamps, and other files of its arm time "
                 "their steps",
                 run->label);

@@ -86,7 +86,7 @@ static int join_the_rest(sd_fragments *fragments, struct sd_error *err)
     }
     size_t joined = before - fragments->len;
     if (joined > 0)
-        sd_warn(&whole->warnings, "files-joined",
+        sd_warn(&whole->warnings, SD_WARN_FILES_JOINED,
                 "%zu more file%s of its arm seem%s to be of the same run, and count%s with it; a "
                 "directory for each run would say so",
                 joined, sd_plural((long long)joined), joined == 1 ? "s" : "",

@@ -152,7 +152,7 @@ static void finish_load(struct load *load, struct sd_summary_cache *cache, sd_wa
     if (run->cached)
         sd_push(&cache->summaries, run->summary);
     if (load->is_stray)
-        sd_warn(warnings, "not-a-run", "%s is passed over: %s", run->label, run->failure);
+        sd_warn(warnings, SD_WARN_NOT_A_RUN, "%s is passed over: %s", run->label, run->failure);
     /* A fragment that is still here has joined another. */
     if (load->is_stray || load->fragment)
         run->entry = NULL;

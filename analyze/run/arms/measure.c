@@ -137,7 +137,7 @@ static void measure_spans(const struct measuring *measuring, struct sd_error *er
 {
     struct sd_measurements *all = measuring->all;
     struct sd_metric *metric = add_score(measuring, "GPU span", "s", SD_LOWER_IS_BETTER, err);
-    sd_warn(&all->warnings, "scored-by-span",
+    sd_warn(&all->warnings, SD_WARN_SCORED_BY_SPAN,
             "the control has no steps, so a run's score is the time from its first GPU work to its "
             "last, warm-up included");
     SD_EACH (run, &all->usable) {
@@ -170,8 +170,8 @@ static int check_metric(struct sd_measurements *all, const struct sd_measured_ru
     const struct sd_step_stats *wanted = &first->summary->steps, *steps = &run->summary->steps;
     if (sd_same(wanted->unit, steps->unit) && wanted->direction == steps->direction) {
         if (!sd_same(wanted->metric, steps->metric) &&
-            !sd_warned(&all->warnings, "different-metrics"))
-            sd_warn(&all->warnings, "different-metrics",
+            !sd_warned(&all->warnings, SD_WARN_DIFFERENT_METRICS))
+            sd_warn(&all->warnings, SD_WARN_DIFFERENT_METRICS,
                     "%s is scored by '%s' but %s by '%s', which may not time the same thing",
                     first->label, wanted->metric, run->label, steps->metric);
         return 1;
@@ -236,8 +236,8 @@ static void measure_cell(struct sd_measurements *all, size_t number, const struc
     const struct sd_measured_run *run = &all->runs.at[number];
     bool is_control = run->arm == SD_CONTROL_ARM;
     if (cell->defect && is_control)
-        sd_warn(&all->warnings, "control-defect", "%s: the control's faulty cells are left out: %s",
-                run->label, cell->defect);
+        sd_warn(&all->warnings, SD_WARN_CONTROL_DEFECT,
+                "%s: the control's faulty cells are left out: %s", run->label, cell->defect);
     else if (cell->defect && !all->arms.at[run->arm].defect)
         all->arms.at[run->arm].defect =
             sd_format("%s at %s in %s", cell->defect, cell->cell, run->label);

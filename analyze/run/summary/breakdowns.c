@@ -125,7 +125,7 @@ static void warn_of_no_scopes(const struct sd_run *run, enum sd_key key, sd_warn
         [SD_BY_RANGE] = "trace it with torch.profiler and record_function, or with Nsight Systems "
                         "and NVTX ranges",
     };
-    sd_warn(warnings, "no-scopes", "nothing in the run tells the %s of its GPU work; %s",
+    sd_warn(warnings, SD_WARN_NO_SCOPES, "nothing in the run tells the %s of its GPU work; %s",
             sd_scope_breakdowns[key].noun,
             run->lacks_scopes ? "make the digest again from its trace" : advice[key]);
 }

@@ -74,10 +74,10 @@ struct sd_coverage sd_choose_coverage(const struct sd_run *run, const struct sd_
         census.within == 0 || (census.within == census.all && (!leaves_out || run->is_window));
     coverage.takes_incomplete = census.whole_within == 0;
     if (census.all && !census.within)
-        sd_warn(warnings, "steps-not-traced",
+        sd_warn(warnings, SD_WARN_STEPS_NOT_TRACED,
                 "none of the scored steps was traced, so GPU figures cover other steps");
     else if (!coverage.whole && !coverage.takes_incomplete && census.whole_within < census.within)
-        sd_warn(warnings, "steps-not-traced",
+        sd_warn(warnings, SD_WARN_STEPS_NOT_TRACED,
                 "GPU figures leave out the steps that were recorded only in part");
     return coverage;
 }

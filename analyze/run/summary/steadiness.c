@@ -96,7 +96,7 @@ static void find_warm_up(struct step_blocks *run, sd_warnings *warnings)
     if (slow == 0 || is_level)
         return;
     run->start = slow;
-    sd_warn(warnings, "warm-up",
+    sd_warn(warnings, SD_WARN_WARM_UP,
             "warm-up reaches into the scored steps: step %" PRId64 " took %.3g times as long as "
             "later ones; try --steps %" PRId64 "-%" PRId64,
             run->stats->first, cost_at(run, 0) / steady, step_at(run, slow), run->stats->last);
@@ -164,7 +164,7 @@ static void warn_of_stalls(const struct step_blocks *run, sd_warnings *warnings)
 {
     const struct sd_stalls *stalls = &run->stats->stalls;
     if (stalls->lost_share >= STALL_SHARE_TO_WARN)
-        sd_warn(warnings, "stalls",
+        sd_warn(warnings, SD_WARN_STALLS,
                 "%" PRId64 " of %" PRId64 " scored steps stalled, losing %.0f%% of the time; step "
                 "%" PRId64 " took %.3g times the median",
                 stalls->count, run->stats->count, 100 * stalls->lost_share, stalls->worst.at->step,
@@ -206,13 +206,13 @@ static void find_trend(const struct step_blocks *run, sd_warnings *warnings)
         return;
     double change = 100 * (cost_of(run, exp(trend.after - trend.before)) - 1);
     if (trend.change_point)
-        sd_warn(warnings, "shift",
+        sd_warn(warnings, SD_WARN_SHIFT,
                 "%s shifts by %+.1f%% near step %" PRId64
                 " and stays there; --steps can score one side",
                 run->stats->metric, change, step_at(run, block_start(run, trend.change_point)));
     else
         sd_warn(
-            warnings, "drift",
+            warnings, SD_WARN_DRIFT,
             "%s drifts by %+.1f%% over the scored steps; compare it only with the same steps of "
             "another run",
             run->stats->metric, change);

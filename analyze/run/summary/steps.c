@@ -114,7 +114,7 @@ static int refuse_empty(const struct sd_selection *all, const struct sd_scoring 
 static void warn_of_restarts(const struct sd_series *series, sd_warnings *warnings)
 {
     if (series->restarts.len)
-        sd_warn(warnings, "restart",
+        sd_warn(warnings, SD_WARN_RESTART,
                 "the job restarted %zu time%s, last at step %" PRId64
                 "; a repeated step counts once, with its latest value",
                 series->restarts.len, sd_plural((long long)series->restarts.len),
@@ -124,22 +124,22 @@ static void warn_of_restarts(const struct sd_series *series, sd_warnings *warnin
 static void warn_of_origin(const struct sd_series *series, sd_warnings *warnings)
 {
     if (series->derived_from)
-        sd_warn(warnings, "derived-steps",
+        sd_warn(warnings, SD_WARN_DERIVED_STEPS,
                 "the log does not give %s for each step, so it is derived from %s; --metric or "
                 "--pattern can choose another figure",
                 series->metric, series->derived_from);
     if (series->not_finite)
-        sd_warn(warnings, "lines-left-out",
+        sd_warn(warnings, SD_WARN_LINES_LEFT_OUT,
                 "%s is NaN or infinite in %" PRId64 " step%s, first in step %" PRId64
                 ", and the score leaves that out",
                 series->metric, series->not_finite, sd_plural(series->not_finite),
                 series->first_not_finite);
     if (series->not_positive)
-        sd_warn(warnings, "lines-left-out",
+        sd_warn(warnings, SD_WARN_LINES_LEFT_OUT,
                 "%s is zero or less in %" PRId64 " step%s, which is no measurement and is left out",
                 series->metric, series->not_positive, sd_plural(series->not_positive));
     if (series->conflicts)
-        sd_warn(warnings, "repeated-steps",
+        sd_warn(warnings, SD_WARN_REPEATED_STEPS,
                 "%" PRId64 " row%s another value of %s for a step, as micro-steps or unlabelled "
                 "ranks would; the %s value of each step is used",
                 series->conflicts, series->conflicts == 1 ? " gives" : "s give", series->metric,
@@ -168,8 +168,9 @@ int sd_score_series(const struct sd_series *series, const struct sd_scoring *sco
         warn_of_origin(series, warnings);
         warn_of_restarts(series, warnings);
         if (scored.count < 3 && !scoring->has_range && !scoring->has_skip && !is_window)
-            sd_warn(warnings, "few-steps", "the score rests on %zu step%s, which may be warm-up",
-                    scored.count, sd_plural(stats->count));
+            sd_warn(warnings, SD_WARN_FEW_STEPS,
+                    "the score rests on %zu step%s, which may be warm-up", scored.count,
+                    sd_plural(stats->count));
         sd_check_steadiness(&scored, stats, warnings);
         fill_chart(&all, stats);
     }

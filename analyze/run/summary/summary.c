@@ -68,7 +68,7 @@ static void keep_real_pace(const struct sd_run *run, const struct sd_scoring *sc
         !logged || logged->priority < SD_PRIORITY_ASKED || sd_names_step_time(logged->metric);
     summary->is_paced_by_gpu = is_step_time && score_by_gpu(run, *scoring, steps, of_steps);
     sd_warn(
-        of_steps, "host-runs-ahead",
+        of_steps, SD_WARN_HOST_RUNS_AHEAD,
         "a step takes %.3g ms on the host but keeps the GPU busy for %.3g ms, so %s", host * 1e3,
         busy * 1e3,
         summary->is_paced_by_gpu

@@ -144,7 +144,7 @@ static void warn_of_uneven(const struct round *round, struct sd_summary *summary
     char *when = round->key.step == SD_UNKNOWN
                      ? sd_strdup("")
                      : sd_format(", first in step %" PRId64, round->key.step);
-    sd_warn(&summary->warnings, "unequal-collectives",
+    sd_warn(&summary->warnings, SD_WARN_UNEQUAL_COLLECTIVES,
             "the ranks hold unequal numbers of %s calls%s: work may be missing, and those calls "
             "name no late rank",
             sd_op_name(round->key.op), when);

@@ -198,16 +198,16 @@ void sd_join_finish(struct sd_join *join)
     SD_EACH (track, &join->source->tracks)
         has_steps |= track->steps.len > 0;
     if (join->empty_launches)
-        sd_warn(warnings, "launches-without-work",
+        sd_warn(warnings, SD_WARN_LAUNCHES_WITHOUT_WORK,
                 "the trace lacks the GPU work of %lld kernel or graph launch%s: the profiler "
                 "stopped first, ran out of buffers or was not tracing the GPU",
                 (long long)join->empty_launches, join->empty_launches == 1 ? "" : "es");
     if (join->empty_groups)
-        sd_warn(warnings, "launches-without-work",
+        sd_warn(warnings, SD_WARN_LAUNCHES_WITHOUT_WORK,
                 "%lld of NCCL's launches could not be tied to their work, so calls may be missing",
                 (long long)join->empty_groups);
     if (join->unlaunched_work && has_steps)
-        sd_warn(warnings, "work-without-launch",
+        sd_warn(warnings, SD_WARN_WORK_WITHOUT_LAUNCH,
                 "%lld GPU event%s launched before the trace began or without a record, so the "
                 "time of running decides the step",
                 (long long)join->unlaunched_work, join->unlaunched_work == 1 ? " was" : "s were");

@@ -8,6 +8,7 @@
 
 enum {
     BLOCK_BYTES = 128 * 1024,
+    CACHE_LINE_BYTES = 64,
     ESCAPE = 0x1b,
 };
 
@@ -159,15 +160,23 @@ void sd_lines_close(struct sd_lines *lines)
     free(lines);
 }
 
-/* Moves what is unread to the front, and appends a block. */
-static int refill(struct sd_lines *lines, struct sd_error *err)
+/* Moves what is unread to the front, so that it ends on a cache line; blocks.c says why. */
+static void make_room(struct sd_lines *lines)
 {
     size_t unread = lines->buffer.len - lines->start;
-    if (lines->start)
-        memmove(lines->buffer.at, lines->buffer.at + lines->start, unread);
-    lines->start = 0;
-    sd_reserve(&lines->buffer, unread + 2 * (size_t)BLOCK_BYTES + 8);
-    char *block = lines->buffer.at + unread;
+    if (lines->start >= CACHE_LINE_BYTES) {
+        size_t start = -((uintptr_t)lines->buffer.at + unread) % CACHE_LINE_BYTES;
+        memmove(lines->buffer.at + start, lines->buffer.at + lines->start, unread);
+        lines->start = start;
+        lines->buffer.len = start + unread;
+    }
+    sd_reserve(&lines->buffer, lines->buffer.len + 2 * (size_t)BLOCK_BYTES + 8);
+}
+
+static int refill(struct sd_lines *lines, struct sd_error *err)
+{
+    make_room(lines);
+    char *block = lines->buffer.at + lines->buffer.len;
     ssize_t got = sd_input_read(lines->input, block, BLOCK_BYTES, err);
     if (got < 0)
         return -1;
@@ -175,7 +184,7 @@ static int refill(struct sd_lines *lines, struct sd_error *err)
     lines->at_end = got < BLOCK_BYTES;
     lines->has_escapes = lines->has_escapes || memchr(block, ESCAPE, len);
     lines->has_hard_spaces = lines->has_hard_spaces || memchr(block, 0xa0, len);
-    lines->buffer.len = unread + len;
+    lines->buffer.len += len;
     /* A crash can leave a hole of NULs in a log, but not an endless one. */
     lines->blocks_of_nothing = len ? 0 : lines->blocks_of_nothing + 1;
     if (lines->blocks_of_nothing > SD_DOCUMENT_LIMIT / BLOCK_BYTES)

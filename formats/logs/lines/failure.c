@@ -94,7 +94,8 @@ static void finish(struct sd_scan *scan, void *context)
     scan->has_content = true;
     char *reason = sd_format("the job %s (line %lld)", state->worst->what, (long long)state->line);
     if (scan->has_finished || (state->worst->gravity == STOP && scan->book.records))
-        sd_warn(&source->warnings, "ended-badly", "%s, after the steps that are used", reason);
+        sd_warn(&source->warnings, SD_WARN_ENDED_BADLY, "%s, after the steps that are used",
+                reason);
     else
         sd_fact_add(&source->facts, SD_FACT_FAILURE, reason);
     free(reason);

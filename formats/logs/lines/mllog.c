@@ -65,7 +65,7 @@ static void take_stats(struct sd_scan *scan, struct state *state, struct sd_json
         } else if (state->lossless.len < MOST_WAITING) {
             sd_push(&state->lossless, event);
         } else {
-            sd_warn(&scan->book.source->warnings, "lines-left-out",
+            sd_warn(&scan->book.source->warnings, SD_WARN_LINES_LEFT_OUT,
                     "only the first %d events without a loss are used", MOST_WAITING);
         }
     }

@@ -257,10 +257,11 @@ static void finish(struct sd_scan *scan, void *context)
         scan->has_content = true;
     }
     if (state->damaged)
-        sd_warn(&source->warnings, "lines-left-out", "left out %lld damaged row%s of the table",
-                (long long)state->damaged, state->damaged == 1 ? "" : "s");
+        sd_warn(&source->warnings, SD_WARN_LINES_LEFT_OUT,
+                "left out %lld damaged row%s of the table", (long long)state->damaged,
+                state->damaged == 1 ? "" : "s");
     if (state->is_open && state->rows.len)
-        sd_warn(&source->warnings, "ended-badly",
+        sd_warn(&source->warnings, SD_WARN_ENDED_BADLY,
                 "the table has no footer: the test hung or crashed, or the file is cut");
     sd_names_free(&state->hosts);
     sd_vec_free(&state->rows);

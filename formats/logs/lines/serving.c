@@ -106,7 +106,7 @@ static void finish(struct sd_scan *scan, void *context)
     struct state *state = context;
     struct sd_source *source = scan->book.source;
     if (state->is_open)
-        sd_warn(&source->warnings, "ended-badly",
+        sd_warn(&source->warnings, SD_WARN_ENDED_BADLY,
                 "the last block of results has no closing rule, so the file may be cut");
     source->log.is_printout = state->loads.len > 0;
     sd_add_serving_cells(source, &state->loads);

@@ -120,7 +120,7 @@ static void warn_of_other_libraries(struct sd_source *source)
     for (uint32_t i = 0; i < sd_names_count(&source->names); i++) {
         const char *name = sd_name(&source->names, i), *library = sd_communication_of(name).library;
         if (library && !sd_same(library, SD_LIBRARY_NCCL) && !sd_same(library, "RCCL"))
-            sd_warn(&source->warnings, "old-digest",
+            sd_warn(&source->warnings, SD_WARN_OLD_DIGEST,
                     "the stepdiff that made this digest counted the communication kernels of %s "
                     "as compute; make it again from the trace",
                     library);

@@ -209,8 +209,8 @@ static void describe_job(const struct sd_manifest *manifest, struct sd_source *s
     sd_facts_add_all(&source->facts, &manifest->settings);
     add_failure(manifest, &source->facts);
     if (manifest->log_fault)
-        sd_warn(&source->warnings, "log-not-kept", "the end of the job's output was not kept: %s",
-                manifest->log_fault);
+        sd_warn(&source->warnings, SD_WARN_LOG_NOT_KEPT,
+                "the end of the job's output was not kept: %s", manifest->log_fault);
 }
 
 static int probe(struct sd_slice head)

@@ -94,7 +94,7 @@ static void mark_steps(const arrivals *found, struct sd_track *track, sd_warning
             sd_push(&track->steps, (struct sd_step_mark){own->step, before->at, own->at});
     }
     if (held_back)
-        sd_warn(warnings, "output-buffered",
+        sd_warn(warnings, SD_WARN_OUTPUT_BUFFERED,
                 "the lines of %zu step%s arrived in bursts, so they mark no GPU work; let the job "
                 "flush each line",
                 held_back, sd_plural((long long)held_back));
