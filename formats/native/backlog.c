@@ -207,7 +207,7 @@ size_t sd_backlog_size(const struct sd_backlog *backlog)
 void sd_backlog_clear(struct sd_backlog *backlog)
 {
     backlog->work.len = backlog->launches.len = backlog->spans.len = 0;
-    backlog->issued.len = backlog->plans.len = 0;
+    backlog->issued.len = backlog->plans.len = backlog->scopes.len = 0;
 }
 
 void sd_backlog_free(struct sd_backlog *backlog)
@@ -217,4 +217,5 @@ void sd_backlog_free(struct sd_backlog *backlog)
     sd_vec_free(&backlog->issued);
     sd_vec_free(&backlog->plans);
     sd_vec_free(&backlog->spans);
+    sd_vec_free(&backlog->scopes);
 }

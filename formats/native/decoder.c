@@ -25,6 +25,9 @@ enum {
     GAPS,
     FACTS,
     LAST,
+    SCOPES,
+    SAMPLES,
+    CHUNK_FIELDS
 };
 
 /* No size comes near this, and sums of sizes must not overflow. */
@@ -233,21 +236,66 @@ static void add_fact(struct sd_decoder *decoder, const uint64_t *field)
                     string_at(decoder, field[VALUE])->text);
 }
 
+static void add_scope(struct sd_decoder *decoder, const uint64_t *field)
+{
+    enum {
+        KIND = 1,
+        ID,
+        TIME,
+        NAME,
+        THREAD,
+        DURATION,
+        SEQUENCE
+    };
+    struct sd_scope_event event = {string_at(decoder, field[NAME])->text,
+                                   (int64_t)field[TIME],
+                                   (int64_t)field[DURATION],
+                                   (uint32_t)field[ID],
+                                   (uint32_t)field[THREAD],
+                                   (uint32_t)field[SEQUENCE],
+                                   (uint32_t)field[KIND]};
+    if (sd_times_are_sound(event.time, event.duration))
+        sd_push(&decoder->backlog->scopes, event);
+}
+
+static void add_sample(struct sd_decoder *decoder, const uint64_t *field)
+{
+    enum {
+        DEVICE = 1,
+        TIME,
+        GPU,
+        SM_MHZ,
+        THROTTLED_NS,
+        MILLIJOULES,
+        PROCESSES
+    };
+    struct sd_sample_event event = {(int64_t)field[TIME],
+                                    sd_zigzag(field[THROTTLED_NS]),
+                                    sd_zigzag(field[MILLIJOULES]),
+                                    (uint32_t)field[DEVICE],
+                                    (uint32_t)field[GPU],
+                                    (int32_t)sd_zigzag(field[SM_MHZ]),
+                                    (int32_t)sd_zigzag(field[PROCESSES])};
+    if (sd_times_are_sound(event.time, 0))
+        sd_push(&decoder->recording->samples, event);
+}
+
 /* Every message within a chunk holds only numbers, which these get by their field's number. */
 static const struct {
     void (*add)(struct sd_decoder *decoder, const uint64_t *field);
     bool in_every_pass;
-} messages[LAST] = {
-    [SHAPES] = {add_shape},     [COMMUNICATORS] = {add_communicator},
-    [CALLS] = {add_call, true}, [SPANS] = {add_span, true},
-    [STEPS] = {add_step},       [MEMORY] = {add_memory},
-    [GAPS] = {add_gap},         [FACTS] = {add_fact},
+} messages[CHUNK_FIELDS] = {
+    [SHAPES] = {add_shape},       [COMMUNICATORS] = {add_communicator},
+    [CALLS] = {add_call, true},   [SPANS] = {add_span, true},
+    [STEPS] = {add_step},         [MEMORY] = {add_memory},
+    [GAPS] = {add_gap},           [FACTS] = {add_fact},
+    [SCOPES] = {add_scope, true}, [SAMPLES] = {add_sample},
 };
 
 static void add_messages(struct sd_decoder *decoder, struct sd_slice chunk)
 {
     for (struct sd_fields outer = {chunk}; !decoder->is_damaged && sd_next_field(&outer);) {
-        if (outer.field >= LAST || !messages[outer.field].add ||
+        if (outer.field >= CHUNK_FIELDS || !messages[outer.field].add ||
             !(decoder->is_first_pass || messages[outer.field].in_every_pass))
             continue;
         uint64_t numbers[MOST_MESSAGE_FIELDS] = {0};

@@ -127,6 +127,7 @@ void sd_recording_free(struct sd_recording *recording)
     sd_vec_free(&recording->communicators);
     sd_vec_free(&recording->steps);
     sd_vec_free(&recording->memory);
+    sd_vec_free(&recording->samples);
     sd_vec_free(&recording->gaps);
     sd_vec_free(&recording->untimed);
     sd_facts_free(&recording->facts);

@@ -59,6 +59,7 @@ struct sd_backlog {
     sd_launches launches;
     SD_VEC(struct sd_recorded_call) issued, plans;
     SD_VEC(struct sd_recorded_span) spans;
+    SD_VEC(struct sd_scope_event) scopes; /* these always come before the work that they bear on */
 };
 
 /* The least values in some chunks. */
@@ -86,6 +87,7 @@ struct sd_recording {
     SD_VEC(struct sd_communicator_event) communicators;
     SD_VEC(struct sd_step_event) steps;
     SD_VEC(struct sd_memory_event) memory;
+    SD_VEC(struct sd_sample_event) samples;
     sd_gap_events gaps;
     sd_facts facts;
     SD_VEC(struct sd_watermark) watermarks; /* for each whole chunk, of those after it */

@@ -216,6 +216,32 @@ static void add_fact(struct sd_encoder *encoder, const struct sd_fact_event *eve
     ADD_MESSAGE(encoder, facts, message);
 }
 
+static void add_scope(struct sd_encoder *encoder, const struct sd_scope_event *event)
+{
+    Sd__Pb__Scope message = SD__PB__SCOPE__INIT;
+    message.kind = event->kind;
+    message.id = event->id;
+    message.time = event->time;
+    message.name = string_number(encoder, event->name);
+    message.thread = event->thread;
+    message.duration = event->duration;
+    message.sequence = event->sequence;
+    ADD_MESSAGE(encoder, scopes, message);
+}
+
+static void add_sample(struct sd_encoder *encoder, const struct sd_sample_event *event)
+{
+    Sd__Pb__Sample message = SD__PB__SAMPLE__INIT;
+    message.device = event->device;
+    message.time = event->time;
+    message.gpu = event->gpu;
+    message.sm_mhz = event->sm_mhz;
+    message.throttled_ns = event->throttled_ns;
+    message.millijoules = event->millijoules;
+    message.processes = event->processes;
+    ADD_MESSAGE(encoder, samples, message);
+}
+
 static void add_event(struct sd_encoder *encoder, const struct sd_event *event)
 {
     switch (event->kind) {
@@ -245,6 +271,12 @@ static void add_event(struct sd_encoder *encoder, const struct sd_event *event)
         break;
     case SD_EVENT_FACT:
         add_fact(encoder, &event->fact);
+        break;
+    case SD_EVENT_SCOPE:
+        add_scope(encoder, &event->scope);
+        break;
+    case SD_EVENT_SAMPLE:
+        add_sample(encoder, &event->sample);
         break;
     case SD_EVENT_LAST:
         encoder->columns.last = true;

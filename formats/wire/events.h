@@ -16,6 +16,8 @@
 #define SD_NATIVE_FRAMEWORK_WORLD "framework_world"
 #define SD_NATIVE_NOT_TRACED "not_traced"       /* why no work was recorded at all */
 #define SD_NATIVE_MEMORY_MISSED "memory_missed" /* allocations were missed and not made up for */
+#define SD_NATIVE_SCOPES "scopes"               /* the host's scopes were recorded */
+#define SD_NATIVE_NO_OPS "no_ops"               /* what --ops could not record, and why */
 #define SD_NATIVE_STILL_ATTACHED                                                                   \
     "still_attached" /* why CUPTI was not detached after the window                                \
                       */
@@ -84,6 +86,19 @@ struct sd_gap_event {
     Sd__Pb__Gap__Cause cause;
 };
 
+struct sd_scope_event {
+    const char *name;
+    int64_t time, duration;
+    uint32_t id, thread, sequence;
+    Sd__Pb__Scope__Kind kind;
+};
+
+struct sd_sample_event {
+    int64_t time, throttled_ns, millijoules;
+    uint32_t device, gpu;
+    int32_t sm_mhz, processes;
+};
+
 struct sd_fact_event {
     const char *name, *value;
 };
@@ -98,6 +113,8 @@ enum sd_event_kind {
     SD_EVENT_MEMORY,
     SD_EVENT_GAP,
     SD_EVENT_FACT,
+    SD_EVENT_SCOPE,
+    SD_EVENT_SAMPLE,
     SD_EVENT_LAST,
 };
 
@@ -113,6 +130,8 @@ struct sd_event {
         struct sd_memory_event memory;
         struct sd_gap_event gap;
         struct sd_fact_event fact;
+        struct sd_scope_event scope;
+        struct sd_sample_event sample;
     };
 };
 
