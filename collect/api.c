@@ -7,6 +7,7 @@
 #include "collect/queue.h"
 #include "collect/session.h"
 #include "collect/steps.h"
+#include "collect/turns.h"
 
 void stepdiff_step(int64_t number)
 {
@@ -34,6 +35,14 @@ void stepdiff_step_end(void)
     SD_KEEP_ERRNO;
     if (sd_session_is_live())
         sd_step_close(sd_step_token());
+}
+
+const char *stepdiff_arm(void)
+{
+    SD_KEEP_ERRNO;
+    /* The rotation outlasts the recording, since other ranks go on switching. */
+    sd_session_is_live();
+    return sd_rotation() ? sd_turn_arm() : "control";
 }
 
 void stepdiff_allocator_peak(int device, int64_t in_use, int64_t reserved)

@@ -14,6 +14,7 @@ enum range {
     CALL_RANGE,
     GROUP_START_RANGE,
     GROUP_END_RANGE,
+    SIMULATION_RANGE, /* ends a group without running it */
 };
 
 static _Atomic uint64_t groups;
@@ -95,10 +96,11 @@ void sd_nccl_push(const char *name, const void *payload, size_t payload_size)
         return;
     name += strlen("nccl");
     const char *function = sd_nccl_function(name);
-    own.range = function                          ? CALL_RANGE
-                : strcmp(name, "GroupStart") == 0 ? GROUP_START_RANGE
-                : strcmp(name, "GroupEnd") == 0   ? GROUP_END_RANGE
-                                                  : NO_RANGE;
+    own.range = function                                ? CALL_RANGE
+                : strcmp(name, "GroupStart") == 0       ? GROUP_START_RANGE
+                : strcmp(name, "GroupEnd") == 0         ? GROUP_END_RANGE
+                : strcmp(name, "GroupSimulateEnd") == 0 ? SIMULATION_RANGE
+                                                        : NO_RANGE;
     if (function)
         begin_call(function, payload, payload_size);
     own.span_begin = sd_now();
@@ -113,10 +115,21 @@ void sd_nccl_pop(void)
     if (own.range == CALL_RANGE)
         emit_call(own.call, SD__PB__CALL__STAGE__ISSUED);
     own.group_depth += own.range == GROUP_START_RANGE;
-    own.group_depth -= own.range == GROUP_END_RANGE && own.group_depth > 0;
+    own.group_depth -=
+        (own.range == GROUP_END_RANGE || own.range == SIMULATION_RANGE) && own.group_depth > 0;
     if (own.range != NO_RANGE && own.group_depth == 0)
         end_group();
     own.range = NO_RANGE;
+}
+
+bool sd_nccl_has_ranges(void)
+{
+    return has_ranges;
+}
+
+bool sd_nccl_is_simulating(void)
+{
+    return own.range == SIMULATION_RANGE;
 }
 
 uint64_t sd_nccl_group(void)

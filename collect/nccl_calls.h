@@ -15,6 +15,10 @@ void sd_nccl_pop(void);
 /* While tracing, and while a graph is captured, since it may be replayed inside a later window. */
 bool sd_nccl_calls_are_wanted(void);
 
+/* Whether NCCL's ranges arrive at all, and whether this thread is inside ncclGroupSimulateEnd. */
+bool sd_nccl_has_ranges(void);
+bool sd_nccl_is_simulating(void);
+
 /* The group that the calling thread is issuing, or 0. */
 uint64_t sd_nccl_group(void);
 

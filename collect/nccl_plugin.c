@@ -11,14 +11,10 @@
 #include "collect/queue.h"
 #include "collect/session.h"
 
-struct communicator {
-    uint64_t id;
-    int ranks, rank;
-};
-
 /* NCCL has one mask of wanted events for the whole process. */
 static int *_Atomic event_mask;
 static atomic_int wanted_events, communicators;
+static _Thread_local const struct sd_nccl_communicator *new_communicator;
 
 /* A handle is no address but a group's number, and what to do when the event stops. */
 enum handle_kind {
@@ -47,8 +43,8 @@ static int64_t bytes_of(size_t count, const char *datatype)
     return datatype && strcmp(datatype, "Unknown") == 0 ? (int64_t)count : -1;
 }
 
-static struct sd_call_event call_of(const struct communicator *communicator, const char *function,
-                                    size_t count, const char *datatype)
+static struct sd_call_event call_of(const struct sd_nccl_communicator *communicator,
+                                    const char *function, size_t count, const char *datatype)
 {
     return (struct sd_call_event){0, communicator->id, bytes_of(count, datatype), sd_keep(function),
                                   .rank = communicator->rank};
@@ -59,7 +55,7 @@ static const char *keep_word(const char *word)
     return word && *word ? sd_keep(word) : NULL;
 }
 
-static struct sd_call_event plan_of(const struct communicator *communicator, uint64_t type,
+static struct sd_call_event plan_of(const struct sd_nccl_communicator *communicator, uint64_t type,
                                     const struct sd_nccl_event *event)
 {
     struct sd_call_event plan =
@@ -78,8 +74,8 @@ static struct sd_call_event plan_of(const struct communicator *communicator, uin
     return plan;
 }
 
-static void issue(const struct communicator *communicator, const char *function, size_t count,
-                  const char *datatype, void *stream, bool is_captured)
+static void issue(const struct sd_nccl_communicator *communicator, const char *function,
+                  size_t count, const char *datatype, void *stream, bool is_captured)
 {
     if (is_captured || sd_nccl_calls_are_wanted())
         sd_nccl_issue(call_of(communicator, function, count, datatype),
@@ -96,11 +92,11 @@ static int transfers_of(const char *function, int ranks)
 
 /* NCCL reports each of those transfers as a call of the function, so all but the first are dropped.
  */
-static void issue_transfer(const struct communicator *communicator,
+static void issue_transfer(const struct sd_nccl_communicator *communicator,
                            const struct sd_nccl_event *event)
 {
     static _Thread_local struct {
-        const struct communicator *communicator;
+        const struct sd_nccl_communicator *communicator;
         const char *function; /* one of NCCL's constant strings */
         size_t count;
         uint64_t group;
@@ -121,7 +117,8 @@ static void issue_transfer(const struct communicator *communicator,
           event->p2p_api.is_captured);
 }
 
-static void *begin_event(const struct communicator *communicator, const struct sd_nccl_event *event)
+static void *begin_event(const struct sd_nccl_communicator *communicator,
+                         const struct sd_nccl_event *event)
 {
     switch (event->type) {
     case SD_NCCL_GROUP_API: {
@@ -153,9 +150,20 @@ static void *begin_event(const struct communicator *communicator, const struct s
     }
 }
 
+static void note_channels(struct sd_nccl_communicator *communicator,
+                          const struct sd_nccl_event *event)
+{
+    const char *algorithm = event->coll.algorithm;
+    if (event->coll.channels > communicator->ring_channels && algorithm &&
+        (strcmp(algorithm, "RING") == 0 || strcmp(algorithm, "TREE") == 0))
+        communicator->ring_channels = event->coll.channels;
+}
+
 static int start_event(void *context, void **handle, struct sd_nccl_event *event)
 {
     SD_KEEP_ERRNO;
+    if (context && event->type == SD_NCCL_COLL)
+        note_channels(context, event);
     *handle = context && sd_session_is_live() ? begin_event(context, event) : NULL;
     return 0;
 }
@@ -167,6 +175,8 @@ static int start_event_v4(void *context, void **handle, struct sd_nccl_event *ev
     static _Thread_local bool is_first;
     uint8_t type = *(const uint8_t *)event;
     *handle = type == SD_NCCL_GROUP ? handle_of(0, PLAIN_HANDLE) : NULL;
+    if (context && type == SD_NCCL_COLL)
+        note_channels(context, event);
     if (context && (type == SD_NCCL_COLL || type == SD_NCCL_P2P) && sd_session_is_live())
         sd_nccl_launched(plan_of(context, type, event), is_first);
     is_first = type == SD_NCCL_GROUP;
@@ -189,6 +199,13 @@ static int record_state(void *handle, int state, void *arguments)
     return 0;
 }
 
+const struct sd_nccl_communicator *sd_nccl_take_new_communicator(void)
+{
+    const struct sd_nccl_communicator *communicator = new_communicator;
+    new_communicator = NULL;
+    return communicator;
+}
+
 bool sd_nccl_plugin_is_loaded(void)
 {
     return event_mask != NULL;
@@ -205,11 +222,12 @@ static int begin_communicator(void **context, int *mask, int events, uint64_t id
                               int rank)
 {
     SD_KEEP_ERRNO;
-    struct communicator *communicator = sd_session_is_live() ? malloc(sizeof *communicator) : NULL;
-    *context = communicator;
+    struct sd_nccl_communicator *communicator =
+        sd_session_is_live() ? malloc(sizeof *communicator) : NULL;
+    new_communicator = *context = communicator;
     if (!communicator)
         return 0;
-    *communicator = (struct communicator){id, ranks, rank};
+    *communicator = (struct sd_nccl_communicator){id, ranks, rank};
     wanted_events = events | SD_NCCL_GROUP | SD_NCCL_COLL | SD_NCCL_P2P;
     event_mask = mask;
     communicators++;

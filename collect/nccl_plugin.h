@@ -2,7 +2,19 @@
 #ifndef SD_COLLECT_NCCL_PLUGIN_H
 #define SD_COLLECT_NCCL_PLUGIN_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
+
+struct sd_nccl_communicator {
+    uint64_t id;
+    int ranks, rank;
+    atomic_int ring_channels; /* the most that a ring or a tree has used so far */
+};
+
+/* The communicator that this thread is making, or NULL. NCCL starts its tuner after its profiler.
+ */
+const struct sd_nccl_communicator *sd_nccl_take_new_communicator(void);
 
 /* False if NCCL uses somebody else's profiler plugin, or has made no communicator yet. */
 bool sd_nccl_plugin_is_loaded(void);

@@ -9,6 +9,7 @@
 #include "collect/nccl_ranges.h"
 #include "collect/session.h"
 #include "collect/steps.h"
+#include "collect/turns.h"
 
 /* Of the payload extension, whose headers only newer toolkits have. */
 #define EXTENDED_PAYLOAD ((int32_t)0xDFBD0009)
@@ -73,7 +74,7 @@ static void close_step(uint64_t token)
 
 static bool follows_nccl(void)
 {
-    return sd_session_is_live() && sd_session_phase() != SD_AFTER_WINDOW;
+    return sd_session_is_live() && (sd_session_phase() != SD_AFTER_WINDOW || sd_rotation());
 }
 
 /* Pushes and pops return what they do when no tool is attached. */

@@ -15,6 +15,12 @@ void stepdiff_optimizer_step(void);
 void stepdiff_step_begin(int64_t number);
 void stepdiff_step_end(void);
 
+/*
+ * Under `stepdiff sweep --in-run`, the name of the arm for the step that is running or about to
+ * run; otherwise "control". The string lasts as long as the process. See stepdiff-in-run(7).
+ */
+const char *stepdiff_arm(void);
+
 /* The peaks so far of a framework's allocator; a negative one is unknown. */
 void stepdiff_allocator_peak(int device, int64_t in_use, int64_t reserved);
 /* This process's place among the job's. */

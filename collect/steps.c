@@ -7,6 +7,7 @@
 #include "collect/guest.h"
 #include "collect/queue.h"
 #include "collect/session.h"
+#include "collect/turns.h"
 #include "collect/window.h"
 
 enum {
@@ -17,6 +18,7 @@ enum {
 struct open_step {
     uint64_t token; /* 0 in a free slot; otherwise its remainder is the slot's index */
     struct sd_step_event step;
+    struct sd_turns *turns; /* of the thread that opened it */
     bool holds_window;
 };
 
@@ -37,6 +39,7 @@ void sd_steps_begin(void)
 {
     pthread_mutex_init(&lock, NULL);
     began = sd_now();
+    sd_turns_begin();
 }
 
 /* With a tick on each side, all work is known to have been launched before or after the mark. */
@@ -57,9 +60,10 @@ static struct sd_step_event new_step(Sd__Pb__Step__Source source, int64_t number
     return (struct sd_step_event){number < 0 ? own.counts[source]++ : number, .source = source};
 }
 
-static int64_t emit_step(struct sd_step_event step)
+static int64_t emit_step(struct sd_step_event step, struct sd_turns *turns)
 {
     step.end = mark_time();
+    step.tally = sd_turn_end(turns, step.source);
     sd_emit((struct sd_event){SD_EVENT_STEP, .step = step});
     sd_window_step_ended(step.source, step.number);
     return step.end;
@@ -91,7 +95,7 @@ static uint64_t store(struct open_step open)
 uint64_t sd_step_open(Sd__Pb__Step__Source source, int64_t number)
 {
     sd_step_close(own.token);
-    struct open_step open = {.step = new_step(source, number)};
+    struct open_step open = {.step = new_step(source, number), .turns = sd_own_turns()};
     if (!sd_source_is_outranked(open.step.source))
         release_own_hold();
     open.holds_window = sd_window_enter_step(open.step.source, open.step.number);
@@ -111,7 +115,7 @@ void sd_step_close(uint64_t token)
     pthread_mutex_unlock(&lock);
     if (!open.token)
         return;
-    emit_step(open.step);
+    emit_step(open.step, open.turns);
     if (open.holds_window)
         sd_window_release();
 }
@@ -129,7 +133,7 @@ void sd_step_end(Sd__Pb__Step__Source source, int64_t number)
     int64_t *end = &own.ends[step.source];
     step.begin = *end ? *end : began;
     step.thread = sd_cupti_thread();
-    *end = emit_step(step);
+    *end = emit_step(step, sd_own_turns());
     /* An open step of a worse source must not keep the window open against this one. */
     sd_step_close(own.token);
     release_own_hold();

@@ -1,4 +1,4 @@
-"""Step marks for a loop that has none. Outside `stepdiff record` they do nothing.
+"""Step marks for a loop that has none, and the arm of each step. Both are harmless outside stepdiff.
 
 `record` makes this file importable; copy it beside a job that also runs without.
 """
@@ -12,7 +12,7 @@ import os
 import time
 from collections.abc import Callable
 
-__all__ = ["step"]
+__all__ = ["arm", "step"]
 
 _SAMPLE_EVERY_S = 0.05
 _MOST_TIME_SHARE = 0.0005
@@ -64,3 +64,15 @@ def step(number: int | None = None) -> None:
     """Says that a step has just ended. Give the number that the job's log gives it."""
     _sample_now_and_then()
     _tell("step", -1 if number is None else int(number))
+
+
+def arm() -> str:
+    """The arm of the step that is running or about to run: "control" outside `sweep --in-run`.
+
+    Call it in every step, and outside any function that is compiled or captured into a graph.
+    """
+    function = getattr(_library(), "stepdiff_arm", None)
+    if function is None:
+        return "control"
+    function.restype = ctypes.c_char_p
+    return os.fsdecode(function())

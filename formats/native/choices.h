@@ -22,7 +22,7 @@ struct sd_rank_choices {
     SD_VEC(struct sd_choice) steps;
 };
 
-struct sd_choices {
+struct sd_process_choices {
     bool has_rotation; /* false if the process was in no such experiment; it then has no ranks */
     struct sd_rotation rotation;
     bool steps_are_counted; /* their numbers are the collector's, not the job's */
@@ -33,8 +33,8 @@ struct sd_choices {
 };
 
 /* A cut or damaged recording gives what is whole. The caller frees `choices` in any case. */
-int sd_choices_read(const char *path, struct sd_choices *choices, struct sd_error *err);
-void sd_choices_free(struct sd_choices *choices);
+int sd_choices_read(const char *path, struct sd_process_choices *choices, struct sd_error *err);
+void sd_choices_free(struct sd_process_choices *choices);
 
 /* How often NCCL asked the tuner in a step. It asks once for like calls that are grouped. */
 static inline int64_t sd_tally_queries(const struct sd_tally *tally)

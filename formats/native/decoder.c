@@ -9,7 +9,7 @@ enum {
     LARGEST_CHUNK = 4 << 20,
     MOST_COMMUNICATORS = 1 << 20,
     MOST_FACTS = 1024,
-    MOST_MESSAGE_FIELDS = 10,
+    MOST_MESSAGE_FIELDS = 13,
 };
 
 /* The fields of a chunk. The columns lie between SHAPES and COMMUNICATORS. */
@@ -185,13 +185,18 @@ static void add_step(struct sd_decoder *decoder, const uint64_t *field)
         NUMBER,
         BEGIN,
         DURATION,
-        THREAD
+        THREAD,
+        TURNS,
+        FIRST_COUNT
     };
     int64_t number = sd_zigzag(field[NUMBER]), begin = (int64_t)field[BEGIN];
+    struct sd_tally tally = {(uint32_t)field[TURNS]};
+    for (size_t kind = 0; kind < SD_TALLY_KINDS; kind++)
+        tally.of[kind] = (uint16_t)SD_MIN(field[FIRST_COUNT + kind], UINT16_MAX);
     if (sd_times_are_sound(begin, (int64_t)field[DURATION]) && is_size(number))
         sd_push(&decoder->recording->steps,
                 (struct sd_step_event){number, begin, begin + (int64_t)field[DURATION],
-                                       (uint32_t)field[THREAD], (uint32_t)field[SOURCE]});
+                                       (uint32_t)field[THREAD], (uint32_t)field[SOURCE], tally});
     else
         decoder->recording->out_of_range++;
 }

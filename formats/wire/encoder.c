@@ -185,6 +185,13 @@ static void add_step(struct sd_encoder *encoder, const struct sd_step_event *eve
     message.begin = event->begin;
     message.duration = event->end - event->begin;
     message.thread = event->thread;
+    message.turns = event->tally.turns;
+    message.changed = event->tally.of[SD_TALLY_CHANGED];
+    message.unchanged = event->tally.of[SD_TALLY_UNCHANGED];
+    message.inapplicable = event->tally.of[SD_TALLY_INAPPLICABLE];
+    message.irregular = event->tally.of[SD_TALLY_IRREGULAR];
+    message.stray = event->tally.of[SD_TALLY_STRAY];
+    message.asked = event->tally.of[SD_TALLY_ASKED];
     ADD_MESSAGE(encoder, steps, message);
 }
 

@@ -7,6 +7,7 @@
 #define SD_WIRE_EVENTS_H
 
 #include "formats/wire/recording.pb-c.h"
+#include "formats/wire/tally.h"
 
 /* Facts that are for the reader alone. */
 #define SD_NATIVE_PID "pid"
@@ -72,6 +73,7 @@ struct sd_step_event {
     int64_t number, begin, end;
     uint32_t thread;
     Sd__Pb__Step__Source source;
+    struct sd_tally tally;
 };
 
 struct sd_memory_event {

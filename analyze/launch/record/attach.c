@@ -3,9 +3,11 @@
 #include "analyze/launch/settings/libraries.h"
 #include "formats/base/files.h"
 #include "formats/base/text.h"
+#include "formats/wire/arms.h"
 
 #define CUDA_HOOK "CUDA_INJECTION64_PATH"
 #define NCCL_HOOK "NCCL_PROFILER_PLUGIN"
+#define TUNER_HOOK "NCCL_TUNER_PLUGIN"
 
 static const struct hook {
     const char *variable;
@@ -84,6 +86,18 @@ static void attach_python(sd_facts *variables, sd_warnings *warnings)
     free(folder);
 }
 
+/* Loading any tuner changes some of NCCL's choices, so ours is there only if an arm needs it. */
+static void attach_tuner(const char *library, const sd_assignments *surroundings,
+                         sd_facts *variables)
+{
+    const char *text = getenv(SD_ROTATION_VARIABLE), *site = sd_assigned(surroundings, TUNER_HOOK);
+    struct sd_rotation rotation;
+    if (!text || sd_rotation_parse(&rotation, text) || !sd_rotation_needs_tuner(&rotation))
+        return;
+    sd_fact_add(variables, TUNER_HOOK, library);
+    sd_fact_add(variables, SD_SITE_TUNER_VARIABLE, site);
+}
+
 bool sd_attach_collector(const sd_assignments *surroundings, sd_facts *variables,
                          sd_warnings *warnings)
 {
@@ -99,6 +113,7 @@ bool sd_attach_collector(const sd_assignments *surroundings, sd_facts *variables
         if (!is_taken(hook, surroundings, warnings))
             sd_fact_add(variables, hook->variable, library);
     sd_fact_add(variables, "STEPDIFF_LIBRARY", library);
+    attach_tuner(library, surroundings, variables);
     attach_python(variables, warnings);
     free(library);
     return sd_fact(variables, CUDA_HOOK) != NULL;
@@ -109,7 +124,14 @@ void sd_detach_collector(void)
     for (size_t i = 0; i < SD_COUNT(hooks); i++)
         if (is_ours(getenv(hooks[i].variable)))
             unsetenv(hooks[i].variable);
+    const char *site_tuner = getenv(SD_SITE_TUNER_VARIABLE);
+    if (is_ours(getenv(TUNER_HOOK)) && site_tuner)
+        setenv(TUNER_HOOK, site_tuner, 1);
+    else if (is_ours(getenv(TUNER_HOOK)))
+        unsetenv(TUNER_HOOK);
+    unsetenv(SD_SITE_TUNER_VARIABLE);
     unsetenv("STEPDIFF_LIBRARY");
+    unsetenv("STEPDIFF_OPS");
     unsetenv("STEPDIFF_TRACE_STEPS");
     unsetenv("STEPDIFF_NO_MEMSETS");
 }

@@ -24,6 +24,7 @@ struct comm {
     uint64_t id;
     void *library, *context;
     const struct plugin *plugin;
+    struct tuning *tuning;
     int ranks;
 };
 
@@ -42,6 +43,7 @@ static _Thread_local struct {
     struct task tasks[8];
     void *api_handle;
 } group;
+static _Thread_local struct tuned last_choice;
 
 int ncclGetVersion(int *code);
 
@@ -124,12 +126,16 @@ struct comm *nccl_init(uint64_t id, int ranks, int rank)
     else if (comm->plugin)
         ((int (*)(void **, uint64_t, int *, const char *, int, int, int,
                   void *))comm->plugin->init)(&comm->context, id, &mask, "", 1, ranks, rank, NULL);
+    int version;
+    ncclGetVersion(&version);
+    comm->tuning = tuning_begin(version, id, ranks);
     end_init_range(id, ranks, rank);
     return comm;
 }
 
 void nccl_destroy(struct comm *comm)
 {
+    tuning_end(comm->tuning);
     if (comm->context)
         comm->plugin->finalize(comm->context);
     if (comm->library)
@@ -171,6 +177,9 @@ static void run_on_copy_engine(const struct task *task)
 static void run_as_kernel(void)
 {
     const struct comm *comm = group.tasks->comm;
+    last_choice = comm->tuning || getenv("STANDIN_TUNING")
+                      ? tuning_choose(comm->tuning, group.tasks->function, group.tasks->bytes)
+                      : (struct tuned){"TREE", "LL128", 8};
     void *launch = start(comm, 0x800, group.api_handle, NULL);
     gpu_kernel_ex(
         strcmp(group.tasks->function, "AllGather") == 0
@@ -187,9 +196,9 @@ static void run_as_kernel(void)
                               task->bytes / 4,
                               0,
                               TEXT("ncclFloat32"),
-                              8,
-                              TEXT("TREE"),
-                              TEXT("LL128")};
+                              (uint64_t)last_choice.channels,
+                              TEXT(last_choice.algorithm),
+                              TEXT(last_choice.protocol)};
         stop(comm, start(comm, 0x2, plugin_version() == 4 ? plan : task->api_handle, words));
     }
     stop(comm, plan);
@@ -231,6 +240,20 @@ void nccl_all_gather(struct comm *comm, uint64_t bytes, bool on_copy_engine)
 void nccl_all_reduce(struct comm *comm, uint64_t bytes)
 {
     issue("ncclAllReduce", (struct task){comm, "AllReduce", bytes});
+}
+
+void nccl_simulate_all_reduce(struct comm *comm, uint64_t bytes)
+{
+    push("ncclGroupStart", NULL, 0);
+    pop();
+    push("ncclGroupSimulateEnd", NULL, 0);
+    tuning_choose(comm->tuning, "AllReduce", bytes);
+    pop();
+}
+
+struct tuned nccl_last_choice(void)
+{
+    return last_choice;
 }
 
 /* NCCL reports each send and each receive as a call of AlltoAll. */

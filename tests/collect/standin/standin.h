@@ -38,11 +38,26 @@ const char *cupti_state(void);
 void nvtx_push_payload(void *domain);
 void nvtx_pop_payload(void *domain, uint64_t schema, const void *bytes, size_t size);
 
+/* tuning.c, for nccl.c. A tuning is NULL unless NCCL_TUNER_PLUGIN is set. */
+struct tuning;
+struct tuned {
+    const char *algorithm, *protocol;
+    int channels;
+    size_t chunk_bytes;
+};
+struct tuning *tuning_begin(int nccl, uint64_t id, int ranks);
+struct tuned tuning_choose(const struct tuning *tuning, const char *function, size_t bytes);
+void tuning_end(struct tuning *tuning);
+
 /* nccl.c. STANDIN_NCCL holds the version to imitate, such as 22809. */
 struct comm;
 struct comm *nccl_init(uint64_t id, int ranks, int rank);
 void nccl_all_gather(struct comm *comm, uint64_t bytes, bool on_copy_engine);
 void nccl_all_reduce(struct comm *comm, uint64_t bytes);
+void nccl_simulate_all_reduce(struct comm *comm, uint64_t bytes);
+/* How this thread's latest kernel ran. Without a tuner or STANDIN_TUNING, it is a tree with LL128.
+ */
+struct tuned nccl_last_choice(void);
 void nccl_all_to_all(struct comm *comm, uint64_t bytes_a_peer);
 void nccl_put_signal(struct comm *comm, uint64_t bytes);
 int nccl_event_mask(void);
