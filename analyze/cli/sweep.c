@@ -10,6 +10,7 @@
 #include "analyze/experiment/commits.h"
 #include "analyze/experiment/grid.h"
 #include "analyze/experiment/history.h"
+#include "analyze/experiment/in_run.h"
 #include "analyze/experiment/opening.h"
 #include "analyze/experiment/outlook.h"
 #include "analyze/experiment/preflight.h"
@@ -70,14 +71,14 @@ int sd_begin_request(struct sd_sweep_request *request, struct sd_ledger *ledger,
 {
     struct sd_plan *plan = &request->plan;
     *ledger = (struct sd_ledger){0};
-    if (sd_destination_check(&request->to, err) < 0 || sd_screen_check(plan, err) < 0 ||
-        sd_plan_check(plan, err) < 0 || sd_learn_noise(&plan->criteria, err) < 0 ||
-        sd_resolve_commits(plan, err) < 0 ||
+    if (sd_destination_check(&request->to, err) < 0 || sd_in_run_check(plan, err) < 0 ||
+        sd_screen_check(plan, err) < 0 || sd_plan_check(plan, err) < 0 ||
+        sd_learn_noise(&plan->criteria, err) < 0 || sd_resolve_commits(plan, err) < 0 ||
         (!request->dry_run &&
          (sd_plan_check_program(plan, err) < 0 || sd_sweep_lock(plan->directory, err) < 0)))
         return -1;
     sd_plan_lint(plan, &plan->warnings);
-    if (!plan->is_bisection)
+    if (!plan->is_bisection && !plan->in_run)
         sd_warn_of_weak_design(plan, &plan->warnings);
     int rc = sd_sweep_open(plan, ledger, &plan->warnings, err);
     if (rc == 0)
@@ -107,6 +108,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
         {sd_sweep_options, &request},
         {sd_running_options, &request},
         {sd_criteria_options, &plan->criteria},
+        {sd_washout_options, &plan->criteria},
         {sd_noise_options, &plan->criteria},
         {sd_gate_options, &request.fail_on},
         {sd_expect_options, &plan->criteria.policy.expectations},
@@ -140,6 +142,7 @@ const struct sd_command sd_sweep_command = {
     .name = "sweep",
     .about = "run a control and some arms in balanced waves, until there is a verdict",
     .usage = "-o DIR --arm NAME [VAR=VALUE]... ... [OPTION]... -- COMMAND...\n"
+             "-o DIR --in-run --arm NAME [VAR=VALUE]... ... [OPTION]... -- COMMAND...\n"
              "-o DIR --plan FILE [OPTION]...",
     .example = "stepdiff sweep -o proto --arm ll128 NCCL_PROTO=LL128 -- torchrun train.py\n"
                "stepdiff sweep -o wave1 --plan nccl.plan --slurm jobs --sbatch '--nodes 16'\n"

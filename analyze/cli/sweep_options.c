@@ -39,12 +39,16 @@ static int take_arguments(void *field, const char *value, struct sd_error *err)
     return arm ? sd_split_words(value, &arm->arguments, err) : -1;
 }
 
+static int take_count_up_to(int64_t *count, const char *value, int most, struct sd_error *err)
+{
+    if (sd_take_count(count, value, err) < 0 || *count < 1 || *count > most)
+        return sd_fail(err, "'%s' is not a number from 1 to %d", value, most);
+    return 0;
+}
+
 static int take_wave_count(void *field, const char *value, struct sd_error *err)
 {
-    const int64_t *count = field;
-    if (sd_take_count(field, value, err) < 0 || *count < 1 || *count > SD_MOST_WAVES)
-        return sd_fail(err, "'%s' is not a number from 1 to %d", value, SD_MOST_WAVES);
-    return 0;
+    return take_count_up_to(field, value, SD_MOST_WAVES, err);
 }
 
 static int take_pins(void *field, const char *value, struct sd_error *err)
@@ -131,10 +135,12 @@ static int take_commit(void *field, const char *value, struct sd_error *err)
 
 static int take_parallel(void *field, const char *value, struct sd_error *err)
 {
-    const int64_t *count = field;
-    if (sd_take_count(field, value, err) < 0 || *count < 1 || *count > SD_MOST_SLOTS)
-        return sd_fail(err, "'%s' is not a number from 1 to %d", value, SD_MOST_SLOTS);
-    return 0;
+    return take_count_up_to(field, value, SD_MOST_SLOTS, err);
+}
+
+static int take_block(void *field, const char *value, struct sd_error *err)
+{
+    return take_count_up_to(field, value, SD_LONGEST_BLOCK, err);
 }
 
 static int take_seed(void *field, const char *value, struct sd_error *err)
@@ -159,6 +165,9 @@ const struct sd_option sd_sweep_options[] = {
      AT(plan.max_waves)},
     {"budget", 0, "TIME", "begin no wave that would take the runs past TIME", take_duration,
      AT(plan.budget_s)},
+    {"in-run", 0, NULL, "let the arms take turns inside one run, instead of a run each",
+     sd_take_flag, AT(plan.in_run)},
+    {"block", 0, "STEPS", "with --in-run, the steps of each turn (4)", take_block, AT(plan.block)},
     {"stack", 0, NULL, "combine the winners, and confirm that on fresh runs", sd_take_flag,
      AT(plan.stack)},
     {"screen", 0, NULL, "try many arms at once, and judge only the stack of the promising ones",

@@ -84,6 +84,19 @@ const struct sd_option sd_noise_options[] = {
     {0},
 };
 
+static int take_washout(void *field, const char *value, struct sd_error *err)
+{
+    struct sd_criteria *criteria = field;
+    criteria->has_washout = true;
+    return sd_take_count(&criteria->washout, value, err);
+}
+
+const struct sd_option sd_washout_options[] = {
+    {"washout", 0, "STEPS", "with --in-run, the steps left out at the start of each turn (1)",
+     take_washout, 0},
+    {0},
+};
+
 static int add_result(unsigned *results, const char *typed, struct sd_error *err)
 {
     struct sd_suggestion suggestion = {.typed = typed};
@@ -130,7 +143,8 @@ struct request {
     bool arm_has_run;
     struct sd_experiment experiment;
     struct sd_criteria criteria;
-    bool sequential;
+    sd_strings paths; /* that follow no --arm */
+    bool sequential, in_run;
     unsigned fail_on;
     struct sd_destination to;
 };
@@ -161,14 +175,9 @@ static int take_path(void *field, const char *value, struct sd_error *err)
     struct request *request = field;
     if (!*value)
         return sd_fail(err, "a path is empty");
-    if (request->experiment.source)
-        return sd_fail(err,
-                       "%s: give one directory or table, or name runs as --arm control RUN... "
-                       "--arm NAME RUN...",
-                       value);
     if (!request->arm) {
-        request->experiment.source = value;
-        return 0;
+        request->experiment.source = request->paths.len ? request->experiment.source : value;
+        return sd_take_list(&request->paths, value, err);
     }
     struct sd_entry *entry = sd_experiment_add(&request->experiment, request->arm);
     entry->path = sd_strdup(value);
@@ -181,18 +190,53 @@ static const struct sd_option arm_options[] = {
     {"arm", 0, "NAME", "the runs that follow are this arm's; may repeat", take_arm, 0},
     {"control", 0, "NAME", "the unchanged arm (control or baseline, else the first --arm)",
      sd_take_string, offsetof(struct request, criteria.control)},
+    {"in-run", 0, NULL, "each table is one run, in which the arms took turns", sd_take_flag,
+     offsetof(struct request, in_run)},
     {"sequential", 0, NULL, "allow for judging again after every wave, as a sweep does",
      sd_take_flag, offsetof(struct request, sequential)},
     {0},
 };
 
+static int list_round_tables(struct request *request, struct sd_error *err)
+{
+    if (request->arm)
+        return sd_fail(err, "--arm cannot go with --in-run: a table names the arm of each step");
+    request->experiment.design.in_run = true;
+    SD_EACH (path, &request->paths) {
+        if (sd_is_directory(*path))
+            return sd_fail(err, "%s: --in-run takes tables, or the directory of one in-run sweep",
+                           *path);
+        struct sd_entry *entry = sd_experiment_add(&request->experiment, NULL);
+        entry->path = sd_strdup(*path);
+        entry->origin = SD_PATH_ORIGIN_NAMED;
+    }
+    return 0;
+}
+
+static int list_sweep(struct request *request, struct sd_error *err)
+{
+    const char *path = request->experiment.source;
+    if (sd_sweep_list(path, &request->experiment, &request->criteria, err) < 0)
+        return -1;
+    if (request->in_run && !request->experiment.design.in_run)
+        return sd_fail(err, "%s is an ordinary sweep; leave out --in-run", path);
+    return 0;
+}
+
 static int list_runs(struct request *request, struct sd_error *err)
 {
     const char *path = request->experiment.source;
+    if (request->paths.len == 1 && sd_is_sweep_directory(path))
+        return list_sweep(request, err);
+    if (request->in_run)
+        return list_round_tables(request, err);
     if (!path)
         return check_last_arm(request, err);
-    if (sd_is_sweep_directory(path))
-        return sd_sweep_list(path, &request->experiment, &request->criteria, err);
+    if (request->paths.len > 1)
+        return sd_fail(err,
+                       "%s: give one directory or table, or name runs as --arm control RUN... "
+                       "--arm NAME RUN...",
+                       request->paths.at[1]);
     if (sd_is_directory(path))
         return sd_experiment_read_directory(&request->experiment, path, err);
     return sd_experiment_read_table(&request->experiment, path, &request->criteria, err);
@@ -234,6 +278,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
     const struct sd_option_group groups[] = {
         {arm_options, &request},
         {sd_criteria_options, &request.criteria},
+        {sd_washout_options, &request.criteria},
         {sd_noise_options, &request.criteria},
         {sd_gate_options, &request.fail_on},
         {sd_expect_options, &request.criteria.policy.expectations},
@@ -251,6 +296,10 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
         rc = sd_destination_check(&request.to, err);
     if (rc == 0)
         rc = list_runs(&request, err);
+    if (rc == 0 && request.experiment.design.in_run)
+        rc = request.sequential
+                 ? sd_fail(err, "--sequential cannot go with --in-run: judge a run once it is over")
+                 : sd_check_in_run_criteria(&request.criteria, err);
     if (rc == 0)
         rc = protect_inputs(&request, err);
     if (rc == 0)
@@ -260,6 +309,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
         rc = judge(&request, err);
     sd_experiment_free(&request.experiment);
     sd_criteria_free(&request.criteria);
+    sd_strings_free(&request.paths);
     return rc;
 }
 
@@ -267,7 +317,7 @@ const struct sd_command sd_verdict_command = {
     .name = "verdict",
     .about = "judge arms against a control, allowing for the noise between runs",
     .usage = "[OPTION]... DIR\n[OPTION]... TABLE.csv\n[OPTION]... --arm NAME RUN... --arm NAME "
-             "RUN...",
+             "RUN...\n[OPTION]... --in-run TABLE.csv...",
     .example = "stepdiff verdict samples/runs --expect all_gather=copy-engine\n"
                "stepdiff verdict --arm control old/*.log --arm ll128 new/*.log --fail-on worse",
     .run = run,

@@ -7,6 +7,7 @@
 
 extern const struct sd_option sd_criteria_options[]; /* struct sd_criteria */
 extern const struct sd_option sd_noise_options[];    /* likewise */
+extern const struct sd_option sd_washout_options[];  /* likewise */
 extern const struct sd_option sd_gate_options[];     /* unsigned, for sd_verdict_status */
 
 sd_taker sd_take_alpha;   /* double */

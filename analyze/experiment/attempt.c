@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "analyze/experiment/cause.h"
+#include "analyze/experiment/in_run.h"
 #include "analyze/experiment/supervise.h"
 #include "analyze/experiment/via.h"
 #include "analyze/launch/record/journal.h"
@@ -43,6 +44,7 @@ struct sd_task sd_attempt_task(const struct sd_plan *plan, const struct sd_ledge
     } else {
         sd_changes changes = {0};
         sd_plan_changes(plan, arm, &changes);
+        sd_add_rotation(plan, run.wave, &changes);
         sd_changes_resolve(&changes, &task.variables);
         sd_changes_free(&changes);
         task.directory = arm->directory;

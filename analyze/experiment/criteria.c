@@ -30,6 +30,8 @@ cJSON *sd_criteria_store(const struct sd_criteria *criteria)
         cJSON_AddNumberToObject(object, "first_step", (double)scoring->first);
         cJSON_AddNumberToObject(object, "last_step", (double)scoring->last);
     }
+    if (criteria->has_washout)
+        cJSON_AddNumberToObject(object, "washout", (double)criteria->washout);
     if (scoring->has_skip)
         cJSON_AddNumberToObject(object, "skip", (double)scoring->skip);
     if (scoring->direction != SD_DIRECTION_UNKNOWN)
@@ -89,7 +91,7 @@ static int restore_expectations(const cJSON *stored, const struct sd_experiment 
             0)
             return -1;
         char *arm = sd_last(expectations)->arm;
-        bool has_run = !arm;
+        bool has_run = !arm || experiment->design.in_run;
         SD_EACH (entry, &experiment->entries)
             has_run |= sd_same(entry->arm, arm);
         if (!has_run) {
@@ -112,6 +114,10 @@ int sd_criteria_restore(const cJSON *stored, struct sd_experiment *experiment,
         criteria->policy.margin_pct = sd_get_number(stored, "margin_pct");
     if (sd_same(sd_get_string(stored, "rule"), "spread"))
         criteria->policy.rule = SD_RULE_SPREAD;
+    if (!criteria->has_washout) {
+        criteria->has_washout = cJSON_HasObjectItem(stored, "washout");
+        criteria->washout = sd_get_count(stored, "washout");
+    }
     restore_noise(stored, criteria);
     restore_scoring(stored, reading->metric, &criteria->scoring);
     if (!reading->metric)

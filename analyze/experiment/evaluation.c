@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "analyze/experiment/history.h"
+#include "analyze/run/arms/switched.h"
 #include "formats/store/score_table.h"
 
 void sd_criteria_free(struct sd_criteria *criteria)
@@ -11,6 +12,33 @@ void sd_criteria_free(struct sd_criteria *criteria)
     sd_strings_free(&criteria->guards);
     cJSON_Delete(criteria->history);
     sd_strings_free(&criteria->reading.counted);
+}
+
+int64_t sd_washout_of(const struct sd_criteria *criteria)
+{
+    return criteria->has_washout ? criteria->washout : SD_USUAL_WASHOUT;
+}
+
+int sd_check_in_run_criteria(const struct sd_criteria *criteria, struct sd_error *err)
+{
+    const char *const cancels = "the noise between runs cancels within one";
+    const struct {
+        bool is_given;
+        const char *option, *reason;
+    } clashes[] = {
+        {criteria->noise_pct > 0, "--noise", cancels},
+        {criteria->history_path != NULL, "--history", cancels},
+        {criteria->policy.steady, "--steady", cancels},
+        {criteria->policy.rule == SD_RULE_SPREAD, "--rule spread", cancels},
+        {criteria->reading.counted.len > 0, "--count", "all arms share one log"},
+        {criteria->scoring.statistic > SD_MEDIAN, "--score p90 or p99",
+         "a block has too few steps for a percentile"},
+    };
+    for (size_t i = 0; i < SD_COUNT(clashes); i++)
+        if (clashes[i].is_given)
+            return sd_fail(err, "%s cannot go with --in-run: %s", clashes[i].option,
+                           clashes[i].reason);
+    return sd_check_switched_guards(&criteria->guards, err);
 }
 
 int sd_experiment_read_table(struct sd_experiment *experiment, const char *path,
@@ -107,15 +135,13 @@ static int fail_in_source(const struct sd_experiment *experiment, struct sd_erro
     return experiment->source ? sd_fail_within(err, "%s", experiment->source) : -1;
 }
 
-int sd_evaluate(const struct sd_experiment *experiment, const struct sd_criteria *criteria,
-                struct sd_evaluation *evaluation, struct sd_error *err)
+static int measure_separate_runs(const struct sd_experiment *experiment,
+                                 const struct sd_criteria *criteria, struct sd_measurements *all,
+                                 struct sd_error *err)
 {
-    *evaluation = (struct sd_evaluation){0};
-    struct sd_measurements *all = &evaluation->measurements;
     const struct sd_scoring *scoring = &criteria->scoring;
-    sd_warn_all(&all->warnings, NULL, &experiment->warnings);
-    sd_screen_add_all(&all->screen, &experiment->screen);
-    sd_setups_add_all(&all->setups, &experiment->setups);
+    if (criteria->has_washout)
+        return sd_fail(err, "--washout needs --in-run");
     if (list_arms(experiment, criteria, all, err) < 0)
         return fail_in_source(experiment, err);
     if (sd_load_runs(experiment, &criteria->reading, scoring, criteria->cache, all, err) < 0)
@@ -124,8 +150,65 @@ int sd_evaluate(const struct sd_experiment *experiment, const struct sd_criteria
         sd_measure_guards(&criteria->guards, all, err) < 0)
         return fail_in_source(experiment, err);
     sd_apply_priors(criteria, all);
-    sd_judge(all, &experiment->design, &criteria->policy, &evaluation->verdict);
+    return 0;
+}
+
+/* Only a run that has been read tells which arms took turns in it. */
+static int list_arms_of(const struct sd_switched_entry *read, const struct sd_criteria *criteria,
+                        struct sd_measurements *all, struct sd_error *err)
+{
+    struct sd_experiment arms = {0};
+    SD_EACH (name, &read->steps.arms)
+        sd_experiment_add(&arms, *name)->origin = SD_PATH_ORIGIN_NAMED;
+    int rc = all->arms.len == 0 ? list_arms(&arms, criteria, all, err)
+             : find_arm(&arms, all->arms.at->name)
+                 ? 0
+                 : sd_fail(err, "it has no round of the control, '%s'", all->arms.at->name);
+    sd_experiment_free(&arms);
+    return rc < 0 && read->entry->path ? sd_fail_within(err, "%s", read->entry->path) : rc;
+}
+
+/* Runs are read one at a time, so that only one is in memory. */
+static int measure_switched_runs(const struct sd_experiment *experiment,
+                                 const struct sd_design *design, const struct sd_criteria *criteria,
+                                 struct sd_measurements *all, struct sd_error *err)
+{
+    struct sd_switched_request request = {&experiment->setups, design,
+                                          &criteria->reading,  &criteria->scoring,
+                                          &criteria->guards,   sd_alpha_of(&criteria->policy)};
+    sd_begin_switched(&criteria->scoring, all);
+    SD_EACH (entry, &experiment->entries) {
+        struct sd_switched_entry read;
+        bool failed = sd_read_switched(&request, entry, &read, err) < 0 ||
+                      list_arms_of(&read, criteria, all, err) < 0 ||
+                      sd_measure_switched(&request, &read, all, err) < 0;
+        sd_switched_entry_free(&read);
+        if (failed)
+            return -1;
+    }
+    const struct sd_measured_arm *control = all->arms.at;
+    if (control->usable.len > 0)
+        return 0;
+    const struct sd_measured_run *first = &all->runs.at[control->failed.at[0]];
+    return sd_fail(err, "%s gives no verdict: %s", first->label, first->failure);
+}
+
+int sd_evaluate(const struct sd_experiment *experiment, const struct sd_criteria *criteria,
+                struct sd_evaluation *evaluation, struct sd_error *err)
+{
+    *evaluation = (struct sd_evaluation){0};
+    struct sd_measurements *all = &evaluation->measurements;
+    struct sd_design design = experiment->design;
+    design.washout = sd_washout_of(criteria);
+    sd_warn_all(&all->warnings, NULL, &experiment->warnings);
+    sd_screen_add_all(&all->screen, &experiment->screen);
+    sd_setups_add_all(&all->setups, &experiment->setups);
+    if ((design.in_run ? measure_switched_runs(experiment, &design, criteria, all, err)
+                       : measure_separate_runs(experiment, criteria, all, err)) < 0)
+        return -1;
+    sd_judge(all, &design, &criteria->policy, &evaluation->verdict);
     sd_suggest_design(&evaluation->verdict);
+    sd_simulate_spread_rule(&evaluation->verdict);
     sd_warn_of_runs(all, &evaluation->verdict.warnings);
     return 0;
 }

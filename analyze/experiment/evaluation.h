@@ -15,6 +15,8 @@ struct sd_criteria {
     double noise_pct;
     const char *history_path;
     cJSON *history; /* what sd_learn_noise found there, or what a sweep stored of it */
+    bool has_washout;
+    int64_t washout; /* of an in-run design */
     struct sd_read_options reading;
     struct sd_scoring scoring;
     /* Optional. It must outlive the verdict, and always see the same `reading` and `scoring`. */
@@ -22,6 +24,11 @@ struct sd_criteria {
 };
 
 void sd_criteria_free(struct sd_criteria *criteria);
+
+/* Gives the default where the criteria have none. */
+int64_t sd_washout_of(const struct sd_criteria *criteria);
+/* Refuses the criteria that make no sense for arms within one run. Call it before sd_evaluate. */
+int sd_check_in_run_criteria(const struct sd_criteria *criteria, struct sd_error *err);
 
 /* Lists the runs of a table of scores or of paths. */
 int sd_experiment_read_table(struct sd_experiment *experiment, const char *path,

@@ -138,7 +138,9 @@ int sd_sweep_list(const char *path, struct sd_experiment *experiment, struct sd_
         rc = sd_fail(err, "%s: %s", path, why_empty(&ledger));
     if (rc == 0) {
         experiment->default_control = sd_strdup(SD_CONTROL_NAME);
-        experiment->design = (struct sd_design){ledger.sequential, count_planned_arms(&ledger)};
+        experiment->design = (struct sd_design){ledger.sequential, count_planned_arms(&ledger),
+                                                .in_run = ledger.block > 0, .is_randomized = true,
+                                                .block = ledger.block};
         sd_screen_add_all(&experiment->screen, &ledger.screen);
         sd_warn_of_screen(&ledger.screen, &experiment->warnings);
         sd_setups_add_all(&experiment->setups, &ledger.setups);

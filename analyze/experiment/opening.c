@@ -82,7 +82,8 @@ static void update_setup(struct sd_ledger *ledger, const struct sd_planned_arm *
 static bool has_begun(const struct sd_ledger *ledger, const char *arm)
 {
     SD_EACH (wave, &ledger->waves) {
-        const struct sd_wave_run *entry = sd_wave_find(wave, arm);
+        const struct sd_wave_run *entry =
+            sd_wave_find(wave, ledger->block ? SD_ALL_ARMS_NAME : arm);
         if (entry && (entry->finished || wave->in_queue))
             return true;
     }
@@ -290,6 +291,28 @@ static int check_kind(const struct sd_plan *plan, const struct sd_ledger *ledger
     return 0;
 }
 
+/* Every run of an in-run sweep holds all its arms, so none can be added or removed later. */
+static int update_in_run(const struct sd_plan *plan, struct sd_ledger *ledger, struct sd_error *err)
+{
+    if (ledger->waves.len > 0 && (ledger->block > 0) != plan->in_run)
+        return sd_fail(err, "%s was begun %s --in-run; give a new directory", plan->directory,
+                       plan->in_run ? "without" : "with");
+    if (!plan->in_run || !has_begun(ledger, SD_ALL_ARMS_NAME)) {
+        ledger->block = plan->block;
+        return 0;
+    }
+    if (ledger->block != plan->block)
+        return sd_fail(err, "the sweep was begun with --block %lld", (long long)ledger->block);
+    bool is_same = ledger->arms.len + 1 == plan->arms.len;
+    SD_EACH (arm, &ledger->arms)
+        is_same &= sd_plan_arm(plan, arm->name) != NULL;
+    return is_same ? 0
+                   : sd_fail(err,
+                             "%s has run with other arms, and all runs of an in-run sweep hold the "
+                             "same; give a new directory",
+                             plan->directory);
+}
+
 int sd_sweep_open(struct sd_plan *plan, struct sd_ledger *ledger, sd_warnings *warnings,
                   struct sd_error *err)
 {
@@ -302,8 +325,10 @@ int sd_sweep_open(struct sd_plan *plan, struct sd_ledger *ledger, sd_warnings *w
         return -1;
     }
     if (check_directory(plan->directory, err) < 0 || check_kind(plan, ledger, err) < 0 ||
-        sd_screen_open(plan, ledger, err) < 0 || update_job(plan, ledger, warnings, err) < 0)
+        update_in_run(plan, ledger, err) < 0 || sd_screen_open(plan, ledger, err) < 0 ||
+        update_job(plan, ledger, warnings, err) < 0)
         return -1;
+    plan->seed = ledger->seed;
     for (size_t i = 1; i < plan->arms.len; i++)
         if (sd_sweep_update_arm(ledger, &plan->arms.at[i], err) < 0)
             return -1;

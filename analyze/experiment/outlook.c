@@ -3,15 +3,18 @@
 #include <math.h>
 
 #include "analyze/experiment/history.h"
+#include "analyze/experiment/in_run.h"
 #include "analyze/experiment/schedule.h"
 #include "analyze/experiment/screen.h"
 #include "analyze/report/results.h"
+#include "analyze/stats/switchback.h"
 
 /* Where the user has given no noise, examples assume this much. */
 static const double EXAMPLE_NOISE_PCT = 0.6;
 
 enum {
-    MOST_PRINTED_WAVES = 100
+    MOST_PRINTED_WAVES = 100,
+    USUAL_ROUNDS = 30,
 };
 
 struct outlook {
@@ -86,6 +89,34 @@ void sd_warn_of_weak_design(const struct sd_plan *plan, sd_warnings *warnings)
                 outlook.noise_pct, outlook.detectable_pct, outlook.better.gain_pct);
 }
 
+static void add_in_run_outlook(struct sd_report *report, const struct sd_plan *plan)
+{
+    struct sd_rotation *rotation = sd_rotation_of(plan, 1);
+    struct sd_risk risk = {sd_alpha_of(&plan->criteria.policy), plan->arms.len - 1};
+    int64_t rounds = sd_fewest_rounds(risk);
+    int64_t warm_up = (int64_t)sd_round_start(rotation, 0);
+    int64_t round_steps = (int64_t)sd_round_start(rotation, 1) - warm_up;
+    free(rotation);
+    sd_answer(report->document, SD_TONE_PLAIN, "This sweep takes %lld run%s.",
+              (long long)plan->waves, sd_plural(plan->waves));
+    sd_say_more(report->document,
+                "After a warm-up of %lld steps, the arms take turns in rounds of %lld steps. A "
+                "verdict takes at least %lld rounds, so the job must run for %lld steps or more; "
+                "%d rounds, or %lld steps, usually detect a change that is about as large as the "
+                "noise between steps.",
+                (long long)warm_up, (long long)round_steps, (long long)rounds,
+                (long long)warm_up + rounds * round_steps, USUAL_ROUNDS,
+                (long long)warm_up + USUAL_ROUNDS * round_steps);
+    cJSON *json = sd_json_add_object(report->json, "plan");
+    sd_json_add_integer(json, "runs", plan->waves);
+    sd_json_add_integer(json, "waves", plan->waves);
+    static const char *const unknown[] = {"detectable_pct", "detectable_deviations", "noise_pct",
+                                          "better_design"};
+    for (size_t i = 0; i < SD_COUNT(unknown); i++)
+        sd_json_add_null(json, unknown[i]);
+    sd_json_add_integer(json, "steps_needed", warm_up + rounds * round_steps);
+}
+
 static void say_outlook(struct sd_document *document, const struct sd_plan *plan,
                         const struct outlook *outlook)
 {
@@ -121,6 +152,7 @@ static void add_outlook(cJSON *parent, const struct sd_plan *plan, const struct 
     sd_json_add_real(json, "detectable_deviations", outlook->deviations);
     sd_json_add_real(json, "noise_pct", outlook->knows_noise ? outlook->noise_pct : NAN);
     sd_better_design_json(json, &outlook->better);
+    sd_json_add_null(json, "steps_needed");
 }
 
 static void list_arms(struct sd_report *report, const struct sd_ledger *ledger)
@@ -182,10 +214,15 @@ int sd_report_dry_run(struct sd_plan *plan, struct sd_ledger *ledger,
         continue;
     struct sd_document document = {sd_strdup("stepdiff sweep"), .warnings = &plan->warnings};
     struct sd_report report = {sd_json_report("sweep", &plan->warnings), &document};
-    add_outlook(report.json, plan, &outlook);
+    outlook.better.suits_in_run = !plan->server.len && sd_setups_suit_in_run(&ledger->setups);
+    if (plan->in_run)
+        add_in_run_outlook(&report, plan);
+    else
+        add_outlook(report.json, plan, &outlook);
     list_arms(&report, ledger);
     list_waves(&report, ledger);
-    say_outlook(&document, plan, &outlook);
+    if (!plan->in_run)
+        say_outlook(&document, plan, &outlook);
     sd_say(&document, SD_BLOCK_NOTE, "The order comes from --seed %lld.%s%s",
            (long long)ledger->seed,
            sd_plan_is_sequential(plan) ? " An arm leaves as soon as it is decided." : "",

@@ -61,7 +61,7 @@ struct sd_planned_arm *sd_plan_arm(const struct sd_plan *plan, const char *name)
     SD_EACH (arm, &plan->arms)
         if (sd_same(arm->name, name))
             return arm;
-    return NULL;
+    return plan->in_run && sd_same(name, SD_ALL_ARMS_NAME) ? plan->arms.at : NULL;
 }
 
 bool sd_arm_is_pinned_to(const struct sd_planned_arm *arm, int64_t wave)

@@ -27,6 +27,8 @@ struct sd_plan {
     double budget_s, timeout_s;
     int64_t seed; /* -1 if not given */
     bool stack, screen;
+    bool in_run;      /* each wave is one run, in which the arms take turns */
+    int64_t block;    /* the steps of one turn; 0 if not given */
     sd_strings grids; /* as typed: VAR=A,B,C */
 
     bool no_trace, no_memsets;
@@ -50,6 +52,7 @@ void sd_plan_free(struct sd_plan *plan);
 /* The result is valid until another arm is added. The name of the control returns the control. */
 struct sd_planned_arm *sd_plan_add_arm(struct sd_plan *plan, const char *name,
                                        struct sd_error *err);
+/* The run of an in-run sweep is started as the control is, so its name returns the control too. */
 struct sd_planned_arm *sd_plan_arm(const struct sd_plan *plan, const char *name);
 bool sd_arm_is_pinned_to(const struct sd_planned_arm *arm, int64_t wave);
 /* Whether they give a variable different values, or have different commits. */

@@ -37,10 +37,11 @@ void sd_tell_of_run(const struct sd_plan *plan, struct sd_ledger *ledger,
         sd_figure("; %s %s left", plan->waves ? "about" : "at most", roughly(left).text);
     const char *failure = entry->outcome.failure;
     char *path = sd_store_run_path(sd_ledger_store(ledger), (struct sd_run_name){entry->arm, wave});
+    const char *name = plan->in_run ? "the run" : entry->arm;
     if (failure)
-        sd_tell("wave %lld: %s failed: %s; see %s", (long long)wave, entry->arm, failure, path);
+        sd_tell("wave %lld: %s failed: %s; see %s", (long long)wave, name, failure, path);
     else
-        sd_tell("wave %lld: %s took %s%s", (long long)wave, entry->arm,
+        sd_tell("wave %lld: %s took %s%s", (long long)wave, name,
                 roughly(entry->outcome.seconds).text,
                 runs && !plan->is_bisection && ledger->waves.at[wave - 1].purpose != SD_WAVE_SCREENS
                     ? outlook.text

@@ -143,7 +143,8 @@ static void warn_of_settings(const struct sd_measurements *all, sd_warnings *war
 
 void sd_warn_of_runs(const struct sd_measurements *all, sd_warnings *warnings)
 {
-    warn_of_other_steps(all, warnings);
+    if (all->round_steps == 0)
+        warn_of_other_steps(all, warnings);
     warn_of_thin_tails(all, warnings);
     warn_of_settings(all, warnings);
     quote_runs(all, warnings);

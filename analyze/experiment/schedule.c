@@ -174,8 +174,10 @@ bool sd_schedule_wave(const struct sd_plan *plan, struct sd_ledger *ledger,
                       const struct sd_verdict *verdict)
 {
     keyed_arms arms = {0};
+    if (plan->in_run)
+        sd_push(&arms, (struct keyed_arm){SD_ALL_ARMS_NAME});
     SD_EACH (arm, &plan->arms)
-        if (arm == plan->arms.at || runs_next(plan, ledger, arm, verdict))
+        if (!plan->in_run && (arm == plan->arms.at || runs_next(plan, ledger, arm, verdict)))
             sd_push(&arms, with_random_key(ledger->seed, arm->name));
     bool is_needed = ledger->waves.len < SD_MOST_WAVES &&
                      (arms.len > 1 || (int64_t)ledger->waves.len < least_waves(plan));

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "analyze/experiment/cause.h"
+#include "analyze/experiment/in_run.h"
 #include "analyze/experiment/progress.h"
 #include "analyze/launch/record/attach.h"
 #include "analyze/launch/script/script.h"
@@ -41,6 +42,10 @@ static void add_variables(struct sd_script *script, const struct sd_plan *plan,
     sd_text_printf(&script->text, "export STEPDIFF_WAVE=%lld STEPDIFF_SLOT=%lld\n",
                    (long long)run.wave, (long long)slot);
     add_changes(script, &plan->changes);
+    sd_changes rotation = {0};
+    sd_add_rotation(plan, run.wave, &rotation);
+    add_changes(script, &rotation);
+    sd_changes_free(&rotation);
     sd_script_end_function(script);
     sd_script_begin_function(script, "sd_own");
     add_changes(script, &sd_plan_arm(plan, run.arm)->changes);

@@ -206,7 +206,7 @@ int sd_sweep_run(struct sd_sweep *sweep, struct sd_error *err)
         if (run_waves(sweep, more, err) < 0)
             return -1;
         fruitless += !sweep->has_verdict && sweep->plan->arms.len > 1 &&
-                     sd_last(&ledger->waves)->runs.len > 1;
+                     (sweep->plan->in_run || sd_last(&ledger->waves)->runs.len > 1);
     }
     if (more >= 0 && !sweep->has_verdict)
         *err = sweep->no_verdict;

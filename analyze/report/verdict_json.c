@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "analyze/report/pages/in_run.h"
 #include "analyze/report/results.h"
 #include "analyze/report/screen.h"
 #include "analyze/report/setups.h"
@@ -33,6 +34,16 @@ static void add_scores(cJSON *json, const char *key, const sd_run_scores *scores
     }
 }
 
+static void add_rounds(cJSON *json, const struct sd_comparison *comparison)
+{
+    sd_json_add_integer(json, "rounds", comparison->rounds);
+    sd_json_add_integer(json, "rounds_needed", comparison->rounds_needed);
+    sd_json_add_integer(json, "steps_needed", comparison->steps_needed);
+    sd_json_add_real(json, "mean_change_pct", comparison->mean_change_pct);
+    sd_json_add_real(json, "mean_ci_low_pct", comparison->mean_interval_pct.low);
+    sd_json_add_real(json, "mean_ci_high_pct", comparison->mean_interval_pct.high);
+}
+
 static void add_comparison(cJSON *list, const struct sd_comparison *comparison,
                            const struct sd_arm *arm)
 {
@@ -53,6 +64,7 @@ static void add_comparison(cJSON *list, const struct sd_comparison *comparison,
     sd_json_add_real(json, "p_value", comparison->p_value);
     sd_json_add_integer(json, "runs_needed", comparison->runs_needed);
     sd_json_add_real(json, "detectable_pct", comparison->detectable_pct);
+    add_rounds(json, comparison);
     sd_json_add_real(json, "spread_pct", comparison->spread_pct);
     sd_json_add_real(json, "control_spread_pct", comparison->control_spread_pct);
     if (comparison->has_beats_spread)
@@ -125,6 +137,20 @@ static void add_changes(cJSON *parent, const struct sd_arm *arm)
     }
 }
 
+static void add_tuner_calls(cJSON *parent, const struct sd_arm_use *use)
+{
+    if (use->kind != SD_ARM_OF_TUNER) {
+        sd_json_add_null(parent, "tuner_calls");
+        return;
+    }
+    cJSON *json = sd_json_add_object(parent, "tuner_calls");
+    sd_json_add_integer(json, "switched", use->changed);
+    sd_json_add_integer(json, "already_as_asked", use->unchanged);
+    sd_json_add_integer(json, "excluded", use->excluded);
+    sd_json_add_integer(json, "not_safe", use->left_alone);
+    sd_json_add_integer(json, "bypassed", use->bypassed);
+}
+
 static void add_arm(cJSON *list, const struct sd_arm *arm)
 {
     cJSON *json = sd_json_add_object(list, NULL);
@@ -135,6 +161,7 @@ static void add_arm(cJSON *list, const struct sd_arm *arm)
     sd_json_add_integer(json, "failed_runs", arm->failed_runs);
     sd_json_add_real(json, "mean_gain_pct", arm->mean_gain_pct);
     sd_json_add_bool(json, "passes_gate", arm->passes_gate);
+    add_tuner_calls(json, &arm->use);
     add_guards(json, arm);
     add_rates(json, arm);
     add_changes(json, arm);
@@ -185,14 +212,35 @@ static void add_prior(cJSON *parent, const struct sd_verdict *verdict)
     sd_json_add_integer(json, "runs", runs ? runs : SD_UNKNOWN);
 }
 
+static void add_in_run(cJSON *parent, const struct sd_verdict *verdict)
+{
+    sd_json_add_text(parent, "scope", verdict->is_of_this_run ? "this-run" : "runs");
+    if (!verdict->design.in_run) {
+        sd_json_add_null(parent, "in_run");
+        return;
+    }
+    cJSON *json = sd_json_add_object(parent, "in_run");
+    sd_json_add_integer(json, "block", verdict->design.block ? verdict->design.block : SD_UNKNOWN);
+    sd_json_add_integer(json, "washout", verdict->design.washout);
+    sd_json_add_bool(json, "timed_on_gpu", verdict->measured->is_timed_on_gpu);
+    sd_json_add_text(json, "site_tuner", verdict->measured->site_tuner);
+    const struct sd_setup *best = sd_setup_to_adopt(verdict);
+    char *command = best ? sd_confirming_command(verdict, best) : NULL;
+    sd_json_add_text(json, "adopt", best ? best->arm : NULL);
+    sd_json_add_text(json, "confirm_with", command);
+    free(command);
+}
+
 static void add_method(cJSON *json, const struct sd_verdict *verdict)
 {
     bool has_figure = verdict->measured->memory_figure < SD_MEMORY_FIGURES;
     sd_json_add_real(json, "alpha", verdict->alpha);
     sd_json_add_real(json, "margin_pct", verdict->margin_pct);
     sd_json_add_text(json, "rule", verdict->rule == SD_RULE_SPREAD ? "spread" : "interval");
+    sd_json_add_real(json, "spread_false_rate", verdict->spread_false_rate);
     sd_json_add_bool(json, "sequential", verdict->design.sequential);
     sd_json_add_bool(json, "steady", verdict->steady);
+    add_in_run(json, verdict);
     add_prior(json, verdict);
     sd_better_design_json(json, &verdict->better_design);
     sd_json_add_integer(json, "tests", verdict->tests);

@@ -25,6 +25,7 @@ struct sd_better_design {
     int64_t waves, runs; /* with every arm in every wave */
     /* With --screen. These are 0 unless it takes fewer runs. */
     int64_t screen_runs, confirming_waves;
+    bool suits_in_run; /* the arms could take turns inside one run instead */
 };
 
 /* Keeps the arms, the prior and the risk of `now`, and chooses a fixed number of waves. */

@@ -98,6 +98,9 @@
 #define SD_WARN_ERRORS_UNLOGGED "errors-unlogged"
 #define SD_WARN_NO_SPREAD "no-spread"
 #define SD_WARN_OPTION_UNUSED "option-unused"
+#define SD_WARN_NOT_SWITCHED "not-switched"
+#define SD_WARN_FEW_ROUNDS "few-rounds"
+#define SD_WARN_ORDER_NOT_RANDOM "order-not-random"
 
 /* Settings */
 #define SD_WARN_SETTING_UNKNOWN "setting-unknown"

@@ -43,6 +43,13 @@ struct sd_design {
     bool sequential;
     /* Arms that share alpha, if more than are listed: some have not run yet, or will be stacked. */
     int64_t planned_arms;
+    /* The arms took turns inside each run. An entry is then one whole run, and has no arm. */
+    bool in_run;
+    /* The rest is for such a design. */
+    bool is_randomized; /* a sweep drew the order of the turns, which a table's author may not have
+                         */
+    int64_t block;      /* the steps of one turn; 0 if only the runs themselves tell */
+    int64_t washout;    /* the first steps of a turn, which are not scored */
 };
 
 /* A zeroed one is empty. */

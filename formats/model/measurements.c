@@ -78,6 +78,7 @@ void sd_measured_run_free(struct sd_measured_run *run)
     free(run->wave);
     free(run->node);
     free(run->failure);
+    sd_vec_free(&run->rounds);
     if (run->summary && !run->cached) {
         sd_summary_free(run->summary);
         free(run->summary);
@@ -98,6 +99,8 @@ void sd_measurements_free(struct sd_measurements *all)
         free((char *)metric->name);
         free((char *)metric->cell);
         free((char *)metric->guard.fair_metric);
+        SD_EACH (measurement, &metric->measurements)
+            free(measurement->by_round);
         sd_vec_free(&metric->measurements);
     }
     SD_EACH (numbers, &all->shown)
@@ -109,6 +112,8 @@ void sd_measurements_free(struct sd_measurements *all)
     sd_vec_free(&all->metrics);
     sd_names_free(&all->metric_keys);
     sd_names_free(&all->cells);
+    free(all->site_tuner);
+    free(all->refusal);
     sd_screen_free(&all->screen);
     sd_setups_free(&all->setups);
     sd_warnings_free(&all->warnings);

@@ -8,6 +8,7 @@
 #include "formats/base/names.h"
 #include "formats/model/experiment.h"
 #include "formats/model/summary.h"
+#include "formats/model/turns.h"
 
 #define SD_CONTROL_ARM 0
 
@@ -20,7 +21,7 @@ struct sd_measured_arm {
     char *defect; /* why its results cannot be compared with the control's; or NULL */
 };
 
-/* The independent unit of an experiment. */
+/* The independent unit of an experiment. In an in-run design, it is one arm's share of a run. */
 struct sd_measured_run {
     size_t arm;
     size_t block;  /* its wave, from 0 in the order of first runs; 0 where there are none */
@@ -34,6 +35,13 @@ struct sd_measured_run {
     struct sd_summary *summary;   /* explains a change, and is never scored; may be NULL */
     bool cached;                  /* the summary belongs to a cache */
     const struct sd_entry *entry; /* where it was listed; borrowed only until it is measured */
+    /*
+     * In an in-run design, the first step of the arm's block in each round of the run, or
+     * SD_UNKNOWN where it has none. The shares of one run have the same `block` and the same
+     * rounds.
+     */
+    SD_VEC(int64_t) rounds;
+    struct sd_arm_use use;
 };
 
 struct sd_measurement {
@@ -42,6 +50,7 @@ struct sd_measurement {
     double own_error; /* the standard error that the run's own steps give it; 0 if unknown */
     double rounding;  /* one unit of its last digit; 0 if it shows none */
     double events;    /* of a count: its lines, with those that came together counted once */
+    double *by_round; /* owned: a value or NAN for each of the run's `rounds`; NULL without them */
 };
 
 enum sd_use {
@@ -101,7 +110,11 @@ struct sd_measurements {
     enum sd_memory_figure memory_figure;
     bool is_dated;        /* the runs were sorted by the times at which they began */
     int64_t history_runs; /* that the priors come from; 0 if they were given as a figure */
-    sd_setups setups;     /* of a sweep's arms */
+    /* Of an in-run design: the most steps that a run took to warm up, and that a round took. */
+    int64_t warm_up_steps, round_steps;
+    bool is_timed_on_gpu; /* its steps run from the end of one step's GPU work to the next's */
+    char *site_tuner, *refusal; /* as the collector recorded them, or NULL */
+    sd_setups setups;           /* of a sweep's arms */
     sd_screen screen;
     sd_warnings warnings;
     struct sd_names metric_keys, cells;

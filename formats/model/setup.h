@@ -2,6 +2,8 @@
 #ifndef SD_MODEL_SETUP_H
 #define SD_MODEL_SETUP_H
 
+#include <stdbool.h>
+
 #include "formats/base/vec.h"
 
 /* The control's holds what all arms share, and another arm's holds what it adds. */
@@ -17,5 +19,10 @@ typedef SD_VEC(struct sd_setup) sd_setups;
 void sd_setup_add(sd_setups *setups, const struct sd_setup *setup);
 void sd_setups_add_all(sd_setups *setups, const sd_setups *others);
 void sd_setups_free(sd_setups *setups);
+
+/* Whether VAR=VALUE is one of the settings that the collector can switch inside a run. */
+bool sd_setting_is_switchable(const char *setting);
+/* Whether there are arms, and they consist of such settings alone. */
+bool sd_setups_suit_in_run(const sd_setups *setups);
 
 #endif

@@ -4,14 +4,7 @@
 #include <strings.h>
 
 #include "formats/base/files.h"
-#include "formats/base/names.h"
-#include "formats/io/text/table.h"
-
-/* Labels that differ only in letter case are one, spelled as it first was. */
-struct labels {
-    struct sd_names folded;
-    sd_strings spellings;
-};
+#include "formats/store/table_cells.h"
 
 struct other_column {
     int number;
@@ -22,31 +15,12 @@ struct reading {
     struct sd_table table;
     struct sd_experiment *experiment;
     char *directory;
-    int arm, label, wave, order, node, path, score, peak; /* columns, or -1 */
-    double score_seconds; /* in one unit; 0 unless it is a duration */
-    char *score_suffix;   /* what follows scores that are no durations */
-    struct labels arms, waves;
+    int arm, label, wave, order, node, path, peak; /* columns, or -1 */
+    struct sd_score_column score;
+    struct sd_labels arms, waves;
     bool orders_from_zero, keeps_all, is_history;
     SD_VEC(struct other_column) others; /* the least preferred first */
 };
-
-static const char *spell(struct labels *labels, struct sd_slice label)
-{
-    char *folded = sd_slice_dup(label);
-    for (char *at = folded; *at; at++)
-        *at = sd_lower(*at);
-    uint32_t number = sd_intern(&labels->folded, folded);
-    free(folded);
-    if (number == labels->spellings.len)
-        sd_push(&labels->spellings, sd_slice_dup(label));
-    return labels->spellings.at[number];
-}
-
-static void labels_free(struct labels *labels)
-{
-    sd_names_free(&labels->folded);
-    sd_strings_free(&labels->spellings);
-}
 
 static bool is_arm_column(struct sd_slice name)
 {
@@ -62,98 +36,37 @@ static bool is_history_column(struct sd_slice name)
            sd_same_name(name, "score") || role == SD_VALUE_TIME || role == SD_VALUE_RATE;
 }
 
-/* Seconds or bytes in the unit that a column's name gives, or 0 if it is no such column. */
-static double scale_in_name(const char *column, enum sd_value_role role)
-{
-    struct sd_meaning meaning = sd_meaning_of(sd_slice_of(column));
-    return meaning.role == role && *meaning.unit ? meaning.scale : 0;
-}
-
-/* "ms" of "median_ms" and of "Median (ms)". */
-static struct sd_slice ending_of(const char *column)
-{
-    size_t end = strlen(column), start;
-    while (end > 0 && strchr(" )]", column[end - 1]))
-        end--;
-    for (start = end; start > 0 && !strchr(" _-./([", column[start - 1]);)
-        start--;
-    return (struct sd_slice){column + start, end - start};
-}
-
 /* A table's author chose its columns, so any peak of bytes is the memory to show. */
 static double bytes_in_peak(const char *column)
 {
-    double known = scale_in_name(column, SD_VALUE_MEMORY);
+    double known = sd_scale_in_name(column, SD_VALUE_MEMORY);
     return known > 0 || strncasecmp(column, "peak", 4) != 0 ? known
-                                                            : sd_bytes_in(ending_of(column));
+                                                            : sd_bytes_in(sd_last_word_of(column));
 }
 
-static int fail_listing_columns(const struct sd_table *table, const char *problem,
-                                struct sd_error *err)
+/* A history needs no more than one column of scores, which may have any name. */
+static int find_plain_scores(const struct reading *reading)
 {
-    struct sd_text names = {0};
-    SD_EACH (name, &table->names)
-        sd_text_printf(&names, "%s%s", names.len ? ", " : "", *name);
-    sd_error_set(err, "%s; its columns are %s", problem, names.at ? names.at : "");
-    free(names.at);
-    return -1;
-}
-
-static int find_named_scores(struct reading *reading, const char *metric, struct sd_error *err)
-{
-    reading->score = sd_table_column(&reading->table, metric);
-    if (reading->score >= 0)
-        return 0;
-    struct sd_suggestion suggestion = {.typed = metric};
-    SD_EACH (name, &reading->table.names)
-        sd_suggest(&suggestion, *name);
-    if (suggestion.best)
-        return sd_fail(err, "no column is named '%s'; did you mean '%s'?", metric, suggestion.best);
-    return fail_listing_columns(&reading->table, "no column has the name given to --metric", err);
-}
-
-static int find_durations(struct reading *reading, struct sd_error *err)
-{
-    const sd_strings *names = &reading->table.names;
-    for (size_t i = 0; i < names->len; i++) {
-        if (scale_in_name(names->at[i], SD_VALUE_TIME) == 0 ||
-            sd_seconds_in(ending_of(names->at[i])) == 0)
-            continue;
-        if (reading->score >= 0)
-            return sd_fail(err, "both %s and %s could be the score; choose with --metric",
-                           names->at[reading->score], names->at[i]);
-        reading->score = (int)i;
-    }
-    if (reading->score < 0 && reading->is_history)
-        reading->score = names->len == 1U + (reading->label >= 0)
-                             ? reading->label == 0
-                             : sd_table_column(&reading->table, "score");
-    if (reading->score >= 0)
-        return 0;
-    return fail_listing_columns(&reading->table,
-                                "it has no column 'path' and no duration ending in _s, _ms or _us, "
-                                "so name the scores with --metric",
-                                err);
+    const struct sd_table *table = &reading->table;
+    return table->names.len == 1U + (reading->label >= 0) ? reading->label == 0
+                                                          : sd_table_column(table, "score");
 }
 
 static int find_scores(struct reading *reading, const char *metric, struct sd_error *err)
 {
-    if ((metric ? find_named_scores(reading, metric, err) : find_durations(reading, err)) < 0)
+    int fallback = reading->is_history ? find_plain_scores(reading) : -1;
+    if (sd_find_score_column(&reading->table, metric, fallback, &reading->score, err) < 0)
         return -1;
-    const char *name = reading->table.names.at[reading->score];
+    if (reading->score.number < 0)
+        return sd_fail_listing_columns(&reading->table,
+                                       "it has no column 'path' and no duration ending in _s, _ms "
+                                       "or _us, so name the scores with --metric",
+                                       err);
+    const char *name = reading->table.names.at[reading->score.number];
     struct sd_experiment *experiment = reading->experiment;
-    reading->score_seconds = scale_in_name(name, SD_VALUE_TIME);
     experiment->metric = sd_strdup(name);
-    experiment->unit = reading->score_seconds > 0 ? "s" : "";
+    experiment->unit = reading->score.seconds > 0 ? "s" : "";
     experiment->direction = sd_meaning_of(sd_slice_of(name)).direction;
-    return 0;
-}
-
-static int refuse_twins(const struct sd_table *table, int column, struct sd_error *err)
-{
-    for (size_t i = (size_t)column + 1; column >= 0 && i < table->names.len; i++)
-        if (sd_same_name(sd_slice_of(table->names.at[i]), table->names.at[column]))
-            return sd_fail(err, "two columns are named '%s'", table->names.at[column]);
     return 0;
 }
 
@@ -169,7 +82,7 @@ static void find_other_columns(struct reading *reading)
     for (int i = 0; reading->path < 0 && i < (int)reading->table.names.len; i++) {
         struct sd_meaning meaning = sd_meaning_of(sd_slice_of(reading->table.names.at[i]));
         bool is_guarded = meaning.role == SD_VALUE_LOSS || meaning.role == SD_VALUE_BATCH;
-        if (reading->keeps_all || (i != reading->score && (is_guarded || meaning.shown_as)))
+        if (reading->keeps_all || (i != reading->score.number && (is_guarded || meaning.shown_as)))
             sd_push(&reading->others, (struct other_column){i, meaning});
     }
     sd_sort(&reading->others, by_preference);
@@ -184,7 +97,7 @@ static int find_columns(struct reading *reading, const char *metric, struct sd_e
     reading->order = sd_table_column(table, "order");
     reading->node = sd_table_column(table, "node");
     reading->path = sd_table_column(table, "path");
-    reading->score = reading->peak = -1;
+    reading->score.number = reading->peak = -1;
     for (size_t i = table->names.len; i-- > 0;)
         if (bytes_in_peak(table->names.at[i]) > 0)
             reading->peak = (int)i;
@@ -193,9 +106,10 @@ static int find_columns(struct reading *reading, const char *metric, struct sd_e
     if (reading->path < 0 && find_scores(reading, metric, err) < 0)
         return -1;
     find_other_columns(reading);
-    const int used[] = {reading->arm, reading->wave, reading->order, reading->path, reading->score};
+    const int used[] = {reading->arm, reading->wave, reading->order, reading->path,
+                        reading->score.number};
     for (size_t i = 0; i < SD_COUNT(used); i++)
-        if (refuse_twins(table, used[i], err) < 0)
+        if (sd_refuse_twin_columns(table, used[i], err) < 0)
             return -1;
     return 0;
 }
@@ -205,42 +119,14 @@ static struct sd_slice cell_at(const struct reading *reading, int column)
     return column >= 0 ? reading->table.cells.at[column] : sd_slice_of("");
 }
 
-static int refuse_cell(const struct reading *reading, int column, const char *problem,
-                       struct sd_error *err)
-{
-    struct sd_slice cell = cell_at(reading, column);
-    return sd_fail(err, "line %lld: '%.*s' in column %s %s", (long long)reading->table.line,
-                   (int)SD_MIN(cell.len, 80), cell.at, reading->table.names.at[column], problem);
-}
-
-/* What to multiply a score by, given what follows it in its cell; 0 if that makes no sense. */
-static double scale_of(struct reading *reading, struct sd_slice suffix)
-{
-    if (reading->score_seconds > 0)
-        return suffix.len ? sd_seconds_in(suffix) : reading->score_seconds;
-    if (!reading->score_suffix)
-        reading->score_suffix = sd_slice_dup(suffix);
-    return sd_slice_is(suffix, reading->score_suffix);
-}
-
 static int read_score(struct reading *reading, struct sd_entry *entry, struct sd_error *err)
 {
-    struct sd_number number;
-    struct sd_slice suffix = {"", 0};
-    int found = sd_table_number(&reading->table, (size_t)reading->score, &number, &suffix, err);
-    if (found < 0)
+    struct sd_number score;
+    if (sd_read_score(&reading->table, &reading->score, "a run without a score reads 'failed'",
+                      &score, err) < 0)
         return -1;
-    if (!found)
-        return refuse_cell(reading, reading->score,
-                           "is no number; a run without a score reads 'failed'", err);
-    double scale = scale_of(reading, suffix);
-    if (scale == 0)
-        return refuse_cell(reading, reading->score, "is not in the unit of the column", err);
-    entry->score = number.value * scale;
-    entry->resolution = number.resolution * scale;
-    if (!(entry->score > 0))
-        return refuse_cell(reading, reading->score,
-                           "is not above 0; a run without a score reads 'failed'", err);
+    entry->score = score.value;
+    entry->resolution = score.resolution;
     return 0;
 }
 
@@ -251,7 +137,7 @@ static int read_path(const struct reading *reading, struct sd_entry *entry, stru
     entry->path = as_it_is ? sd_strdup(path) : sd_path_join(reading->directory, path);
     entry->origin = SD_PATH_ORIGIN_NAMED;
     free(path);
-    return empty ? refuse_cell(reading, reading->path, "is no path", err) : 0;
+    return empty ? sd_refuse_cell(&reading->table, reading->path, "is no path", err) : 0;
 }
 
 static int read_order(struct reading *reading, struct sd_entry *entry, struct sd_error *err)
@@ -264,7 +150,8 @@ static int read_order(struct reading *reading, struct sd_entry *entry, struct sd
     if (found < 0)
         return -1;
     if (!found || number.value < 0 || number.value > 1e15 || number.value != floor(number.value))
-        return refuse_cell(reading, reading->order, "is no position such as 1 or 2", err);
+        return sd_refuse_cell(&reading->table, reading->order, "is no position such as 1 or 2",
+                              err);
     entry->order = (int64_t)number.value;
     reading->orders_from_zero |= entry->order == 0;
     return 0;
@@ -282,7 +169,7 @@ static int read_peak(const struct reading *reading, struct sd_entry *entry, stru
     double scale =
         unit.len ? sd_bytes_in(unit) : bytes_in_peak(reading->table.names.at[reading->peak]);
     if (scale == 0 || number.value < 0 || number.value * scale > 1e18)
-        return refuse_cell(reading, reading->peak, "is no amount of memory", err);
+        return sd_refuse_cell(&reading->table, reading->peak, "is no amount of memory", err);
     entry->peak_bytes = llround(number.value * scale);
     return 0;
 }
@@ -331,11 +218,8 @@ static bool sums_up_others(struct sd_slice label)
 static int read_row(struct reading *reading, struct sd_error *err)
 {
     const struct sd_table *table = &reading->table;
-    if (table->width > table->names.len)
-        return sd_fail(err,
-                       "line %lld: the row has %zu cells under a header of %zu; a decimal comma "
-                       "needs quotes or another separator",
-                       (long long)table->line, table->width, table->names.len);
+    if (sd_check_row_width(table, err) < 0)
+        return -1;
     if (reading->is_history && sums_up_others(cell_at(reading, SD_MAX(reading->label, 0)))) {
         sd_warn(&reading->experiment->warnings, SD_WARN_NOT_A_RUN,
                 "line %lld is passed over, since it sums up other rows", (long long)table->line);
@@ -346,16 +230,17 @@ static int read_row(struct reading *reading, struct sd_error *err)
     if (reading->experiment->entries.len == SD_RUN_LIMIT)
         return sd_fail(err, "it has more than %d runs", SD_RUN_LIMIT);
     struct sd_entry *entry = sd_experiment_add(
-        reading->experiment, spell(&reading->arms, cell_at(reading, reading->arm)));
+        reading->experiment, sd_label(&reading->arms, cell_at(reading, reading->arm)));
     if (cell_at(reading, reading->label).len > 0)
         entry->label = sd_slice_dup(cell_at(reading, reading->label));
     if (cell_at(reading, reading->wave).len > 0)
-        entry->wave = sd_strdup(spell(&reading->waves, cell_at(reading, reading->wave)));
+        entry->wave = sd_strdup(sd_label(&reading->waves, cell_at(reading, reading->wave)));
     if (cell_at(reading, reading->node).len > 0)
         entry->node = sd_slice_dup(cell_at(reading, reading->node));
     if (read_order(reading, entry, err) < 0 || read_peak(reading, entry, err) < 0)
         return -1;
-    struct sd_slice result = cell_at(reading, reading->path >= 0 ? reading->path : reading->score);
+    struct sd_slice result =
+        cell_at(reading, reading->path >= 0 ? reading->path : reading->score.number);
     if (sd_same_name(result, "failed")) {
         entry->failure = sd_strdup("its row has no score");
         return 0;
@@ -426,10 +311,10 @@ static int read_file(struct reading reading, const char *path, const char *metri
     int rc = read_rows(&reading, input, metric, err);
     sd_table_close(&reading.table);
     sd_input_close(input);
-    labels_free(&reading.arms);
-    labels_free(&reading.waves);
+    sd_labels_free(&reading.arms);
+    sd_labels_free(&reading.waves);
     sd_vec_free(&reading.others);
-    free(reading.score_suffix);
+    free(reading.score.suffix);
     free(reading.directory);
     return rc < 0 ? sd_fail_within(err, "%s", path) : 0;
 }

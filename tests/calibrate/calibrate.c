@@ -144,6 +144,11 @@ static const struct design designs[] = {
      .beyond_promise = true},
     {"skewed noise, 20 controls, 1 run", "....................a", .shape = SKEWED,
      .beyond_promise = true},
+    {"`--rule spread`, 3 against 3", "...aaa", .rule = SD_RULE_SPREAD, .beyond_promise = true},
+    {"`--rule spread`, 2 controls, 3 arms of 1 run", "..abc", .rule = SD_RULE_SPREAD,
+     .beyond_promise = true},
+    {"`--rule spread`, 4 steady waves, 3 new arms in each", LONE_ARMS, .rule = SD_RULE_SPREAD,
+     .beyond_promise = true},
 };
 
 struct calibration {

@@ -2,8 +2,7 @@
 #ifndef SD_TESTS_CALIBRATE_DESIGN_H
 #define SD_TESTS_CALIBRATE_DESIGN_H
 
-#include "analyze/stats/noise.h"
-#include "formats/model/measurements.h"
+#include "analyze/compare/verdict/verdict.h"
 
 enum shape {
     NORMAL,
@@ -58,6 +57,7 @@ struct design {
     double stated_noise;    /* as with --noise */
     size_t history;         /* earlier runs of the control, as with --history */
     bool steady;
+    enum sd_rule rule;
     bool reruns; /* arms that seem worse are run once more, as by a sweep without --waves */
     const sd_reals *real_scores; /* if set, runs take these in a random order */
     enum event counted;

@@ -263,7 +263,7 @@ struct outcome simulate(const struct design *design, int experiments, double alp
     for (int i = 0; i < experiments; i++) {
         struct trial trial = {design,
                               random,
-                              {alpha, design->endless_waves ? 1e-9 : 0,
+                              {alpha, design->endless_waves ? 1e-9 : 0, design->rule,
                                .gate = design->counted == PASS, .steady = design->steady}};
         if (design->real_scores) {
             SD_EACH (score, design->real_scores)

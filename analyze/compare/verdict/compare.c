@@ -210,6 +210,16 @@ static void estimate(const struct sd_verdict *verdict, struct sd_comparison *com
         -sign_of(comparison) * comparison->change_pct > comparison->control_spread_pct;
 }
 
+static void estimate_in_run(const struct sd_verdict *verdict, struct sd_comparison *comparison)
+{
+    double spread_pct;
+    score_side(&comparison->scores[SD_TREATED], &comparison->score, &spread_pct);
+    score_side(&comparison->scores[SD_CONTROL], &comparison->control_score, &spread_pct);
+    SD_EACH (score, &comparison->scores[SD_CONTROL])
+        score->change_pct = 0;
+    sd_estimate_rounds(verdict, comparison);
+}
+
 static struct sd_comparison blank_comparison(const struct sd_verdict *verdict,
                                              const struct sd_arm *arm,
                                              const struct sd_metric *metric)
@@ -230,6 +240,11 @@ static struct sd_comparison blank_comparison(const struct sd_verdict *verdict,
         .result = SD_RESULT_INCONCLUSIVE,
         .change_pct = NAN,
         .runs_needed = SD_UNKNOWN,
+        .rounds = verdict->design.in_run ? 0 : SD_UNKNOWN,
+        .rounds_needed = SD_UNKNOWN,
+        .steps_needed = SD_UNKNOWN,
+        .mean_change_pct = NAN,
+        .mean_interval_pct = {NAN, NAN},
         .order_effect_pct = NAN,
         .control_band_pct = {NAN, NAN},
     };
@@ -248,7 +263,7 @@ static bool compare(struct sd_verdict *verdict, const struct sd_arm *arm,
     }
     comparison.source = metric;
     comparison.cell = metric->cell;
-    estimate(verdict, &comparison);
+    (verdict->design.in_run ? estimate_in_run : estimate)(verdict, &comparison);
     if (metric->cell)
         sd_gather_shown(verdict->measured, arm->number, metric->cell_number, &comparison.shown);
     sd_push(&verdict->comparisons, comparison);
@@ -297,6 +312,9 @@ static void score_control(struct sd_verdict *verdict)
     SD_EACH (score, &scores)
         score->set_aside = set_aside[score->measurement->run];
     score_side(&scores, &verdict->control_score, &verdict->control_spread_pct);
+    /* In-run arms are compared within their runs, so the spread between runs is no yardstick. */
+    if (verdict->design.in_run)
+        verdict->control_spread_pct = NAN;
     SD_EACH (comparison, &verdict->comparisons) {
         if (comparison->scores[SD_CONTROL].len > 0)
             continue;

@@ -52,7 +52,7 @@ static size_t count_tests(const struct sd_verdict *verdict)
         metrics += sd_is_tested_score(metric);
     SD_EACH (comparison, &verdict->comparisons)
         tests += !sd_is_ruled_out(&verdict->arms.at[comparison->arm]) &&
-                 !isnan(comparison->contrast.error);
+                 (comparison->rounds > 0 || !isnan(comparison->contrast.error));
     SD_EACH (arm, &verdict->arms)
         SD_EACH (rate, &arm->rates)
             rate_tests += is_tested(rate) && !sd_is_ruled_out(arm);
@@ -102,6 +102,26 @@ static bool is_within_margin(const struct sd_verdict *verdict,
     return !omits_own_stalls &&
            sign * pct_of(comparison->contrast.difference + sign * half_width) <=
                verdict->margin_pct;
+}
+
+static void decide_in_run(const struct sd_verdict *verdict, struct sd_risk risk,
+                          struct sd_comparison *comparison)
+{
+    struct sd_shift shift = sd_test_rounds(verdict, comparison, risk);
+    struct sd_confidence_interval *interval = &comparison->interval_pct;
+    *interval = (struct sd_confidence_interval){pct_of(shift.low), pct_of(shift.high)};
+    comparison->p_value = shift.p_value;
+    comparison->detectable_pct = pct_of(shift.detectable);
+    const struct sd_arm *arm = &verdict->arms.at[comparison->arm];
+    comparison->result = sd_is_ruled_out(arm) ? arm->result : result_of(verdict, comparison);
+    comparison->no_worse =
+        (comparison->higher_is_better ? -interval->low : interval->high) <= verdict->margin_pct;
+    if (verdict->measured->scored_by == SD_MEAN) {
+        comparison->mean_change_pct = comparison->change_pct;
+        comparison->mean_interval_pct = *interval;
+    }
+    if (comparison->result == SD_RESULT_INCONCLUSIVE)
+        sd_count_rounds_needed(verdict, shift, risk, comparison);
 }
 
 static void decide_comparison(const struct sd_verdict *verdict, struct sd_risk risk,
@@ -218,7 +238,8 @@ static void decide_arm(struct sd_verdict *verdict, struct sd_risk risk, struct s
     struct sd_comparison *comparisons = &verdict->comparisons.at[arm->first_comparison];
     double gain = 0;
     for (size_t i = 0; i < arm->comparison_count; i++) {
-        decide_comparison(verdict, risk, &comparisons[i]);
+        (verdict->design.in_run ? decide_in_run : decide_comparison)(verdict, risk,
+                                                                     &comparisons[i]);
         gain += comparisons[i].contrast.difference * (comparisons[i].higher_is_better ? 1 : -1);
     }
     sd_check_mean(verdict, arm);
@@ -231,7 +252,9 @@ static void decide_arm(struct sd_verdict *verdict, struct sd_risk risk, struct s
         return;
     arm->result = overall_result(arm);
     if (arm->result == SD_RESULT_INCONCLUSIVE)
-        sd_add_reason(arm, why_inconclusive(verdict, comparisons));
+        sd_add_reason(arm, verdict->design.in_run
+                               ? sd_why_rounds_decide_nothing(verdict, comparisons)
+                               : why_inconclusive(verdict, comparisons));
     if (!sd_has_scores(verdict->measured)) {
         arm->results[comparisons->result] = 0;
         arm->results[arm->result] = 1;

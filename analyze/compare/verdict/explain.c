@@ -63,6 +63,8 @@ static void diff_sides(struct sd_verdict *verdict, const sd_expectations *expect
     struct sd_side treated = {lists[SD_TREATED].at, lists[SD_TREATED].len};
     arm->diff = sd_alloc(1, sizeof *arm->diff);
     sd_diff_sides(control, treated, arm->name, expectations, arm->diff);
+    if (verdict->design.in_run)
+        sd_check_switching(verdict, arm);
     heed_diff(verdict, arm, sd_find_lost_setting(control, treated));
     for (int role = 0; role < SD_ROLES; role++)
         sd_vec_free(&lists[role]);

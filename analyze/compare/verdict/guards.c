@@ -64,10 +64,38 @@ static void warn_of_doubt(struct checking *checking, const char *code, char *cla
     sd_add_reason(checking->arm, clause);
 }
 
+/* How far chance moves the arm's mean from the control's over their rounds, in percent. */
+static double noise_of_rounds(const struct checking *checking, double one_sided_alpha)
+{
+    return sd_noise_of_rounds(checking->verdict, checking->metric, checking->arm->number,
+                              one_sided_alpha);
+}
+
+/* The arms train one model, so only a loss that is wrong in the arm's own steps can show. */
+static void check_loss_in_run(struct checking *checking)
+{
+    struct sd_guard_check *check = &checking->check;
+    double noise = noise_of_rounds(checking, FALSE_ALARM);
+    check->threshold_pct = fmax(checking->metric->guard.limit, noise);
+    if (isnan(noise) || !(fabs(check->change_pct) > check->threshold_pct)) {
+        check->value = NAN; /* a check that passed would be taken for an all-clear, so hide it */
+        return;
+    }
+    check->tripped = checking->arm->doubted = true;
+    warn_of_doubt(checking, SD_WARN_LOSS_DIFFERS,
+                  sd_format("the loss in its steps differs from that in the control's by %+.2f%%, "
+                            "where noise explains %.2f%%, so it may compute something else",
+                            check->change_pct, check->threshold_pct));
+}
+
 static void check_loss(struct checking *checking)
 {
     struct sd_guard_check *check = &checking->check;
     double limit = checking->metric->guard.limit;
+    if (checking->verdict->design.in_run) {
+        check_loss_in_run(checking);
+        return;
+    }
     if (isinf(limit) || checking->sides[SD_CONTROL].len < 2)
         return;
     struct moments control = moments_of(&checking->sides[SD_CONTROL], true);
@@ -98,7 +126,9 @@ static void check_work(struct checking *checking)
         (control.variance * (control.count - 1) + treated.variance * (treated.count - 1)) / df;
     double noise = fmin(chance_difference(control, treated, control.variance, control.count - 1),
                         chance_difference(control, treated, pooled, df));
-    check->threshold_pct = fmax(guard->limit, 100 * noise / control.mean);
+    check->threshold_pct =
+        fmax(guard->limit, checking->verdict->design.in_run ? noise_of_rounds(checking, FALSE_ALARM)
+                                                            : 100 * noise / control.mean);
     if (-check->change_pct > check->threshold_pct)
         rule_out(checking,
                  sd_format("it does less work than the control: %s is %.6g against %.6g%s%s%s",
@@ -144,6 +174,8 @@ static void check_limit(struct checking *checking)
     double limit = metric->guard.limit * (metric->guard.is_absolute ? 1 : percent);
     double noise = sd_one_sided_width(
         &contrast, (struct sd_risk){verdict->alpha / 2, 1, verdict->design.sequential});
+    if (verdict->design.in_run)
+        noise = percent * noise_of_rounds(checking, verdict->alpha / 2);
     double worsening = metric->better == SD_HIGHER_IS_BETTER  ? -contrast.difference
                        : metric->better == SD_LOWER_IS_BETTER ? contrast.difference
                                                               : fabs(contrast.difference);
@@ -273,14 +305,20 @@ static void check_mean(struct checking *checking, struct sd_comparison *medians)
 {
     struct sd_guard_check *check = &checking->check;
     double sign = medians->higher_is_better ? -1 : 1;
-    struct sd_contrast gap = contrast_of_means(checking, medians, true);
-    check->change_pct = 100 * expm1(contrast_of_means(checking, medians, false).difference);
+    bool is_beyond_noise;
+    if (checking->verdict->design.in_run) {
+        is_beyond_noise = sd_compare_means_of_rounds(checking->verdict, checking->metric, medians);
+        check->change_pct = medians->mean_change_pct;
+    } else {
+        struct sd_contrast gap = contrast_of_means(checking, medians, true);
+        check->change_pct = 100 * expm1(contrast_of_means(checking, medians, false).difference);
+        is_beyond_noise =
+            sign * gap.difference > sd_one_sided_width(&gap, (struct sd_risk){MEAN_ALPHA, 1});
+    }
     bool is_better = medians->result == SD_RESULT_BETTER;
-    if (!is_better && !medians->no_worse)
-        return;
     double allowed = is_better ? 0 : checking->verdict->margin_pct;
-    double noise = sd_one_sided_width(&gap, (struct sd_risk){MEAN_ALPHA, 1});
-    if (!(sign * check->change_pct > allowed && sign * gap.difference > noise))
+    if ((!is_better && !medians->no_worse) || !is_beyond_noise ||
+        !(sign * check->change_pct > allowed))
         return;
     check->tripped = checking->arm->doubted = true;
     medians->result = is_better ? SD_RESULT_INCONCLUSIVE : medians->result;

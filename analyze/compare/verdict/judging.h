@@ -3,7 +3,7 @@
 #define SD_COMPARE_VERDICT_JUDGING_H
 
 #include "analyze/compare/verdict/verdict.h"
-#include "analyze/stats/inference.h"
+#include "analyze/stats/switchback.h"
 
 /* compare.c: lists the metrics of one cell that are only shown. */
 void sd_gather_shown(const struct sd_measurements *all, size_t arm, uint32_t cell_number,
@@ -16,6 +16,23 @@ void sd_gather_sides(const struct sd_verdict *verdict, const struct sd_metric *m
 /* compare.c: as sd_contrast_of, but counts looks by runs where there are no waves. */
 struct sd_contrast sd_contrast_in(const struct sd_verdict *verdict,
                                   const sd_observations *observations);
+/* rounds.c: gives an in-run comparison its estimate and its rounds. */
+void sd_estimate_rounds(const struct sd_verdict *verdict, struct sd_comparison *comparison);
+/* rounds.c: returns the shift of the score's logarithm, with its interval. */
+struct sd_shift sd_test_rounds(const struct sd_verdict *verdict,
+                               const struct sd_comparison *comparison, struct sd_risk risk);
+/* rounds.c: these two are for an inconclusive comparison. The reason may be NULL. */
+void sd_count_rounds_needed(const struct sd_verdict *verdict, struct sd_shift shift,
+                            struct sd_risk risk, struct sd_comparison *comparison);
+char *sd_why_rounds_decide_nothing(struct sd_verdict *verdict,
+                                   const struct sd_comparison *comparison);
+/* rounds.c: how far chance moves an arm's mean from the control's, in percent; NAN if unknown. */
+double sd_noise_of_rounds(const struct sd_verdict *verdict, const struct sd_metric *metric,
+                          size_t arm, double one_sided_alpha);
+/* rounds.c: sets the change in the mean, and returns whether it is clearly worse than the median's.
+ */
+bool sd_compare_means_of_rounds(const struct sd_verdict *verdict, const struct sd_metric *means,
+                                struct sd_comparison *medians);
 /* guards.c: checks every guard but that of the mean. */
 void sd_check_guards(struct sd_verdict *verdict, struct sd_arm *arm);
 /* guards.c: checks that one, once the arm's first comparison has a result, which it may change. */
@@ -23,6 +40,8 @@ void sd_check_mean(struct sd_verdict *verdict, struct sd_arm *arm);
 /* explain.c: checks that an arm is comparable and engaged, and splits its change. */
 void sd_explain_arm(struct sd_verdict *verdict, const sd_expectations *expectations,
                     struct sd_arm *arm);
+/* switching.c: decides from the recordings whether an in-run arm engaged. It has its diff. */
+void sd_check_switching(const struct sd_verdict *verdict, struct sd_arm *arm);
 /* rates.c: adds an arm's rates, with p-values that are not yet adjusted. */
 void sd_compare_rates(const struct sd_verdict *verdict, struct sd_arm *arm);
 /* noise.c: lets the comparisons of arms that are not ruled out share what is known of noise. */

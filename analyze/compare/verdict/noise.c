@@ -293,4 +293,8 @@ void sd_suggest_design(struct sd_verdict *verdict)
             verdict->better_design = design;
     }
     sd_vec_free(&noises);
+    verdict->better_design.suits_in_run =
+        !verdict->design.in_run && !verdict->has_cells &&
+        sd_verdict_has_result(verdict, 1U << SD_RESULT_INCONCLUSIVE) &&
+        sd_setups_suit_in_run(&verdict->measured->setups);
 }

@@ -4,12 +4,11 @@
 
 #include "analyze/compare/verdict/judging.h"
 
-static const double DEFAULT_ALPHA = 0.05;
 static const double DEFAULT_MARGIN_PCT = 1;
 
 double sd_alpha_of(const struct sd_policy *policy)
 {
-    return policy->alpha > 0 ? policy->alpha : DEFAULT_ALPHA;
+    return policy->alpha > 0 ? policy->alpha : SD_USUAL_ALPHA;
 }
 
 double sd_margin_of(const struct sd_policy *policy)
@@ -72,7 +71,10 @@ static void add_arm(struct sd_verdict *verdict, size_t number)
 
     const char *failure =
         arm->failed_runs ? all->runs.at[measured->failed.at[0]].failure : "it has no run";
-    if (arm->runs == 0)
+    if (arm->runs == 0 && all->refusal)
+        sd_rule_out(arm, SD_RESULT_NOT_ENGAGED,
+                    sd_format("switching was refused: %s", all->refusal));
+    else if (arm->runs == 0)
         sd_rule_out(arm, SD_RESULT_FAILED, sd_strdup(failure));
     else if (lost_half(arm) && !lost_half(&verdict->arms.at[SD_CONTROL_ARM]))
         sd_rule_out(arm, SD_RESULT_FAILED,
@@ -94,6 +96,9 @@ void sd_judge(const struct sd_measurements *measured, const struct sd_design *de
         .gate = policy->gate,
         .steady = policy->steady,
         .has_cells = sd_names_count(&measured->cells) > 0,
+        .is_of_this_run = design->in_run &&
+                          measured->arms.at[SD_CONTROL_ARM].usable.len < SD_RUNS_THAT_GENERALIZE,
+        .spread_false_rate = NAN,
         .prior_pct = NAN,
         .control_score = NAN,
         .control_spread_pct = NAN,
@@ -107,9 +112,11 @@ void sd_judge(const struct sd_measurements *measured, const struct sd_design *de
         sd_explain_arm(verdict, &policy->expectations, &verdict->arms.at[arm]);
         sd_compare_rates(verdict, &verdict->arms.at[arm]);
     }
-    sd_share_noise(verdict);
+    if (!design->in_run)
+        sd_share_noise(verdict);
     sd_decide(verdict);
-    sd_warn_of_design(verdict);
+    if (!design->in_run)
+        sd_warn_of_design(verdict);
     sd_warn_of_stalls(verdict);
     for (size_t arm = SD_CONTROL_ARM + 1; arm < verdict->arms.len; arm++)
         sd_apply_gate(verdict, &verdict->arms.at[arm]);
@@ -121,6 +128,7 @@ void sd_verdict_free(struct sd_verdict *verdict)
         for (int role = 0; role < SD_ROLES; role++)
             sd_vec_free(&comparison->scores[role]);
         sd_vec_free(&comparison->shown);
+        sd_vec_free(&comparison->round_changes_pct);
     }
     SD_EACH (arm, &verdict->arms) {
         if (arm->diff)

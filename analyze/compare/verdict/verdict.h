@@ -6,6 +6,7 @@
 #define SD_COMPARE_VERDICT_VERDICT_H
 
 #include "analyze/compare/diff/diff.h"
+#include "analyze/stats/noise.h"
 #include "analyze/stats/power.h"
 #include "formats/model/measurements.h"
 
@@ -23,6 +24,8 @@ struct sd_policy {
     bool gate; /* warn of the arms that fail the gate, and settle none before the gate is decided */
     bool steady; /* the control does not drift, so an arm is compared with all its runs */
 };
+
+#define SD_USUAL_ALPHA 0.05
 
 /* These give the default where the policy has none. */
 double sd_alpha_of(const struct sd_policy *policy);
@@ -94,6 +97,14 @@ struct sd_comparison {
     struct sd_confidence_interval control_band_pct; /* the range of the controls not set aside */
     struct sd_contrast contrast;                    /* of the scores' logarithms */
     sd_shown_figures shown;                         /* of this cell */
+
+    /* The rest is set only in an in-run design. */
+    int64_t rounds;                      /* that hold both sides, in all runs */
+    sd_reals round_changes_pct;          /* the change in each of them */
+    int64_t rounds_needed, steps_needed; /* in one run; only when inconclusive */
+    bool has_patterned_order;            /* the turns were not random, so there is no interval */
+    double mean_change_pct;              /* of the mean of the scored steps */
+    struct sd_confidence_interval mean_interval_pct; /* at 1 - alpha by itself */
 };
 
 /* How often a kind of line occurs in the logs of an arm and of the control. */
@@ -145,6 +156,7 @@ struct sd_arm {
     SD_VEC(struct sd_rate) rates;
     /* Engagement, comparability and the split. NULL for the control, and without summaries. */
     struct sd_diff *diff;
+    struct sd_arm_use use; /* over all runs of an in-run design */
     /* Around the diff's `delta_ns`, at 1 - alpha each. NAN unless there are runs to tell. */
     struct sd_confidence_interval span_interval_ns, part_intervals_ns[SD_PARTS];
     struct sd_confidence_interval cause_intervals_ns[SD_CAUSES]; /* at 1 - alpha together */
@@ -156,6 +168,10 @@ struct sd_verdict {
     double alpha, margin_pct;
     enum sd_rule rule;
     bool gate, steady;
+    /* The evidence is the rounds of one or two in-run experiments, so it says nothing of others. */
+    bool is_of_this_run;
+    /* How often --rule spread makes a false claim in such a design; NAN under the other rule. */
+    double spread_false_rate;
     double prior_pct; /* the largest noise from --noise or --history that an interval rests on */
     int64_t tests;    /* that share alpha */
 
@@ -173,6 +189,8 @@ void sd_judge(const struct sd_measurements *measured, const struct sd_design *de
               const struct sd_policy *policy, struct sd_verdict *verdict);
 /* Fills in `better_design`. */
 void sd_suggest_design(struct sd_verdict *verdict);
+/* Fills in `spread_false_rate`. */
+void sd_simulate_spread_rule(struct sd_verdict *verdict);
 void sd_verdict_free(struct sd_verdict *verdict);
 
 /* Whether any arm, comparison or error rate has a result of the set, which has bit 1 << result. */

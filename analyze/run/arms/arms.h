@@ -32,6 +32,15 @@ int sd_load_runs(const struct sd_experiment *experiment, const struct sd_read_op
 int sd_measure_runs(const struct sd_experiment *experiment, const struct sd_scoring *scoring,
                     struct sd_measurements *all, struct sd_error *err);
 
+/* A batch size derived from rounded figures is a little off, and loss scaling skips a few steps. */
+#define SD_BATCH_LIMIT_PCT 1.0
+#define SD_SKIPPED_LIMIT_PCT 2.0
+/* Rounding alone moves the loss of runs with one seed by less than this. */
+#define SD_LOSS_TOLERANCE_PCT 0.5
+
+/* Whether a score ignores the size of a step, as its time does and tokens a second do not. */
+bool sd_is_per_step(const struct sd_metric *score);
+
 /* Parses METRIC=LIMIT. The metric's name is borrowed from the text. */
 int sd_parse_guard(const char *text, struct sd_slice *metric, struct sd_guard *guard,
                    struct sd_error *err);

@@ -4,9 +4,7 @@
 #include "analyze/run/arms/arms.h"
 #include "formats/io/text/number.h"
 
-/* A batch that is derived from rounded figures is a little off, and loss scaling skips a few steps.
- */
-static const double BATCH_LIMIT_PCT = 1, SKIPPED_LIMIT_PCT = 2, LENGTH_LIMIT_PCT = 5;
+static const double LENGTH_LIMIT_PCT = 5;
 /* A load that is limited by time overruns a little, to finish its last requests. */
 static const double DURATION_LIMIT_PCT = 5;
 
@@ -41,8 +39,7 @@ static void add_value(struct sd_measurements *all, struct sd_metric like,
                                                .rounding = number.resolution});
 }
 
-/* Tokens or samples a second allow for the size of a step. Its time, and steps a second, do not. */
-static bool is_per_step(const struct sd_metric *score)
+bool sd_is_per_step(const struct sd_metric *score)
 {
     return sd_same(score->unit, "s") || sd_same(score->unit, "steps/s") ||
            sd_meaning_of(sd_slice_of(score->name)).role == SD_VALUE_TIME;
@@ -80,7 +77,7 @@ static void measure_batches(struct sd_measurements *all)
         const struct sd_step_stats *steps = sd_figures_of(run);
         bool by_tokens = all_count_tokens || !(steps->batch_size > 0);
         double batch = by_tokens ? steps->batch_tokens : steps->batch_size;
-        struct sd_guard guard = {.limit = BATCH_LIMIT_PCT, .fair_metric = fair_metric_of(steps)};
+        struct sd_guard guard = {.limit = SD_BATCH_LIMIT_PCT, .fair_metric = fair_metric_of(steps)};
         if (batch > 0)
             add_work(all, run,
                      (struct sd_metric){by_tokens ? "batch_tokens" : "batch_size", .guard = guard},
@@ -101,7 +98,8 @@ static void measure_updates(struct sd_measurements *all)
         /* A line may stand for several steps, and counts the skipped ones among them all. */
         double stride = ((double)steps->last - (double)steps->first) / (double)(steps->count - 1);
         double spanned = (double)steps->count * fmax(stride, 1);
-        add_work(all, run, (struct sd_metric){"updates_per_step", .guard.limit = SKIPPED_LIMIT_PCT},
+        add_work(all, run,
+                 (struct sd_metric){"updates_per_step", .guard.limit = SD_SKIPPED_LIMIT_PCT},
                  fmax(0, 1 - (double)steps->skipped_steps / spanned));
     }
 }
@@ -153,7 +151,7 @@ static void measure_requests(struct sd_measurements *all, const struct sd_measur
 
 static void measure_work(struct sd_measurements *all)
 {
-    if (all->metrics.len > 0 && !all->metrics.at->cell && is_per_step(all->metrics.at))
+    if (all->metrics.len > 0 && !all->metrics.at->cell && sd_is_per_step(all->metrics.at))
         measure_batches(all);
     measure_updates(all);
     SD_EACH (run, &all->usable)

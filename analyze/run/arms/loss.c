@@ -7,9 +7,6 @@
 
 #include "analyze/run/arms/arms.h"
 
-/* Rounding alone moves the loss of runs with one seed by less than this, in percent. */
-static const double TOLERANCE_PCT = 0.5;
-
 enum {
     STEPS_FOR_A_TEST = 10
 };
@@ -126,7 +123,8 @@ static struct sd_guard default_guard(const struct sd_measurements *all, const cu
     const struct sd_metric *score = all->metrics.len > 0 ? all->metrics.at : NULL;
     bool is_scored = score && score->use == SD_USE_TESTED &&
                      sd_meaning_of(sd_slice_of(score->name)).role == SD_VALUE_LOSS;
-    return (struct sd_guard){SD_GUARD_LOSS, is_testable && !is_scored ? TOLERANCE_PCT : INFINITY};
+    return (struct sd_guard){SD_GUARD_LOSS,
+                             is_testable && !is_scored ? SD_LOSS_TOLERANCE_PCT : INFINITY};
 }
 
 static double mean_of(const struct curve *curve, const positions *window)

@@ -15,21 +15,33 @@ bool sd_next_step(struct sd_step_walk *walk)
     return true;
 }
 
+static int64_t end_of_work(const struct sd_step_walk *walk)
+{
+    return walk->has_work && walk->index != SD_NO_STEP ? walk->totals->last_end : INT64_MAX;
+}
+
 bool sd_next_span(const struct sd_coverage *coverage, struct sd_step_walk *walk,
                   struct sd_span *span)
 {
     *span = (struct sd_span){{INT64_MAX, 0}};
+    int64_t end_before = end_of_work(walk);
     while (sd_next_step(walk)) {
         bool is_covered = sd_covers(coverage, walk->profile, walk->index);
         if (!is_covered && span->times.begin != INT64_MAX)
             break;
+        if (!is_covered)
+            end_before = end_of_work(walk);
         if (!is_covered || !walk->has_work)
             continue;
         if (walk->totals->first_start < span->times.begin)
             *span = (struct sd_span){{walk->totals->first_start, span->times.end}, walk->index};
         span->times.end = SD_MAX(span->times.end, walk->totals->last_end);
     }
-    return span->times.begin != INT64_MAX;
+    if (span->times.begin == INT64_MAX)
+        return false;
+    if (coverage->accepts && end_before < span->times.begin)
+        *span = (struct sd_span){{end_before, span->times.end}, SD_NO_STEP};
+    return true;
 }
 
 /* The traced steps of all ranks with work. */

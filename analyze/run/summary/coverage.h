@@ -10,6 +10,8 @@ struct sd_coverage {
     bool whole;          /* no step is left out, so all work counts, in a step or not */
     int64_t first, last; /* otherwise */
     bool takes_incomplete;
+    /* If set, only the steps that it accepts are covered, each with the idle time before it. */
+    bool (*accepts)(const struct sd_coverage *coverage, const struct sd_step *step);
 };
 
 /* Chooses the traced steps that match the scored ones, and warns where they cannot match. */
@@ -20,6 +22,8 @@ static inline bool sd_covers(const struct sd_coverage *coverage, const struct sd
                              uint32_t index)
 {
     const struct sd_step *step = &profile->steps->at[index];
+    if (coverage->accepts)
+        return index != SD_NO_STEP && !step->incomplete && coverage->accepts(coverage, step);
     return coverage->whole ||
            (index != SD_NO_STEP && step->number >= coverage->first &&
             step->number <= coverage->last && (coverage->takes_incomplete || !step->incomplete));

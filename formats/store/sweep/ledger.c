@@ -76,16 +76,15 @@ static int get_wave(const cJSON *object, struct sd_ledger *ledger, struct sd_err
     for (; wave->in_queue && handle && handle->string && wave->handles.len <= SD_MOST_ARMS;
          handle = handle->next)
         sd_fact_add(&wave->handles, handle->string, cJSON_GetStringValue(handle));
+    const char *control = ledger->block ? SD_ALL_ARMS_NAME : SD_CONTROL_NAME;
     for (const cJSON *item = sd_get_items(object, "order"); item; item = item->next) {
         const char *arm = cJSON_GetStringValue(item);
-        if ((!sd_same(arm, SD_CONTROL_NAME) && !sd_ledger_arm(ledger, arm)) ||
-            sd_wave_find(wave, arm))
+        if ((!sd_same(arm, control) && !sd_ledger_arm(ledger, arm)) || sd_wave_find(wave, arm))
             return sd_fail(err, "wave %zu has an unknown or repeated arm", ledger->waves.len);
         int64_t slot = sd_get_count(cJSON_GetObjectItem(object, "slots"), arm);
         sd_push(&wave->runs, (struct sd_wave_run){sd_strdup(arm), slot % SD_MOST_SLOTS});
     }
-    if (!ledger->is_bisection && wave->purpose != SD_WAVE_SCREENS &&
-        !sd_wave_find(wave, SD_CONTROL_NAME))
+    if (!ledger->is_bisection && wave->purpose != SD_WAVE_SCREENS && !sd_wave_find(wave, control))
         return sd_fail(err, "wave %zu has no control", ledger->waves.len);
     return ledger->waves.len <= SD_MOST_WAVES ? 0 : sd_fail(err, "there are too many waves");
 }
@@ -181,6 +180,8 @@ int sd_ledger_save(const struct sd_ledger *ledger, struct sd_error *err)
     cJSON_AddItemReferenceToObject(document, "criteria", ledger->criteria);
     if (ledger->is_bisection)
         cJSON_AddTrueToObject(document, "bisection");
+    if (ledger->block)
+        cJSON_AddNumberToObject(document, "in_run_block", (double)ledger->block);
     put_description(document, ledger);
     put_screen(document, ledger);
     cJSON *arms = cJSON_AddArrayToObject(document, "arms");
@@ -215,6 +216,7 @@ static int get_ledger(const cJSON *document, struct sd_ledger *ledger, struct sd
     ledger->extended = sd_get_flag(document, "extended");
     ledger->fixed_waves = sd_get_count(document, "fixed_waves");
     ledger->is_bisection = sd_get_flag(document, "bisection");
+    ledger->block = SD_MIN(sd_get_count(document, "in_run_block"), SD_LONGEST_BLOCK);
     get_description(document, ledger);
     get_screen(document, ledger);
     for (const cJSON *item = sd_get_items(document, "arms"); item; item = item->next)

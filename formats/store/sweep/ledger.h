@@ -11,6 +11,8 @@
 #define SD_LEDGER_FILE "sweep.json"
 #define SD_CONTROL_NAME "control"
 #define SD_STACK_NAME "stacked"
+/* Stands for the arm in the name of a run in which all arms take turns. */
+#define SD_ALL_ARMS_NAME "all-arms"
 /* Begins the name of each combination of settings that a screen runs. */
 #define SD_SCREEN_PREFIX "screen-"
 
@@ -18,6 +20,7 @@ enum {
     SD_MOST_ARMS = 200,
     SD_MOST_WAVES = 1000,
     SD_MOST_SLOTS = 256,
+    SD_LONGEST_BLOCK = 10000,
     SD_LONGEST_ARM_NAME = 40,
 };
 
@@ -80,6 +83,7 @@ struct sd_ledger {
     bool will_stack;
     bool extended; /* a fixed number of waves was raised after its report was there to see */
     int64_t fixed_waves;
+    int64_t block; /* the steps of an arm's turn in an in-run sweep; 0 in any other */
     SD_VEC(struct sd_known_arm) arms; /* without the control */
     SD_VEC(struct sd_wave) waves;     /* wave N is at N - 1 */
     sd_setups setups;

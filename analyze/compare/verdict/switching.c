@@ -1,0 +1,129 @@
+/* Did an arm that took turns inside a run change anything? Its recordings hold the evidence. */
+#include <math.h>
+
+#include "analyze/compare/verdict/judging.h"
+
+static struct sd_arm_use sum_up(const struct sd_measurements *all, size_t arm)
+{
+    struct sd_arm_use sum = {0};
+    SD_EACH (run, &all->arms.at[arm].usable) {
+        const struct sd_arm_use *use = &all->runs.at[*run].use;
+        sum.kind = use->kind;
+        sum.has_tuner |= use->has_tuner;
+        sum.steps += use->steps;
+        sum.steps_that_asked += use->steps_that_asked;
+        sum.changed += use->changed;
+        sum.unchanged += use->unchanged;
+        sum.excluded += use->excluded;
+        sum.left_alone += use->left_alone;
+        sum.bypassed += use->bypassed;
+        sum.described += use->described;
+        sum.as_asked += use->as_asked;
+        sum.control_described += use->control_described;
+        sum.control_as_asked += use->control_as_asked;
+    }
+    return sum;
+}
+
+static double share(int64_t part, int64_t whole)
+{
+    return whole > 0 ? (double)part / (double)whole : NAN;
+}
+
+static struct sd_engagement engagement_of_job(const struct sd_arm_use *use)
+{
+    struct sd_engagement result = {.share = NAN, .control_share = NAN, .byte_share = NAN};
+    /* A job may ask just once for a whole block, so any question in a scored step is enough. */
+    if (use->steps_that_asked > 0) {
+        result.engaged = SD_ENGAGED_YES;
+        result.evidence = "trace";
+        if (use->steps_that_asked < use->steps)
+            result.finding = sd_format("The job asked for its arm in only %lld of %lld steps.",
+                                       (long long)use->steps_that_asked, (long long)use->steps);
+        return result;
+    }
+    result.engaged = SD_ENGAGED_NO;
+    result.evidence = "trace";
+    result.finding = sd_strdup("The job never asked for its arm in these steps.");
+    result.cause = sd_strdup("An arm without settings is the job's to carry out: call "
+                             "stepdiff.arm() or stepdiff_arm() in every step, outside any "
+                             "compiled function.");
+    return result;
+}
+
+static char *why_tuner_changed_nothing(const struct sd_arm_use *use, const char *refusal)
+{
+    if (refusal)
+        return sd_format("Switching was refused: %s.", refusal);
+    if (!use->has_tuner)
+        return sd_strdup("NCCL never loaded the tuner: the job made no communicator, or its NCCL "
+                         "is older than 2.22.");
+    if (use->excluded > 0)
+        return sd_strdup("NCCL excludes what the arm asks for, on this hardware or by the job's "
+                         "own NCCL_ALGO or NCCL_PROTO.");
+    if (use->changed + use->unchanged > 0)
+        return sd_strdup("The control already runs this way, so the arm had nothing to change.");
+    if (use->left_alone > 0)
+        return sd_strdup(
+            "Only calls that every step makes can be switched safely, and it has none.");
+    if (use->bypassed > 0)
+        return sd_strdup("Its calls bypass NCCL's tuner, as graph replays, copy engines and "
+                         "symmetric kernels do; an ordinary sweep can still test the setting.");
+    return sd_strdup("Its steps made no collective call that NCCL tunes.");
+}
+
+static char *what_ran(const struct sd_arm_use *use)
+{
+    struct sd_text text = {0};
+    if (use->described > 0)
+        sd_text_printf(&text,
+                       "NCCL ran %lld of its %lld calls as it asks, against %lld of the control's "
+                       "%lld",
+                       (long long)use->as_asked, (long long)use->described,
+                       (long long)use->control_as_asked, (long long)use->control_described);
+    else
+        sd_text_printf(&text, "The tuner changed %lld of its calls%s", (long long)use->changed,
+                       use->changed ? ", but this NCCL does not report how they ran" : "");
+    if (use->bypassed > 0)
+        sd_text_printf(&text, "; %lld call%s bypassed the tuner", (long long)use->bypassed,
+                       sd_plural(use->bypassed));
+    sd_text_puts(&text, ".");
+    return sd_text_take(&text);
+}
+
+static struct sd_engagement engagement_of_tuner(const struct sd_arm_use *use, const char *refusal)
+{
+    struct sd_engagement result = {.evidence = "trace",
+                                   .share = share(use->as_asked, use->described),
+                                   .control_share =
+                                       share(use->control_as_asked, use->control_described),
+                                   .byte_share = NAN,
+                                   .finding = what_ran(use)};
+    bool has_engaged = use->changed > 0 && !(result.share <= result.control_share);
+    result.engaged = has_engaged ? SD_ENGAGED_YES : SD_ENGAGED_NO;
+    if (!has_engaged)
+        result.cause = why_tuner_changed_nothing(use, refusal);
+    return result;
+}
+
+void sd_check_switching(const struct sd_verdict *verdict, struct sd_arm *arm)
+{
+    struct sd_engagement *known = &arm->diff->engagement;
+    arm->use = sum_up(verdict->measured, arm->number);
+    if (arm->use.kind == SD_ARM_OF_TABLE)
+        return;
+    struct sd_engagement found = arm->use.kind == SD_ARM_OF_JOB
+                                     ? engagement_of_job(&arm->use)
+                                     : engagement_of_tuner(&arm->use, verdict->measured->refusal);
+    /* What the user expects with --expect is the finer test of an arm that was carried out. */
+    if (known->expected && !known->asked_by && found.engaged == SD_ENGAGED_YES) {
+        sd_engagement_free(&found);
+        return;
+    }
+    if (known->asked_by) {
+        found.expected = sd_strdup(known->expected);
+        found.asked_by = sd_strdup(known->asked_by);
+    }
+    sd_engagement_free(known);
+    *known = found;
+}

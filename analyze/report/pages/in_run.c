@@ -1,0 +1,176 @@
+#include "analyze/report/pages/in_run.h"
+
+#include <math.h>
+
+#include "analyze/report/figure.h"
+#include "formats/io/shell.h"
+#include "formats/model/turns.h"
+
+void sd_say_in_run_scope(struct sd_document *document, const struct sd_verdict *verdict)
+{
+    int64_t runs = verdict->arms.at[SD_CONTROL_ARM].runs;
+    if (verdict->is_of_this_run)
+        sd_say_more(document, "This holds for %s; %d or more runs would speak for others.",
+                    runs == 1 ? "this run and its own nodes" : "these runs and their own nodes",
+                    SD_RUNS_THAT_GENERALIZE);
+    else if (verdict->design.in_run)
+        sd_say_more(document, "The arms took turns within each of %lld runs.", (long long)runs);
+}
+
+static void show_means(struct sd_document *document, const struct sd_verdict *verdict)
+{
+    sd_say(document, SD_BLOCK_NOTE, "%s", "");
+    const char *opening = "By the mean of the steps, which also counts the rare slow ones:";
+    SD_EACH (comparison, &verdict->comparisons) {
+        const struct sd_confidence_interval *interval = &comparison->mean_interval_pct;
+        if (isnan(comparison->mean_change_pct))
+            continue;
+        sd_say_more(document, "%s %s %s", opening, comparison->name,
+                    sd_percent_change(comparison->mean_change_pct).text);
+        if (isfinite(interval->low))
+            sd_say_more(document, "(%s)", sd_percent_interval(interval->low, interval->high).text);
+        opening = ",";
+    }
+    if (*opening == ',')
+        sd_say_more(document, ".");
+}
+
+static void show_calls(struct sd_document *document, const struct sd_verdict *verdict)
+{
+    struct sd_grid *grid = NULL;
+    SD_EACH (arm, &verdict->arms) {
+        const struct sd_arm_use *use = &arm->use;
+        if (use->kind != SD_ARM_OF_TUNER)
+            continue;
+        if (!grid) {
+            sd_say(document, SD_BLOCK_HEADING,
+                   "Collective calls in the scored steps, of all ranks");
+            grid = sd_add_grid(document, "arm|>switched|>already as asked|>excluded by NCCL|"
+                                         ">not safe to switch|>bypassed the tuner");
+        }
+        sd_put(grid, arm->name);
+        const int64_t counts[] = {use->changed, use->unchanged, use->excluded, use->left_alone,
+                                  use->bypassed};
+        for (size_t i = 0; i < SD_COUNT(counts); i++)
+            sd_put(grid, counts[i] || i == 0 ? sd_count((double)counts[i]).text : NULL);
+    }
+    if (grid && verdict->measured->site_tuner)
+        sd_say(document, SD_BLOCK_NOTE, "The control is the choice of the site's tuner, %s.",
+               verdict->measured->site_tuner);
+}
+
+void sd_show_in_run(struct sd_document *document, const struct sd_verdict *verdict)
+{
+    if (!verdict->design.in_run)
+        return;
+    if (verdict->measured->scored_by != SD_MEAN)
+        show_means(document, verdict);
+    show_calls(document, verdict);
+}
+
+const struct sd_setup *sd_setup_to_adopt(const struct sd_verdict *verdict)
+{
+    const struct sd_arm *best = NULL;
+    SD_EACH (arm, &verdict->arms)
+        if (arm->stackable && arm->use.kind == SD_ARM_OF_TUNER &&
+            (!best || arm->mean_gain_pct > best->mean_gain_pct))
+            best = arm;
+    SD_EACH (setup, &verdict->measured->setups)
+        if (best && sd_same(setup->arm, best->name))
+            return setup;
+    return NULL;
+}
+
+char *sd_confirming_command(const struct sd_verdict *verdict, const struct sd_setup *setup)
+{
+    const struct sd_setup *shared = verdict->measured->setups.at;
+    struct sd_text text = {0};
+    sd_text_puts(&text, "stepdiff sweep -o confirm ");
+    SD_EACH (setting, &shared->settings) {
+        if (!strchr(*setting, '='))
+            continue;
+        sd_text_puts(&text, "--env ");
+        sd_quote_word(&text, *setting);
+        sd_text_puts(&text, " ");
+    }
+    sd_text_printf(&text, "--arm %s", setup->arm);
+    SD_EACH (setting, &setup->settings) {
+        sd_text_puts(&text, " ");
+        sd_quote_word(&text, *setting);
+    }
+    sd_text_puts(&text, " --");
+    SD_EACH (word, &shared->arguments) {
+        sd_text_puts(&text, " ");
+        sd_quote_word(&text, *word);
+    }
+    return sd_text_take(&text);
+}
+
+static void say_what_to_adopt(struct sd_document *document, const struct sd_verdict *verdict)
+{
+    const struct sd_setup *setup = sd_setup_to_adopt(verdict);
+    if (!setup)
+        return;
+    struct sd_text settings = {0};
+    sd_quote_words(&settings, &setup->settings);
+    char *command = sd_confirming_command(verdict, setup);
+    sd_say(document, SD_BLOCK_ITEM,
+           "To adopt %s, set %s. A variable also governs the calls that were not switched here, so "
+           "confirm it on separate runs: %s",
+           setup->arm, settings.at ? settings.at : "", command);
+    free(command);
+    free(settings.at);
+}
+
+void sd_say_in_run_advice(struct sd_document *document, const struct sd_verdict *verdict)
+{
+    SD_EACH (comparison, &verdict->comparisons) {
+        if (comparison->rounds_needed == SD_UNKNOWN || !isfinite(comparison->detectable_pct))
+            continue;
+        sd_say(document, SD_BLOCK_ITEM,
+               "%s: a job of about %s steps (%s rounds) would probably settle it. With the rounds "
+               "so far, only changes of %s or more are likely to be detected.",
+               comparison->name, sd_count((double)comparison->steps_needed).text,
+               sd_count((double)comparison->rounds_needed).text,
+               sd_percent(comparison->detectable_pct).text);
+    }
+    say_what_to_adopt(document, verdict);
+}
+
+void sd_say_in_run_method(struct sd_document *document, const struct sd_verdict *verdict)
+{
+    const struct sd_measurements *all = verdict->measured;
+    long long washout = verdict->design.washout;
+    if (!verdict->design.in_run)
+        return;
+    sd_say(document, SD_BLOCK_NOTE,
+           "In each round every arm ran one block of steps, and is compared with the control's "
+           "block of that round.");
+    if (all->round_steps <= (int64_t)all->arms.len)
+        sd_say_more(document, "A block is one step.");
+    else
+        sd_say_more(document, "A block's score is its %s %s%s.", sd_statistic_name(all->scored_by),
+                    all->metrics.at->name,
+                    washout == 0   ? ""
+                    : washout == 1 ? ", without its first step"
+                                   : sd_figure(", without its first %lld steps", washout).text);
+    if (all->is_timed_on_gpu)
+        sd_say_more(document, "Steps are timed on the GPU, from the end of one to the end of the "
+                              "next.");
+    sd_say_more(document, "The chance of any false better or worse here is at most %g%%%s.",
+                100 * verdict->alpha,
+                verdict->design.is_randomized ? "" : ", if the order in each round was random");
+    sd_say_more(
+        document,
+        "The arms share one model and its memory, so training quality and memory use cannot "
+        "be compared this way, and effects that build up slowly, such as heat, are "
+        "understated.");
+}
+
+void sd_say_in_run_hint(struct sd_document *document)
+{
+    sd_say(
+        document, SD_BLOCK_ITEM,
+        "These settings can be switched inside a running job. With --in-run, the arms take turns "
+        "in a single run, where the noise between runs cancels.");
+}

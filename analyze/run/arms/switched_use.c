@@ -1,0 +1,75 @@
+/* Gathers the evidence that an arm was carried out: the collector's counts, and NCCL's own report.
+ */
+#include "analyze/run/arms/switched.h"
+
+struct calls {
+    int64_t unfused, described, as_asked;
+};
+
+static bool runs_as_asked(const struct sd_run *run, const struct sd_call_shape *shape,
+                          const struct sd_rotated_arm *arm)
+{
+    static const char *const functions[SD_OPS] = {
+        [SD_OP_ALL_GATHER] = "AllGather",
+        [SD_OP_ALL_REDUCE] = "AllReduce",
+        [SD_OP_REDUCE_SCATTER] = "ReduceScatter",
+        [SD_OP_BROADCAST] = "Broadcast",
+        [SD_OP_REDUCE] = "Reduce",
+    };
+    return sd_arm_explains(arm, functions[shape->op], sd_name(&run->names, shape->algorithm),
+                           sd_name(&run->names, shape->protocol), (int)shape->channels);
+}
+
+/* Counts the calls of all ranks in a share's steps, and those among them that `arm` would allow. */
+static struct calls count_calls(const struct sd_run *run, const struct sd_share *share,
+                                const struct sd_rotated_arm *arm)
+{
+    struct calls calls = {0};
+    SD_EACH (profile, &run->profiles) {
+        SD_EACH_ROW (cursor, &profile->calls) {
+            const struct sd_step *step = &profile->steps->at[cursor.row[SD_CALL_STEP]];
+            const struct sd_call_shape *shape = &profile->shapes.at[cursor.row[SD_CALL_SHAPE]];
+            if (step->incomplete || !sd_find_scored_step(share, step->number))
+                continue;
+            calls.unfused += !shape->is_fused;
+            if (shape->algorithm == SD_NO_NAME || shape->protocol == SD_NO_NAME)
+                continue;
+            calls.described++;
+            calls.as_asked += runs_as_asked(run, shape, arm);
+        }
+    }
+    return calls;
+}
+
+struct sd_arm_use sd_find_arm_use(const struct sd_switched_entry *read,
+                                  const struct sd_blocks *blocks, size_t arm)
+{
+    struct sd_arm_use use = {0};
+    if (!read->rotation)
+        return use;
+    const struct sd_rotated_arm *asked = &read->rotation->arms[arm];
+    use.kind = sd_arm_is_tuned(asked) ? SD_ARM_OF_TUNER : SD_ARM_OF_JOB;
+    use.has_tuner = read->has_tuner;
+    for (size_t i = 0; i < read->tallies.len; i++) {
+        if (!sd_find_scored_step(&blocks->shares.at[arm], read->steps.turns.at[i].step))
+            continue;
+        const int64_t *tally = read->tallies.at[i].of;
+        use.steps++;
+        use.steps_that_asked += tally[SD_TALLY_ASKED] > 0;
+        use.changed += tally[SD_TALLY_CHANGED];
+        use.unchanged += tally[SD_TALLY_UNCHANGED];
+        use.excluded += tally[SD_TALLY_INAPPLICABLE];
+        use.left_alone += tally[SD_TALLY_IRREGULAR];
+    }
+    if (use.kind != SD_ARM_OF_TUNER)
+        return use;
+    int64_t queries = use.changed + use.unchanged + use.excluded + use.left_alone;
+    struct calls own = count_calls(&read->run, &blocks->shares.at[arm], asked);
+    struct calls controls = count_calls(&read->run, blocks->shares.at, asked);
+    use.bypassed = SD_MAX(own.unfused - queries, 0);
+    use.described = own.described;
+    use.as_asked = own.as_asked;
+    use.control_described = controls.described;
+    use.control_as_asked = controls.as_asked;
+    return use;
+}
