@@ -19,7 +19,7 @@ static int order_identities(const struct sd_identity *a, const struct sd_identit
 
 static bool has_steps(const struct sd_profile *profile)
 {
-    return profile->steps->len > 1;
+    return profile->steps->len > 1 && !profile->steps->are_inferred;
 }
 
 static int64_t first_step(const struct sd_profile *profile)

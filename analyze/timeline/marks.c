@@ -22,15 +22,7 @@ void sd_order_marks(struct sd_track *track)
 
 size_t sd_marks_begun_by(const struct sd_track *track, int64_t time)
 {
-    size_t low = 0, high = track->steps.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (track->steps.at[middle].begin <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SD_COUNT_WHILE(mark, &track->steps, mark->begin <= time);
 }
 
 /*

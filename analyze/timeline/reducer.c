@@ -19,7 +19,8 @@ static void begin(struct sd_reducer *reducer, struct sd_source *source)
     sd_reserve(&source->profiles, count);
     for (size_t i = 0; i < count; i++) {
         uint32_t holder = source->tracks.at[i].steps_holder;
-        struct sd_steps *steps = holder < i ? source->profiles.at[holder].steps : NULL;
+        bool shares_steps = holder < i && !sd_lacks_marks(source, i);
+        struct sd_steps *steps = shares_steps ? source->profiles.at[holder].steps : NULL;
         reducer->ranks[i].overlap.profile = sd_profiles_add(&source->profiles, steps);
         reducer->calls[i].overlap = &reducer->ranks[i].overlap;
     }
@@ -82,8 +83,8 @@ static int settle(struct sd_reducer *reducer, int64_t watermark, struct sd_error
     return 0;
 }
 
-static int take(struct sd_sink *sink, struct sd_source *source, struct sd_batch *batch,
-                struct sd_error *err)
+static int reduce(struct sd_sink *sink, struct sd_source *source, struct sd_batch *batch,
+                  struct sd_error *err)
 {
     struct sd_reducer *reducer = (struct sd_reducer *)sink;
     if (!reducer->ranks)
@@ -105,18 +106,24 @@ static int take(struct sd_sink *sink, struct sd_source *source, struct sd_batch 
     return rc;
 }
 
+static int take(struct sd_sink *sink, struct sd_source *source, struct sd_batch *batch,
+                struct sd_error *err)
+{
+    return sd_infer_steps(&((struct sd_reducer *)sink)->finder, sink, source, batch, err);
+}
+
 static int by_begin(const void *left, const void *right)
 {
     const struct sd_interval *a = left, *b = right;
     return SD_ORDER(a->begin, b->begin);
 }
 
-static void add_steps(struct sd_track *track, struct sd_steps *steps)
+static void add_steps(struct sd_track *track, const sd_step_marks *marks, struct sd_steps *steps)
 {
     sd_sort(&track->gaps, by_begin);
     sd_push(steps, (struct sd_step){SD_UNKNOWN, 0, track->gaps.len > 0});
     size_t gap = 0;
-    SD_EACH (mark, &track->steps) {
+    SD_EACH (mark, marks) {
         while (gap < track->gaps.len && track->gaps.at[gap].end <= mark->begin)
             gap++;
         bool incomplete = gap < track->gaps.len && track->gaps.at[gap].begin < mark->end;
@@ -164,16 +171,18 @@ static int by_step(const void *left, const void *right)
 }
 
 static void finish_rank(struct sd_rank_reducer *rank, struct sd_source *source,
-                        struct sd_track *track)
+                        struct sd_track *track, const sd_step_marks *inferred)
 {
     struct sd_profile *profile = rank->overlap.profile;
     profile->identity = track->identity;
     profile->identity.process = sd_strdup(track->identity.process);
     profile->memory_limit = track->memory_limit;
     profile->lost = track->lost;
+    struct sd_track *holder = &source->tracks.at[track->steps_holder];
+    profile->steps->are_inferred = inferred->len > 0;
     if (!profile->steps->len)
-        add_steps(track, profile->steps);
-    add_memory(rank, track, &source->tracks.at[track->steps_holder]);
+        add_steps(holder, inferred->len ? inferred : &holder->steps, profile->steps);
+    add_memory(rank, track, holder);
     sd_sort(&profile->totals, by_step);
     place_in_time(profile, source->clock_zero);
     sd_profile_flush(profile);
@@ -186,13 +195,17 @@ static int finish(struct sd_sink *sink, struct sd_source *source, struct sd_erro
     struct sd_reducer *reducer = (struct sd_reducer *)sink;
     if (!reducer->ranks)
         begin(reducer, source);
-    int rc = settle(reducer, INT64_MAX, err);
+    int rc = sd_step_finder_flush(&reducer->finder, sink, source, err);
+    if (rc == 0)
+        rc = settle(reducer, INT64_MAX, err);
     SD_EACH (tally, &reducer->tallies)
         sd_tally_finish(tally);
     for (size_t i = 0; i < reducer->track_count; i++) {
-        finish_rank(&reducer->ranks[i], source, &source->tracks.at[i]);
+        finish_rank(&reducer->ranks[i], source, &source->tracks.at[i],
+                    sd_inferred_marks(&reducer->finder, i));
         sd_rank_calls_free(&reducer->calls[i]);
     }
+    sd_step_finder_free(&reducer->finder);
     free(reducer->ranks);
     free(reducer->calls);
     sd_vec_free(&reducer->tallies);
@@ -202,5 +215,5 @@ static int finish(struct sd_sink *sink, struct sd_source *source, struct sd_erro
 
 struct sd_reducer sd_reducer_new(void)
 {
-    return (struct sd_reducer){{take, finish, sd_breakdowns}};
+    return (struct sd_reducer){{take, finish, sd_breakdowns}, {reduce}};
 }

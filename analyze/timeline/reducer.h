@@ -4,12 +4,13 @@
 
 #include "analyze/timeline/breakdowns.h"
 #include "analyze/timeline/calls.h"
-#include "formats/model/source.h"
+#include "analyze/timeline/period/finder.h"
 
 struct sd_rank_reducer;
 
 struct sd_reducer {
     struct sd_sink sink;
+    struct sd_step_finder finder;
     size_t track_count; /* 0 until a file has begun */
     struct sd_rank_reducer *ranks;
     struct sd_rank_calls *calls;

@@ -7,6 +7,11 @@ void *sd_vec_grown(void *items, size_t *cap, size_t wanted, size_t size)
     return sd_resize(items, *cap, size);
 }
 
+void *sd_copy_items(const void *items, size_t count, size_t size)
+{
+    return count ? memcpy(sd_resize(NULL, count, size), items, count * size) : NULL;
+}
+
 void sd_sort_items(void *items, size_t count, size_t size,
                    int (*compare)(const void *, const void *))
 {

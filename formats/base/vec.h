@@ -45,6 +45,29 @@ void sd_sort_items(void *items, size_t count, size_t size,
 
 #define sd_sort(vec, compare) sd_sort_items((vec)->at, (vec)->len, sizeof *(vec)->at, compare)
 
+/* By binary search, counts the leading items for which a condition holds. It must hold for no
+ * other. */
+#define SD_COUNT_WHILE(item, vec, condition)                                                       \
+    __extension__({                                                                                \
+        size_t low_ = 0, high_ = (vec)->len;                                                       \
+        while (low_ < high_) {                                                                     \
+            size_t middle_ = low_ + (high_ - low_) / 2;                                            \
+            __typeof__((vec)->at + 0) item = &(vec)->at[middle_];                                  \
+            if (condition)                                                                         \
+                low_ = middle_ + 1;                                                                \
+            else                                                                                   \
+                high_ = middle_;                                                                   \
+        }                                                                                          \
+        low_;                                                                                      \
+    })
+
+void *sd_copy_items(const void *items, size_t count, size_t size);
+
+/* Gives a vector that was copied by assignment an array of its own. */
+#define sd_vec_unshare(vec)                                                                        \
+    ((vec)->at = sd_copy_items((vec)->at, (vec)->len, sizeof *(vec)->at),                          \
+     (void)((vec)->cap = (vec)->len))
+
 /* Frees the array, but nothing that its items own, and leaves the vector empty. */
 #define sd_vec_free(vec) (free((vec)->at), (vec)->at = NULL, (void)((vec)->len = (vec)->cap = 0))
 

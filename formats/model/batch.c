@@ -44,6 +44,19 @@ void sd_call_complete(struct sd_call *call, const struct sd_call *more)
         call->group_size = more->group_size;
 }
 
+struct sd_batch sd_batch_copy(const struct sd_batch *batch)
+{
+    struct sd_batch copy = *batch;
+    sd_vec_unshare(&copy.work);
+    sd_vec_unshare(&copy.launches);
+    sd_vec_unshare(&copy.calls);
+    sd_vec_unshare(&copy.ranges);
+    sd_vec_unshare(&copy.scopes);
+    sd_vec_unshare(&copy.origins);
+    sd_vec_unshare(&copy.untraced);
+    return copy;
+}
+
 void sd_batch_free(struct sd_batch *batch)
 {
     sd_vec_free(&batch->work);

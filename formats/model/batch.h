@@ -142,6 +142,7 @@ struct sd_batch {
     sd_intervals untraced;
 };
 
+struct sd_batch sd_batch_copy(const struct sd_batch *batch);
 void sd_batch_free(struct sd_batch *batch);
 
 #endif

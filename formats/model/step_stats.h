@@ -66,6 +66,8 @@ struct sd_step_stats {
     enum sd_direction direction;
     int64_t count; /* of scored steps; 0 if there are none, and then no statistic is set */
     int64_t first, last;
+    bool
+        are_inferred; /* nothing marks the steps, so they were found from the kernels that repeat */
     double score;
     enum sd_statistic scored_by;
     double median, mean, mad, min, max, stdev, median_se;

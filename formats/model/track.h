@@ -35,6 +35,8 @@ struct sd_step_mark {
     int64_t begin, end;
 };
 
+typedef SD_VEC(struct sd_step_mark) sd_step_marks;
+
 /* A level that a figure reached. Readers may thin samples, if each step keeps its peak. */
 struct sd_memory_sample {
     int64_t at; /* SD_UNKNOWN for a peak that belongs to no step */
@@ -66,7 +68,7 @@ struct sd_track {
     /* The track that holds this one's steps and gaps: itself, or an earlier one of its process. */
     uint32_t steps_holder;
     bool steps_are_counted; /* from 0, for want of the job's own numbers */
-    SD_VEC(struct sd_step_mark) steps;
+    sd_step_marks steps;
     sd_intervals gaps; /* when work went unrecorded: another profiler ran, or records were lost */
     SD_VEC(struct sd_memory_sample) memory;
     SD_VEC(struct sd_live_blocks) live; /* the few largest, by total */

@@ -25,7 +25,8 @@ static const char usage[] =
     "  --late-rank N       this rank computes longer before each all-gather,\n"
     "  --late-ns N (200000)  by this much\n"
     "  --skew-ns N (0)     each host of 4 ranks has a clock that is off by up to this much\n"
-    "  --copy-engine 1     the all-gathers run as copies\n";
+    "  --copy-engine 1     the all-gathers run as copies\n"
+    "  --unmarked 1        a step ends in a kernel of its own, and has no mark\n";
 
 enum {
     RANKS_A_HOST = 4,
@@ -42,7 +43,7 @@ enum {
 struct plan {
     int64_t ranks, steps, first_step, seed, kernels, layers, kernel_ns, gather_ns, jitter_ns;
     int64_t noise_ns, name_count;
-    int64_t late_rank, late_ns, skew_ns, copy_engine;
+    int64_t late_rank, late_ns, skew_ns, copy_engine, unmarked;
     const char *directory;
     char **names;
     int64_t *longest_extra; /* of any rank, for each layer of each step */
@@ -158,6 +159,12 @@ static void add_step(struct rank *rank, int64_t step)
         SD__PB__MEMORY__KIND__ALLOCATOR);
     add_launch(rank);
     rank->now += GAP_NS;
+    if (plan->unmarked) {
+        ADD(rank, WORK, work, {"optimizer", 132, 7}, rank->now, rank->now + plan->kernel_ns,
+            rank->correlation);
+        rank->now += plan->kernel_ns;
+        return;
+    }
     ADD(rank, STEP, step, plan->first_step + step, begin, rank->now, THREAD,
         SD__PB__STEP__SOURCE__ANNOTATION);
 }
@@ -229,6 +236,7 @@ static bool read_options(struct plan *plan, int argc, char **argv)
         {"late-ns", &plan->late_ns, 200000},
         {"skew-ns", &plan->skew_ns},
         {"copy-engine", &plan->copy_engine},
+        {"unmarked", &plan->unmarked},
     };
     struct option options[SD_COUNT(numbers) + 1] = {0};
     for (size_t i = 0; i < SD_COUNT(numbers); i++) {

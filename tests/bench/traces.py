@@ -116,6 +116,8 @@ def bench_native(folder):
             cores=1,
             rounds=5 if millions < 10 else 1,
         )
+    run = generate_run(folder / "run", ranks=1, steps=250, kernels=20_000, unmarked=1)
+    show_beside_baseline("5 million kernels without marks, one core", ["summary", run], cores=1)
 
 
 if __name__ == "__main__":

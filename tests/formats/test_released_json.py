@@ -20,6 +20,11 @@ CORRECTED = {
         f".steps.{name}"
         for name in ["score", "median", "mean", "mad", "min", "max", "stdev", "median_se", "points"]
     },
+    # Nothing marks its steps, which are now inferred. Its GPU figures are as they were.
+    "summary tests/data/traces/nsys/default.sqlite": {".steps"},
+    "diff tests/data/traces/nsys/default.sqlite tests/data/traces/nsys/zero.sqlite": {
+        ".base.steps"
+    },
 }
 # Arms of four runs now pool their noise. The first is too noisy for the pool, and keeps its test.
 for rule in ("", " --rule spread"):

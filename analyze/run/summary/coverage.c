@@ -57,7 +57,7 @@ static struct census count_steps(const struct sd_coverage *coverage)
             continue;
         for (struct sd_step_walk walk = {profile}; sd_next_step(&walk);) {
             const struct sd_step *step = walk.step;
-            if (walk.index == SD_NO_STEP || !walk.is_traced)
+            if (!sd_is_step(step) || !walk.is_traced)
                 continue;
             bool within = step->number >= coverage->first && step->number <= coverage->last;
             census.all++;

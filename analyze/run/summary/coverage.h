@@ -14,6 +14,12 @@ struct sd_coverage {
     bool (*accepts)(const struct sd_coverage *coverage, const struct sd_step *step);
 };
 
+/* The time outside the steps has no number, nor has a stretch of work that proved to be no step. */
+static inline bool sd_is_step(const struct sd_step *step)
+{
+    return step->number != SD_UNKNOWN;
+}
+
 /* Chooses the traced steps that match the scored ones, and warns where they cannot match. */
 struct sd_coverage sd_choose_coverage(const struct sd_run *run, const struct sd_scoring *scoring,
                                       const struct sd_step_stats *scored, sd_warnings *warnings);
@@ -25,8 +31,8 @@ static inline bool sd_covers(const struct sd_coverage *coverage, const struct sd
     if (coverage->accepts)
         return index != SD_NO_STEP && !step->incomplete && coverage->accepts(coverage, step);
     return coverage->whole ||
-           (index != SD_NO_STEP && step->number >= coverage->first &&
-            step->number <= coverage->last && (coverage->takes_incomplete || !step->incomplete));
+           (sd_is_step(step) && step->number >= coverage->first && step->number <= coverage->last &&
+            (coverage->takes_incomplete || !step->incomplete));
 }
 
 /* Walks the steps of a profile. Set `profile` and zero the rest, then call sd_next_step. */

@@ -37,8 +37,7 @@ static void add_step_gaps(const struct sd_coverage *coverage, const struct sd_pr
 {
     int64_t end = SD_UNKNOWN;
     for (struct sd_step_walk walk = {profile}; sd_next_step(&walk);) {
-        if (walk.index == SD_NO_STEP || !walk.has_work ||
-            !sd_covers(coverage, profile, walk.index)) {
+        if (!sd_is_step(walk.step) || !walk.has_work || !sd_covers(coverage, profile, walk.index)) {
             end = SD_UNKNOWN;
             continue;
         }
@@ -64,7 +63,7 @@ static int64_t add_steps(const struct sd_coverage *coverage, const struct sd_pro
             sd_add(&gpu->memsets, walk.totals->memsets);
         }
         gpu->incomplete |= walk.step->incomplete;
-        if (walk.index == SD_NO_STEP)
+        if (!sd_is_step(walk.step))
             continue;
         int64_t number = walk.step->number;
         bool is_first = sd_names_count(numbers) == 0;

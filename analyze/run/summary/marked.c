@@ -36,7 +36,7 @@ static void add_rank(const struct sd_run *run, const struct sd_rank *rank, step_
     for (size_t i = rank->first; i < rank->first + rank->count; i++) {
         int64_t memory = SD_UNKNOWN;
         for (struct sd_step_walk walk = {&run->profiles.at[i]}; sd_next_step(&walk);) {
-            if (walk.index == SD_NO_STEP)
+            if (!sd_is_step(walk.step))
                 continue;
             latest.restarts += walk.step->number <= latest.step;
             latest.step = walk.step->number;
@@ -61,11 +61,22 @@ static void fill_series(const struct sd_run *run, step_timer *time, struct sd_se
     sd_names_free(&steps.keys);
 }
 
+/* An inferred step lasts from the start of its work to that of the next, if both were traced. */
+static int64_t time_until_next_start(const struct sd_step_walk *walk)
+{
+    struct sd_step_walk next = *walk;
+    if (!walk->has_work || walk->step->incomplete || !sd_next_step(&next) || !next.has_work ||
+        !sd_is_step(next.step) || next.totals->first_start <= walk->totals->first_start)
+        return SD_UNKNOWN;
+    return next.totals->first_start - walk->totals->first_start;
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is a step_timer */
 static int64_t duration_of_mark(const struct sd_step_walk *walk, int64_t *memory)
 {
     (void)memory;
-    return walk->step->duration_ns;
+    return walk->profile->steps->are_inferred ? time_until_next_start(walk)
+                                              : walk->step->duration_ns;
 }
 
 void sd_series_of_marks(const struct sd_run *run, struct sd_series *series)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyze/run/ranks.h"
+#include "analyze/run/summary/inferred.h"
 #include "analyze/run/summary/marked.h"
 #include "analyze/run/summary/sections.h"
 
@@ -18,7 +19,8 @@ static int score_steps(const struct sd_run *run, const struct sd_scoring *scorin
     if (sd_series_length(&series))
         rc = sd_score_series(&series, scoring, run->is_window, steps, warnings, err);
     else if (scoring->has_range && run->has_trace)
-        rc = sd_fail(err, "the trace marks no steps, so --steps cannot choose any");
+        rc = sd_fail(err, "the trace marks no steps and its kernels show no clear period, so "
+                          "--steps cannot choose any");
     sd_series_free(&series);
     return rc;
 }
@@ -38,6 +40,7 @@ static bool score_by_gpu(const struct sd_run *run, struct sd_scoring scoring,
         sd_score_series(&series, &scoring, run->is_window, &paced, &own, &none_in_range) == 0 &&
         paced.count;
     if (is_scored) {
+        paced.are_inferred = steps->are_inferred;
         paced.left_out = steps->left_out + steps->count - paced.count;
         /* The name stays, so that this run compares with those whose host does wait. */
         free(paced.metric);
@@ -87,8 +90,31 @@ static void take_log(struct sd_run *run, struct sd_summary *summary)
                          summary->telemetry);
 }
 
-int sd_summarize(struct sd_run *run, const struct sd_scoring *scoring, struct sd_summary *summary,
-                 struct sd_error *err)
+static bool chooses_steps(const struct sd_scoring *scoring)
+{
+    return scoring->has_range || scoring->has_skip;
+}
+
+/* Inferred steps limit the GPU figures, and give warnings, only if the user chooses among them. */
+static int score_any_steps(struct sd_run *run, const struct sd_scoring *scoring, bool may_infer,
+                           struct sd_step_stats *steps, sd_warnings *warnings, struct sd_error *err)
+{
+    bool infers = may_infer && sd_has_inferred_steps(run);
+    if (infers)
+        sd_number_inferred_steps(run);
+    else
+        sd_forget_inferred_steps(run);
+    int rc = score_steps(run, scoring, steps, warnings, err);
+    steps->are_inferred = infers && steps->count;
+    if (infers && !chooses_steps(scoring)) {
+        sd_forget_inferred_steps(run);
+        sd_warnings_free(warnings);
+    }
+    return rc;
+}
+
+static int summarize(struct sd_run *run, const struct sd_scoring *scoring, bool may_infer,
+                     struct sd_summary *summary, struct sd_error *err)
 {
     *summary = (struct sd_summary){.path = sd_strdup(run->path), .has_trace = run->has_trace};
     SD_EACH (format, &run->formats)
@@ -100,7 +126,7 @@ int sd_summarize(struct sd_run *run, const struct sd_scoring *scoring, struct sd
     sd_warn_of_missing_ranks(run, &summary->warnings);
     /* The steps may be scored twice, so their warnings are kept apart until that is settled. */
     sd_warnings of_steps = {0}, of_coverage = {0};
-    if (score_steps(run, scoring, &summary->steps, &of_steps, err) < 0) {
+    if (score_any_steps(run, scoring, may_infer, &summary->steps, &of_steps, err) < 0) {
         sd_warnings_free(&of_steps);
         return sd_fail_within(err, "%s", run->path);
     }
@@ -119,6 +145,12 @@ int sd_summarize(struct sd_run *run, const struct sd_scoring *scoring, struct sd
     return 0;
 }
 
+int sd_summarize(struct sd_run *run, const struct sd_scoring *scoring, struct sd_summary *summary,
+                 struct sd_error *err)
+{
+    return summarize(run, scoring, chooses_steps(scoring), summary, err);
+}
+
 int sd_summarize_path(const char *path, const struct sd_read_options *options,
                       const struct sd_scoring *scoring, struct sd_summary *summary,
                       struct sd_error *err)
@@ -127,7 +159,7 @@ int sd_summarize_path(const char *path, const struct sd_read_options *options,
     struct sd_run run;
     int rc = sd_run_load(&run, path, options, err);
     if (rc == 0)
-        rc = sd_summarize(&run, scoring, summary, err);
+        rc = summarize(&run, scoring, true, summary, err);
     sd_run_free(&run);
     return rc;
 }

@@ -17,15 +17,7 @@ struct nodes {
 
 static size_t captures_up_to(const struct sd_captures *captures, uint32_t graph)
 {
-    size_t low = 0, high = captures->graphs.len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (captures->graphs.at[middle].graph <= graph)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return SD_COUNT_WHILE(capture, &captures->graphs, capture->graph <= graph);
 }
 
 static struct sd_capture *capture_of_graph(struct sd_captures *captures, uint32_t graph)

@@ -58,6 +58,7 @@ static int take_profile(struct reading *reading, const Sd__Digest__Profile *stor
     profile->lost = stored->lost;
     profile->began = stored->began;
     profile->ended = stored->ended;
+    profile->steps->are_inferred = stored->steps_are_inferred;
     return charge(reading, sd_digest_profile_bytes(stored->process), err);
 }
 

@@ -128,6 +128,7 @@ static void add_profile(struct writer *writer, const struct sd_profile *profile,
     stored.lost = profile->lost;
     stored.began = profile->began;
     stored.ended = profile->ended;
+    stored.steps_are_inferred = profile->steps->are_inferred;
     Sd__Digest__Chunk piece = SD__DIGEST__CHUNK__INIT;
     piece.n_profiles = 1;
     piece.profiles = (Sd__Digest__Profile *[]){&stored};
