@@ -67,7 +67,7 @@ void sd_refuse_by_vote(enum sd_vote_result outcome, const char *different)
                                "only one communicator of a run may span the job");
     else
         sd_refuse("unwritable", "ranks cannot vote in the run directory, which must be writable "
-                                "and support symbolic and hard links");
+                                "and support hard links");
 }
 
 /* A forked child begins again, and another thread of its parent may have held the lock. */

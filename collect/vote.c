@@ -22,8 +22,9 @@ enum {
 };
 
 /*
- * Each outcome is a symbolic link whose text is its name. They are made before any ballot, so that
- * deciding needs no new file, even if the disk has filled up meanwhile.
+ * Each outcome has a file, whose size is its number plus one, and the decision is a hard link to
+ * one of them. They are made before any ballot, so that deciding works even if the disk has filled
+ * up.
  */
 static const char *const outcomes[SD_VOTE_OPEN] = {"go", "absent", "different", "ambiguous",
                                                    "unwritable"};
@@ -34,17 +35,21 @@ static char *path_of(const struct sd_vote *vote, const char *name, char path[ENT
     return path;
 }
 
-static int add_entry(const struct sd_vote *vote, const char *name)
+static bool add_file(const struct sd_vote *vote, const char *name, int flags, off_t size)
 {
     char path[ENTRY_BYTES];
-    return symlink(name, path_of(vote, name, path));
+    int fd = open(path_of(vote, name, path), O_WRONLY | O_CREAT | O_CLOEXEC | flags, 0666);
+    if (fd < 0)
+        return false;
+    bool is_made = !size || ftruncate(fd, size) == 0;
+    close(fd);
+    return is_made;
 }
 
 static int link_outcome(const struct sd_vote *vote, enum sd_vote_result outcome, const char *name)
 {
     char from[ENTRY_BYTES], to[ENTRY_BYTES];
-    return linkat(AT_FDCWD, path_of(vote, outcomes[outcome], from), AT_FDCWD,
-                  path_of(vote, name, to), 0);
+    return link(path_of(vote, outcomes[outcome], from), path_of(vote, name, to));
 }
 
 static bool now_exists(int result)
@@ -63,7 +68,7 @@ bool sd_vote_open(struct sd_vote *vote, const char *name, uint64_t voters)
     snprintf(vote->directory + len, (size_t)(PATH_MAX - len), "/%s", name);
     is_ready = is_ready && now_exists(mkdir(vote->directory, 0777));
     for (size_t i = 0; is_ready && i < SD_COUNT(outcomes); i++)
-        is_ready = now_exists(add_entry(vote, outcomes[i]));
+        is_ready = add_file(vote, outcomes[i], 0, (off_t)i + 1);
     /* File systems on top of object stores have no hard links, and no other atomic way to decide.
      */
     return is_ready && now_exists(link_outcome(vote, SD_VOTE_ABSENT, "can-link"));
@@ -71,25 +76,30 @@ bool sd_vote_open(struct sd_vote *vote, const char *name, uint64_t voters)
 
 bool sd_vote_take_seat(const struct sd_vote *vote, const char *seat)
 {
-    if (add_entry(vote, seat) == 0)
+    if (add_file(vote, seat, O_EXCL, 0))
         return true;
     link_outcome(vote, SD_VOTE_AMBIGUOUS, DECISION);
     return false;
 }
 
+/* NFS refreshes what it knows of a file, or of a directory's entries, when that is opened. */
+static off_t fresh_size(const char *path)
+{
+    struct stat status;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return -1;
+    off_t size = fstat(fd, &status) == 0 ? status.st_size : -1;
+    close(fd);
+    return size;
+}
+
 static enum sd_vote_result read_decision(const struct sd_vote *vote)
 {
-    char path[ENTRY_BYTES], text[LONGEST_NAME] = "";
-    /* Opening the directory makes NFS forget that the decision was not there. */
-    int fd = open(vote->directory, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0)
-        close(fd);
-    if (readlink(path_of(vote, DECISION, path), text, sizeof text - 1) < 0)
-        return SD_VOTE_OPEN;
-    enum sd_vote_result outcome = SD_VOTE_GO;
-    while (outcome < SD_VOTE_OPEN && strcmp(outcomes[outcome], text) != 0)
-        outcome++;
-    return outcome;
+    char path[ENTRY_BYTES];
+    fresh_size(vote->directory);
+    off_t size = fresh_size(path_of(vote, DECISION, path));
+    return size > 0 && size <= SD_VOTE_OPEN ? (enum sd_vote_result)(size - 1) : SD_VOTE_OPEN;
 }
 
 static int name_ballot(const struct sd_vote *vote, const char *voter, char name[LONGEST_NAME])
@@ -129,8 +139,7 @@ void sd_vote_cast(struct sd_vote *vote, const char *voter, uint64_t proposal)
     vote->proposal = proposal;
     name_ballot(vote, voter ? voter : made_up, name);
     /* NFS can report a failure although it made the entry. */
-    vote->is_cast =
-        add_entry(vote, name) == 0 || lstat(path_of(vote, name, path), &(struct stat){0}) == 0;
+    vote->is_cast = add_file(vote, name, 0, 0) || access(path_of(vote, name, path), F_OK) == 0;
     enum sd_vote_result outcome = vote->is_cast ? count_ballots(vote) : SD_VOTE_UNWRITABLE;
     if (outcome != SD_VOTE_OPEN)
         link_outcome(vote, outcome, DECISION);

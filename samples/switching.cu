@@ -102,8 +102,8 @@ static void expect(struct rank *own, const int *data, int count, int step, int r
 
 static void all_reduce(struct rank *own, int step, int count)
 {
-    CALL(ncclAllReduce(own->sent, own->received, count, ncclInt32, ncclSum, own->comm,
-                       own->stream));
+    CALL(
+        ncclAllReduce(own->sent, own->received, count, ncclInt32, ncclSum, own->comm, own->stream));
     expect(own, own->received, count, step, 0, job.ranks, 0);
 }
 

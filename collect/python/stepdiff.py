@@ -1,4 +1,4 @@
-"""Step marks for a loop that has none, and the arm of each step. Both are harmless outside stepdiff.
+"""Step marks for a loop that has none, and each step's arm. Both are harmless outside stepdiff.
 
 `record` makes this file importable; copy it beside a job that also runs without.
 """

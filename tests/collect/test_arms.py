@@ -30,14 +30,18 @@ def choices_in(directory):
 
 
 class Job:
-    """Runs a process for each script. `odd` changes or, with None, unsets the last rank's variables."""
+    """Runs a process for each script. `odd` changes the last rank's variables; None unsets one."""
 
     def __init__(self, directory, *scripts, arms=ARMS, odd=None, **variables):
         directory.mkdir(exist_ok=True)
         common = {
             **dict.fromkeys([*HOOKS, "NCCL_TUNER_PLUGIN"], LIBRARY),
-            **{"STEPDIFF_DIR": directory, "STEPDIFF_ARMS": arms, "WORLD_SIZE": len(scripts)},
-            **{"STANDIN_TUNING": 1, "STANDIN_NCCL": 23007, **variables},
+            "STEPDIFF_DIR": directory,
+            "STEPDIFF_ARMS": arms,
+            "WORLD_SIZE": len(scripts),
+            "STANDIN_TUNING": 1,
+            "STANDIN_NCCL": 23007,
+            **variables,
         }
         processes = []
         for rank, script in enumerate(scripts):
@@ -101,6 +105,7 @@ def test_record_loads_the_tuner_and_the_recording_shows_each_arm(run):
     record(run, env={"STEPDIFF_ARMS": ARMS, **site}, threads=2, steps=30)
     [process] = choices_in(run)
     assert (process["site"], len(process["ranks"])) == ("site", 2)
+    assert not summary(run)["warnings"]
     for arm, protocol in ("control", "LL"), ("ll128", "LL128"):
         step = next(step for step in reversed(process["ranks"][1]) if step["arm"] == arm)
         groups = summary(run, "--steps", step["turn"])["call_groups"]
@@ -268,7 +273,7 @@ def test_old_nccl_switches_only_its_first_communicator(run):
 
 
 def random_scripts(chance, ranks):
-    """The calls are the same on all ranks, as NCCL requires. Marks, threads and simulations are not."""
+    """Ranks make the same calls, as NCCL requires, but differ in marks, threads and simulations."""
     sizes = [4, 1024, 1 << 20]
     step = [chance.choice("rg") + str(chance.choice(sizes)) for _ in range(chance.randint(1, 5))]
     words = ["c7"]

@@ -62,7 +62,7 @@ static void orders_are_uniform_and_independent(void **state)
     int pairs[ORDERS][ORDERS] = {{0}}, previous = 0;
     assert_null(sd_rotation_parse(&rotation, "seed=1 block=2 arm=a arm=b"));
     for (int round = 0; round < ORDERS * ORDERS * EACH_PAIR; round++) {
-        uint32_t arms[3];
+        uint32_t arms[3] = {0};
         for (uint32_t step = 0; step < 6; step++) {
             uint64_t turn = sd_round_start(&rotation, (uint64_t)round) + step;
             struct sd_slot slot = sd_slot_of(&rotation, turn);

@@ -66,10 +66,12 @@ def launch(command, limit_s, variables):
 
 
 def record(name, command, limit_s, arms=NCCL_ARMS, **variables):
-    """Returns the job's process, and each (op, algorithm, protocol, channels) that NCCL reported."""
+    """Returns the job's process, and each (op, algorithm, protocol, channels) that NCCL used."""
     rotation = " ".join(f"arm={arm} {setting}" for arm, setting in arms.items())
     variables["STEPDIFF_ARMS"] = f"seed=1 block=2 {rotation}"
-    done, seconds = launch([PROGRAM, "record", "-o", RUNS / name, "--", *command], limit_s, variables)
+    done, seconds = launch(
+        [PROGRAM, "record", "-o", RUNS / name, "--", *command], limit_s, variables
+    )
     groups = report("summary", RUNS / name, "--skip", "2")["call_groups"]
     ways = {(g["op"], g["algorithm"], g["protocol"], g["channels"]) for g in groups}
     say(f"  {name}: {seconds:.1f} s;", *sorted("/".join(map(str, way)) for way in ways))
@@ -88,8 +90,10 @@ def sweep(name, options, command, limit_s, **variables):
     seconds = sum(float(log.rpartition("the job lasted")[2].split()[0]) for log in logs)
     say(f"  {name}: {len(logs)} run(s) took {seconds:.1f} s, the command {whole:.1f} s")
     for arm in arms.values():
-        figures = (arm.get(key) for key in ("change_pct", "ci_low_pct", "ci_high_pct", "rounds"))
-        say("    {}: {}, {}% [{}, {}], {} rounds".format(arm["name"], arm["verdict"], *figures))
+        percents = arm["change_pct"], arm["ci_low_pct"], arm["ci_high_pct"]
+        change, low, high = ("?" if value is None else f"{value:+.3f}%" for value in percents)
+        rounds = f", {arm['rounds']} rounds" if arm.get("rounds") else ""
+        say(f"    {arm['name']}: {arm['verdict']}, {change} ({low} to {high}){rounds}")
     return arms, seconds
 
 
@@ -106,8 +110,11 @@ def smoke_c():
     done, ways = record("smoke-c", [SWITCHING, "collectives", 200], 30, **RANK_THREADS)
     check_switched(done, ways)
     assert "were right" in done.stdout
-    for wanted in "LL128", "TREE", 1:
+    for wanted in "LL128", "TREE":
         assert any(wanted in way for way in ways), f"no call ran with {wanted}"
+    # A summary does not part calls by their channels. In this step the last arm warms up.
+    narrow = report("summary", RUNS / "smoke-c", "--steps", "15")["call_groups"]
+    assert {group["channels"] for group in narrow} == {1}, narrow
 
 
 def smoke_framework(framework):
@@ -197,9 +204,9 @@ def cost(name, arm, command, steps, **variables):
         waves += 1
     needed_s = waves * between_s / ORDINARY_WAVES
     say(
-        f"  {name}: one run of {inside_s:.1f} s gave +-{50 * wanted:.3f}%; {ORDINARY_WAVES} waves of "
-        f"{between_s:.1f} s gave +-{50 * reached:.3f}%, so the same interval needs about {waves} "
-        f"waves or {needed_s:.0f} s: {needed_s / inside_s:.1f} times as much"
+        f"  {name}: one run of {inside_s:.1f} s gave +-{50 * wanted:.3f}%, and "
+        f"{ORDINARY_WAVES} waves, {between_s:.1f} s in all, gave +-{50 * reached:.3f}%. The same "
+        f"interval needs about {waves} waves or {needed_s:.0f} s: {needed_s / inside_s:.1f} times as much"
     )
 
 
