@@ -206,7 +206,8 @@ def cost(name, arm, command, steps, **variables):
     say(
         f"  {name}: one run of {inside_s:.1f} s gave +-{50 * wanted:.3f}%, and "
         f"{ORDINARY_WAVES} waves, {between_s:.1f} s in all, gave +-{50 * reached:.3f}%. The same "
-        f"interval needs about {waves} waves or {needed_s:.0f} s: {needed_s / inside_s:.1f} times as much"
+        f"interval needs about {waves} waves or {needed_s:.0f} s: "
+        f"{needed_s / inside_s:.1f} times as much"
     )
 
 
@@ -224,7 +225,7 @@ PARTS = {
     "refusal": [(refusal,)],
     "verdicts": [(torch_verdict,), (asynchronous_verdict,)],
     "switched": [(switched,)],
-    "planted": [(planted, "compute", 500), (planted, "launches", 3000)],
+    "planted": [(planted, "compute", 500), (planted, "launches", 2000)],
     "equal": [(equal,)],
     "cost": [(cost_c, "launches"), (cost_c, "compute")],
     "cost-torch": [(cost_torch, 128, 128), (cost_torch, 2048, 1024)],
