@@ -102,13 +102,13 @@ struct sd_rotation *sd_rotation_of(const struct sd_plan *plan, int64_t wave)
 
 void sd_add_rotation(const struct sd_plan *plan, int64_t wave, sd_changes *changes)
 {
-    if (!plan->in_run)
-        return;
-    struct sd_rotation *rotation = sd_rotation_of(plan, wave);
-    char *text = sd_alloc(SD_ROTATION_BYTES, 1);
-    struct sd_error never;
-    sd_rotation_write(rotation, text);
-    sd_changes_add(changes, SD_ROTATION_VARIABLE, text, false, &never);
-    free(text);
-    free(rotation);
+    char *text = NULL;
+    if (plan->in_run) {
+        struct sd_rotation *rotation = sd_rotation_of(plan, wave);
+        text = sd_alloc(SD_ROTATION_BYTES, 1);
+        sd_rotation_write(rotation, text);
+        free(rotation);
+    }
+    if (text || getenv(SD_ROTATION_VARIABLE))
+        sd_push(changes, (struct sd_change){sd_strdup(SD_ROTATION_VARIABLE), text});
 }

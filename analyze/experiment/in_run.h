@@ -10,7 +10,7 @@ int sd_in_run_check(struct sd_plan *plan, struct sd_error *err);
 
 /* The schedule of a checked plan in one wave. The caller frees it. */
 struct sd_rotation *sd_rotation_of(const struct sd_plan *plan, int64_t wave);
-/* Adds the variable that hands that schedule to the job, if the plan is in-run. */
+/* Sets the variable that hands that schedule to the job. An ordinary sweep unsets it. */
 void sd_add_rotation(const struct sd_plan *plan, int64_t wave, sd_changes *changes);
 
 #endif

@@ -28,7 +28,8 @@ static bool admit(struct tallies *tallies, const char *code, const struct sd_mea
     if (number == tallies->of.len)
         sd_push(&tallies->of, (struct tally){code});
     struct tally *tally = &tallies->of.at[number];
-    tally->runs += tally->latest != run;
+    /* The arms of an in-run experiment share their run, and its label. */
+    tally->runs += !tally->latest || !sd_same(tally->latest->label, run->label);
     tally->latest = run;
     return tally->runs <= RUNS_QUOTED;
 }

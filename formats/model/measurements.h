@@ -41,7 +41,9 @@ struct sd_measured_run {
      * rounds.
      */
     SD_VEC(int64_t) rounds;
+    SD_VEC(struct sd_gpu_totals) batches; /* of equal groups of those rounds, if they were traced */
     struct sd_arm_use use;
+    uint64_t fingerprint; /* of a table, to notice one that is given twice; 0 if it has none */
 };
 
 struct sd_measurement {

@@ -283,7 +283,13 @@ static int open_table(struct reading *reading, struct sd_input *input, struct sd
 static int read_rows(struct reading *reading, struct sd_input *input, const char *metric,
                      struct sd_error *err)
 {
-    if (open_table(reading, input, err) < 0 || find_columns(reading, metric, err) < 0)
+    if (open_table(reading, input, err) < 0)
+        return -1;
+    if (sd_table_column(&reading->table, "step") >= 0 &&
+        sd_table_column(&reading->table, "round") >= 0 && !reading->is_history)
+        return sd_fail(err, "its rows are the steps of one run, which cannot be judged as separate "
+                            "runs; give --in-run");
+    if (find_columns(reading, metric, err) < 0)
         return -1;
     if (reading->is_history && reading->arm < 0 && reading->label < 0 &&
         sd_table_column(&reading->table, "step") >= 0)

@@ -89,6 +89,34 @@ static double slice_ns(const struct sd_summary *run, const struct sd_diff *diff,
     return total * sd_per_rank_step(run, 1);
 }
 
+static double batch_ns(const struct sd_gpu_totals *batch, int part)
+{
+    double ns = (double)(part == SD_PARTS ? batch->span_ns : batch->part_ns[part]);
+    return batch->steps > 0 ? ns / (double)batch->rank_steps : NAN;
+}
+
+/* Within one run, the differences between the same groups of rounds show the noise. */
+static double half_width_in_run(const struct sd_verdict *verdict,
+                                const sd_run_numbers sides[SD_ROLES], struct slice slice)
+{
+    const struct sd_measured_run *runs = verdict->measured->runs.at;
+    sd_reals differences = {0};
+    SD_EACH (own, &sides[SD_TREATED]) {
+        SD_EACH (control, &sides[SD_CONTROL]) {
+            size_t count = SD_MIN(runs[*own].batches.len, runs[*control].batches.len);
+            for (size_t i = 0; i < count && runs[*own].block == runs[*control].block; i++) {
+                double difference = batch_ns(&runs[*own].batches.at[i], slice.part) -
+                                    batch_ns(&runs[*control].batches.at[i], slice.part);
+                if (!isnan(difference))
+                    sd_push(&differences, difference);
+            }
+        }
+    }
+    struct sd_shift shift = sd_mean_test(&differences, 1, (struct sd_risk){verdict->alpha, 1});
+    sd_vec_free(&differences);
+    return shift.high - shift.estimate;
+}
+
 static struct sd_confidence_interval slice_interval(const struct sd_verdict *verdict,
                                                     const sd_run_numbers sides[SD_ROLES],
                                                     const struct sd_diff *diff, struct slice slice)
@@ -114,7 +142,9 @@ static struct sd_confidence_interval slice_interval(const struct sd_verdict *ver
                                                      sums[SD_CONTROL] / (double)traced[SD_CONTROL]
                       : slice.part == SD_PARTS ? (double)diff->span.delta_ns
                                                : (double)diff->parts[slice.part].delta_ns;
-    if (traced[SD_CONTROL] > 0 && traced[SD_TREATED] > 0) {
+    if (verdict->is_of_this_run) {
+        half_width = slice.cause == SD_CAUSES ? half_width_in_run(verdict, sides, slice) : NAN;
+    } else if (traced[SD_CONTROL] > 0 && traced[SD_TREATED] > 0) {
         struct sd_contrast contrast = sd_contrast_of(&observations);
         struct sd_risk risk = {.alpha = verdict->alpha, .tests = slice.tests};
         /* The diff takes plain means, which differ a little where waves are uneven. */

@@ -240,6 +240,8 @@ char *sd_why_rounds_decide_nothing(struct sd_verdict *verdict,
                 comparison->name);
         return sd_strdup("its turns follow a fixed pattern, and only a random order allows a test");
     }
+    if (!verdict->is_of_this_run && isnan(comparison->interval_pct.low))
+        return sd_strdup("it took part in only one of the runs; judge that run by itself");
     if (comparison->rounds_needed == SD_UNKNOWN || !isnan(comparison->interval_pct.low))
         return NULL;
     sd_warn(&verdict->warnings, SD_WARN_FEW_ROUNDS,

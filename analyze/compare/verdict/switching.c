@@ -77,13 +77,15 @@ static char *what_ran(const struct sd_arm_use *use)
     struct sd_text text = {0};
     if (use->described > 0)
         sd_text_printf(&text,
-                       "NCCL ran %lld of its %lld calls as it asks, against %lld of the control's "
-                       "%lld",
+                       "NCCL reports that %lld of %lld calls ran with the arm's settings, against "
+                       "%lld of %lld in the control",
                        (long long)use->as_asked, (long long)use->described,
                        (long long)use->control_as_asked, (long long)use->control_described);
+    else if (use->changed > 0)
+        sd_text_printf(&text, "The tuner switched %lld call%s, though no record shows how NCCL ran them",
+                       (long long)use->changed, sd_plural(use->changed));
     else
-        sd_text_printf(&text, "The tuner changed %lld of its calls%s", (long long)use->changed,
-                       use->changed ? ", but this NCCL does not report how they ran" : "");
+        sd_text_puts(&text, "The tuner switched no call");
     if (use->bypassed > 0)
         sd_text_printf(&text, "; %lld call%s bypassed the tuner", (long long)use->bypassed,
                        sd_plural(use->bypassed));

@@ -6,6 +6,10 @@
 #include "analyze/run/summary/sections.h"
 #include "formats/base/words.h"
 
+enum {
+    MOST_BATCHES = 12
+};
+
 struct share_coverage {
     struct sd_coverage coverage; /* first, so that a pointer to it leads to the share */
     const struct sd_share *share;
@@ -42,6 +46,24 @@ static void add_gpu_figures(const struct sd_run *run, const struct sd_share *sha
     sd_sum_collectives(&own.coverage, summary);
     sd_sum_memory(&(struct sd_run){0}, &summary->memory);
     sd_telemetry_figures(&(struct sd_telemetry){0}, NAN, summary->telemetry);
+}
+
+/* Steps overlap on the GPU, so its time is summed for groups of rounds rather than for each. */
+static void sum_batches(const struct sd_run *run, const struct sd_share *share,
+                        struct sd_measured_run *measured)
+{
+    size_t rounds = measured->rounds.len, count = SD_MIN(rounds, MOST_BATCHES), next = 0;
+    for (size_t batch = 0; batch < count && measured->summary->gpu.ranks > 0; batch++) {
+        struct sd_share part = {.steps.at = share->steps.at + next};
+        for (; next < share->steps.len && share->steps.at[next].round * count / rounds == batch;
+             next++)
+            part.steps.len++;
+        struct share_coverage own = {{.run = run, .accepts = is_of_share}, &part};
+        struct sd_summary summary = {0};
+        sd_sum_gpu(&own.coverage, &summary);
+        sd_push(&measured->batches, summary.gpu);
+        sd_summary_free(&summary);
+    }
 }
 
 static struct sd_summary *summarize(const struct sd_switched_request *request,
@@ -154,7 +176,9 @@ static int add_share(const struct sd_switched_request *request,
         struct sd_measured_run *run = &all->runs.at[share.run];
         for (size_t round = 0; round < blocks->rounds; round++)
             sd_push(&run->rounds, share.share->first_steps[round]);
-        run->summary = summarize(request, &share, name, &own);
+        run->summary = request->skips_summaries ? NULL : summarize(request, &share, name, &own);
+        if (run->summary)
+            sum_batches(&read->run, share.share, run);
         run->use = sd_find_arm_use(read, blocks, arm);
         measure_scores(request, &share, &own, all);
         rc = sd_guard_share(all, &share, request->guards, err);
@@ -179,26 +203,30 @@ static int check_metric(const struct sd_switched_request *request, const struct 
     return 0;
 }
 
-/* Constant steps may well be equal in two runs, but noisy ones are not. */
-static const struct sd_measured_run *find_copy(const struct sd_switched_entry *read,
-                                               const struct sd_blocks *blocks,
+/* Returns 0 for constant steps, which may well be equal in two runs. Noisy ones are not. */
+static uint64_t fingerprint_of(const struct sd_series *scored)
+{
+    uint64_t hash = 0;
+    size_t changes = 0;
+    double before = NAN;
+    for (size_t i = 0; i < sd_series_length(scored); i++) {
+        double value = sd_series_at(scored, i).value;
+        uint64_t bits;
+        memcpy(&bits, &value, sizeof bits);
+        hash = sd_mix(hash, bits);
+        changes += value != before;
+        before = value;
+    }
+    return changes > 1 ? hash : 0;
+}
+
+static const struct sd_measured_run *find_copy(const char *path, uint64_t fingerprint,
                                                const struct sd_measurements *all)
 {
-    struct sd_series own = sd_series_of_share(&read->steps.scored, blocks->shares.at);
-    struct sd_step_stats steps;
-    sd_warnings unwanted = {0};
-    struct sd_error none;
-    sd_score_series(&own, &(struct sd_scoring){.has_skip = true}, false, &steps, &unwanted, &none);
-    const struct sd_measured_run *copy = NULL;
     SD_EACH (run, &all->runs)
-        if (run->summary && steps.count > 0 &&
-            (sd_same(run->label, read->entry->path) ||
-             (steps.max > steps.min && run->summary->steps.fingerprint == steps.fingerprint)))
-            copy = run;
-    sd_step_stats_free(&steps);
-    sd_warnings_free(&unwanted);
-    sd_series_free(&own);
-    return copy;
+        if (sd_same(run->label, path) || (fingerprint && run->fingerprint == fingerprint))
+            return run;
+    return NULL;
 }
 
 static void warn_of_run(const struct sd_switched_entry *read, struct sd_measurements *all)
@@ -218,8 +246,10 @@ static int add_shares(const struct sd_switched_request *request,
                       const struct sd_switched_entry *read, const struct sd_blocks *blocks,
                       struct sd_measurements *all, struct sd_error *err)
 {
+    bool is_table = read->entry->origin != SD_PATH_ORIGIN_LAUNCHED;
+    uint64_t fingerprint = is_table ? fingerprint_of(&read->steps.scored) : 0;
     const struct sd_measured_run *copy =
-        read->entry->origin == SD_PATH_ORIGIN_LAUNCHED ? NULL : find_copy(read, blocks, all);
+        is_table ? find_copy(read->entry->path, fingerprint, all) : NULL;
     if (copy) {
         sd_warn(&all->warnings, SD_WARN_DUPLICATE_RUN, "%s is the same run as %s, and counts once",
                 read->entry->path, copy->label);
@@ -234,6 +264,7 @@ static int add_shares(const struct sd_switched_request *request,
     for (size_t arm = 0; arm < blocks->shares.len; arm++)
         if (add_share(request, read, blocks, arm, all, err) < 0)
             return -1;
+    sd_last(&all->runs)->fingerprint = fingerprint;
     all->blocks++;
     return all->arms.len <= SD_ARM_LIMIT
                ? 0

@@ -33,6 +33,7 @@ struct sd_switched_request {
     const struct sd_scoring *scoring;
     const sd_strings *guards; /* as typed */
     double alpha;
+    bool skips_summaries; /* they explain a change, but no verdict on a score depends on them */
 };
 
 /* A sweep's run that gave no steps is a result, and no error. Free the entry whatever the result.

@@ -164,9 +164,14 @@ static void time_on_gpu(const struct sd_design *design, struct sd_switched_entry
     struct sd_series ends;
     sd_series_of_gpu_ends(&read->run, &ends);
     bool has_washout = design->washout > 0 && design->block > 1;
-    read->is_timed_on_gpu =
-        (double)sd_series_length(&ends) >= LEAST_TRACED_SHARE * (double)read->steps.turns.len &&
-        (has_washout || is_gpu_bound(&read->run));
+    bool is_bound = is_gpu_bound(&read->run);
+    bool is_traced =
+        (double)sd_series_length(&ends) >= LEAST_TRACED_SHARE * (double)read->steps.turns.len;
+    read->is_timed_on_gpu = is_traced && (has_washout || is_bound);
+    if (is_bound && !is_traced)
+        sd_warn(&read->run.warnings, SD_WARN_HOST_RUNS_AHEAD,
+                "too few steps have a whole trace, so steps are timed on the CPU; unless the job "
+                "waits for the GPU in every step, that understates the differences between arms");
     sd_series_free(read->is_timed_on_gpu ? &read->steps.scored : &ends);
     if (read->is_timed_on_gpu)
         read->steps.scored = ends;
