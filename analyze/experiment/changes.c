@@ -12,9 +12,10 @@ enum {
 };
 
 /* The sweep sets these itself, so that every run is recorded in the same way. */
-static const char *const reserved[] = {"STEPDIFF_DIR",  "STEPDIFF_RUN_ID", "STEPDIFF_TRACE_STEPS",
-                                       "STEPDIFF_ARM",  "STEPDIFF_WAVE",   "STEPDIFF_NO_MEMSETS",
-                                       "STEPDIFF_SLOT", "STEPDIFF_JOB", "STEPDIFF_ARMS", "STEPDIFF_SITE_TUNER"};
+static const char *const reserved[] = {
+    "STEPDIFF_DIR",  "STEPDIFF_RUN_ID",     "STEPDIFF_TRACE_STEPS", "STEPDIFF_ARM",
+    "STEPDIFF_WAVE", "STEPDIFF_NO_MEMSETS", "STEPDIFF_SLOT",        "STEPDIFF_JOB",
+    "STEPDIFF_ARMS", "STEPDIFF_SITE_TUNER"};
 
 static void insert(sd_changes *changes, const char *name, const char *value, bool extends)
 {

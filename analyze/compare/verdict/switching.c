@@ -82,7 +82,8 @@ static char *what_ran(const struct sd_arm_use *use)
                        (long long)use->as_asked, (long long)use->described,
                        (long long)use->control_as_asked, (long long)use->control_described);
     else if (use->changed > 0)
-        sd_text_printf(&text, "The tuner switched %lld call%s, though no record shows how NCCL ran them",
+        sd_text_printf(&text,
+                       "The tuner switched %lld call%s, though no record shows how NCCL ran them",
                        (long long)use->changed, sd_plural(use->changed));
     else
         sd_text_puts(&text, "The tuner switched no call");
@@ -108,6 +109,16 @@ static struct sd_engagement engagement_of_tuner(const struct sd_arm_use *use, co
     return result;
 }
 
+/* Returns NULL for an arm without settings. */
+static char *settings_of(const struct sd_measurements *all, const char *arm)
+{
+    struct sd_text text = {0};
+    SD_EACH (setup, &all->setups)
+        for (size_t i = 0; i < setup->settings.len && sd_same(setup->arm, arm); i++)
+            sd_text_printf(&text, "%s%s", i ? " " : "", setup->settings.at[i]);
+    return text.at;
+}
+
 void sd_check_switching(const struct sd_verdict *verdict, struct sd_arm *arm)
 {
     struct sd_engagement *known = &arm->diff->engagement;
@@ -122,10 +133,8 @@ void sd_check_switching(const struct sd_verdict *verdict, struct sd_arm *arm)
         sd_engagement_free(&found);
         return;
     }
-    if (known->asked_by) {
-        found.expected = sd_strdup(known->expected);
-        found.asked_by = sd_strdup(known->asked_by);
-    }
+    found.asked_by = settings_of(verdict->measured, arm->name);
+    found.expected = sd_strdup(known->asked_by ? known->expected : found.asked_by);
     sd_engagement_free(known);
     *known = found;
 }

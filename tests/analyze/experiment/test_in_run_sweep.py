@@ -59,7 +59,7 @@ def test_a_job_that_asks_only_at_its_start_is_not_engaged_behind_a_wrapper(tmp_p
 @pytest.mark.parametrize(("steps", "cause"), [(0, "marked no steps"), (12, "ended after 12 steps")])
 def test_a_short_job_is_told_how_many_steps_it_needs(tmp_path, steps, cause):
     options = ["sweep", "--in-run", "-o", tmp_path / "sweep", "--arm", "a"]
-    needed = report(*options, "--dry-run", "--", "job")["plan"]["steps_needed"]
+    needed = sweep(tmp_path, "--arm", "a", "--dry-run", "--", "job")["plan"]["steps_needed"]
     last_line = stepdiff(*options, "--", *own_job(steps), status=2).stderr.splitlines()[-1]
     assert cause in last_line
     assert f" {needed} steps" in last_line
@@ -124,7 +124,7 @@ def test_the_best_nccl_arm_comes_with_the_sweep_that_confirms_it(tmp_path):
     times = tmp_path / "times"
     times.write_text("".join(f'{{"step": {n}, "step_time_ms": {ms}.000}}\n' for n, ms in lines))
     words = ["sh", "-c", shlex.join(job) + '; cat "$0"', str(times)]
-    options = [*arm, "--env", "A=b c", "--metric", "step_time", "--", *words]
+    options = [*arm, "--env", "A=b c", "--metric", "step_time_ms", "--", *words]
     verdict = sweep(tmp_path, *options, env=environment(STANDIN_NCCL="23007"))
     assert verdict["arms"][0]["change_pct"] == pytest.approx(-10)
     assert verdict["in_run"]["adopt"] == "ll"

@@ -184,7 +184,9 @@ def test_guards_go_round_by_round(tmp_path, column, value, options, verdict, gua
 def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
     rows = rows_of({"a": -2})
     lines = [
-        f"{arm.upper() if step > 50 else arm};{seconds * 1000:.4f};{number};{step}".replace(".", ",")
+        f"{arm.upper() if step > 50 else arm};{seconds * 1000:.4f};{number};{step}".replace(
+            ".", ","
+        )
         for step, number, arm, seconds in rows
     ]
     path = tmp_path / "saved.csv"

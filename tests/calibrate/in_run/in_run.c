@@ -128,7 +128,8 @@ static void run_trial(const struct trial *trial, struct outcome *outcome)
                              .washout = design->washout};
     struct sd_scoring scoring = {.statistic = design->by_mean ? SD_MEAN : SD_MEDIAN};
     struct sd_switched_request request = {
-        &(sd_setups){0}, &plan, &(struct sd_read_options){0}, &scoring, &(sd_strings){0}, ALPHA, true};
+        &(sd_setups){0}, &plan, &(struct sd_read_options){0}, &scoring, &(sd_strings){0},
+        ALPHA,           true};
     struct sd_measurements all = {0};
     sd_begin_switched(&scoring, &all);
     for (int run = 0; run <= design->more_runs; run++)
