@@ -224,9 +224,10 @@ static void add_in_run(cJSON *parent, const struct sd_verdict *verdict)
     sd_json_add_integer(json, "washout", verdict->design.washout);
     sd_json_add_bool(json, "timed_on_gpu", verdict->measured->is_timed_on_gpu);
     sd_json_add_text(json, "site_tuner", verdict->measured->site_tuner);
-    const struct sd_setup *best = sd_setup_to_adopt(verdict);
+    const struct sd_arm *best = sd_arm_to_adopt(verdict);
     char *command = best ? sd_confirming_command(verdict, best) : NULL;
-    sd_json_add_text(json, "adopt", best ? best->arm : NULL);
+    sd_json_add_text(json, "adopt", best ? best->name : NULL);
+    sd_json_add_texts(json, "settings", best ? &best->settings_to_adopt : &(sd_strings){0});
     sd_json_add_text(json, "confirm_with", command);
     free(command);
 }

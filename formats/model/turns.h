@@ -44,6 +44,10 @@ struct sd_arm_use {
     int64_t bypassed; /* calls about which NCCL did not ask it */
     /* Calls whose algorithm and protocol NCCL reported, and those of them that the arm allows. */
     int64_t described, as_asked, control_described, control_as_asked;
+    unsigned ops_as_asked, ops_otherwise; /* a bit for each op that has calls of that kind */
 };
+
+/* NCCL's name for an op that its tuner is asked about, such as "AllReduce"; or NULL. */
+const char *sd_tuned_function(enum sd_op op);
 
 #endif

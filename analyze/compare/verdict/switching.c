@@ -1,7 +1,9 @@
 /* Did an arm that took turns inside a run change anything? Its recordings hold the evidence. */
 #include <math.h>
+#include <strings.h>
 
 #include "analyze/compare/verdict/judging.h"
+#include "formats/base/words.h"
 
 static struct sd_arm_use sum_up(const struct sd_measurements *all, size_t arm)
 {
@@ -19,6 +21,8 @@ static struct sd_arm_use sum_up(const struct sd_measurements *all, size_t arm)
         sum.bypassed += use->bypassed;
         sum.described += use->described;
         sum.as_asked += use->as_asked;
+        sum.ops_as_asked |= use->ops_as_asked;
+        sum.ops_otherwise |= use->ops_otherwise;
         sum.control_described += use->control_described;
         sum.control_as_asked += use->control_as_asked;
     }
@@ -109,14 +113,61 @@ static struct sd_engagement engagement_of_tuner(const struct sd_arm_use *use, co
     return result;
 }
 
-/* Returns NULL for an arm without settings. */
-static char *settings_of(const struct sd_measurements *all, const char *arm)
+static const sd_strings *settings_of(const struct sd_measurements *all, const char *arm)
 {
-    struct sd_text text = {0};
+    static const sd_strings none;
     SD_EACH (setup, &all->setups)
-        for (size_t i = 0; i < setup->settings.len && sd_same(setup->arm, arm); i++)
-            sd_text_printf(&text, "%s%s", i ? " " : "", setup->settings.at[i]);
+        if (sd_same(setup->arm, arm))
+            return &setup->settings;
+    return &none;
+}
+
+/* Returns VAR=VALUE for some ops only, in NCCL's syntax: NCCL_ALGO=allreduce:Tree. */
+static char *restrict_to(unsigned ops, const char *setting)
+{
+    const char *value = strchr(setting, '=') + 1;
+    struct sd_text text = {0};
+    sd_text_add(&text, setting, (size_t)(value - setting));
+    for (enum sd_op op = 0; op < SD_OPS; op++) {
+        if (!(ops & 1U << op))
+            continue;
+        sd_text_puts(&text, ops & ((1U << op) - 1) ? ";" : "");
+        for (const char *letter = sd_tuned_function(op); *letter; letter++)
+            sd_text_printf(&text, "%c", sd_lower(*letter));
+        sd_text_printf(&text, ":%s", value);
+    }
     return text.at;
+}
+
+/*
+ * The tuner passes over a call that cannot run as asked, but a variable does not: NCCL_ALGO=Tree
+ * fails every all-gather, and NCCL_PROTO=LL128 forces a protocol that NCCL excluded as unsafe. So a
+ * setting is restricted to the ops on which it was seen to work. Returns NULL if there are none.
+ */
+static char *safe_form_of(const char *setting, const struct sd_arm_use *use)
+{
+    bool is_algorithm = sd_starts_with(setting, "NCCL_ALGO=");
+    if (!is_algorithm && !sd_starts_with(setting, "NCCL_PROTO="))
+        return sd_strdup(setting);
+    unsigned ops = use->ops_as_asked & ~(use->excluded > 0 ? use->ops_otherwise : 0);
+    bool can_restrict = ops && !strchr(setting, ':');
+    if (use->excluded > 0)
+        return can_restrict ? restrict_to(ops, setting) : NULL;
+    /* Ring serves every op. Any other algorithm could fail a call outside the steps. */
+    bool needs_restriction = is_algorithm && strcasecmp(setting, "NCCL_ALGO=Ring") != 0;
+    return needs_restriction && can_restrict ? restrict_to(ops, setting) : sd_strdup(setting);
+}
+
+static void find_safe_settings(const sd_strings *settings, struct sd_arm *arm)
+{
+    SD_EACH (setting, settings) {
+        char *safe = safe_form_of(*setting, &arm->use);
+        if (!safe) {
+            sd_strings_free(&arm->settings_to_adopt);
+            return;
+        }
+        sd_push(&arm->settings_to_adopt, safe);
+    }
 }
 
 void sd_check_switching(const struct sd_verdict *verdict, struct sd_arm *arm)
@@ -128,12 +179,17 @@ void sd_check_switching(const struct sd_verdict *verdict, struct sd_arm *arm)
     struct sd_engagement found = arm->use.kind == SD_ARM_OF_JOB
                                      ? engagement_of_job(&arm->use)
                                      : engagement_of_tuner(&arm->use, verdict->measured->refusal);
+    const sd_strings *settings = settings_of(verdict->measured, arm->name);
+    find_safe_settings(settings, arm);
     /* What the user expects with --expect is the finer test of an arm that was carried out. */
     if (known->expected && !known->asked_by && found.engaged == SD_ENGAGED_YES) {
         sd_engagement_free(&found);
         return;
     }
-    found.asked_by = settings_of(verdict->measured, arm->name);
+    struct sd_text asked_by = {0};
+    SD_EACH (setting, settings)
+        sd_text_printf(&asked_by, "%s%s", asked_by.len ? " " : "", *setting);
+    found.asked_by = asked_by.at;
     found.expected = sd_strdup(known->asked_by ? known->expected : found.asked_by);
     sd_engagement_free(known);
     *known = found;

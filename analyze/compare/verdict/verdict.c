@@ -136,6 +136,7 @@ void sd_verdict_free(struct sd_verdict *verdict)
         free(arm->diff);
         free(arm->reason);
         sd_vec_free(&arm->shown);
+        sd_strings_free(&arm->settings_to_adopt);
         sd_vec_free(&arm->rates);
         sd_vec_free(&arm->guards);
     }

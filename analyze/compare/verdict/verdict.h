@@ -157,6 +157,8 @@ struct sd_arm {
     /* Engagement, comparability and the split. NULL for the control, and without summaries. */
     struct sd_diff *diff;
     struct sd_arm_use use; /* over all runs of an in-run design */
+    /* The variables that do what the tuner did for this arm; empty if none can do so safely. */
+    sd_strings settings_to_adopt;
     /* Around the diff's `delta_ns`, at 1 - alpha each. NAN unless there are runs to tell. */
     struct sd_confidence_interval span_interval_ns, part_intervals_ns[SD_PARTS];
     struct sd_confidence_interval cause_intervals_ns[SD_CAUSES]; /* at 1 - alpha together */

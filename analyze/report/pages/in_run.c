@@ -68,21 +68,20 @@ void sd_show_in_run(struct sd_document *document, const struct sd_verdict *verdi
     show_calls(document, verdict);
 }
 
-const struct sd_setup *sd_setup_to_adopt(const struct sd_verdict *verdict)
+const struct sd_arm *sd_arm_to_adopt(const struct sd_verdict *verdict)
 {
     const struct sd_arm *best = NULL;
     SD_EACH (arm, &verdict->arms)
         if (arm->stackable && arm->use.kind == SD_ARM_OF_TUNER &&
             (!best || arm->mean_gain_pct > best->mean_gain_pct))
             best = arm;
-    SD_EACH (setup, &verdict->measured->setups)
-        if (best && sd_same(setup->arm, best->name))
-            return setup;
-    return NULL;
+    return best;
 }
 
-char *sd_confirming_command(const struct sd_verdict *verdict, const struct sd_setup *setup)
+char *sd_confirming_command(const struct sd_verdict *verdict, const struct sd_arm *arm)
 {
+    if (arm->settings_to_adopt.len == 0)
+        return NULL;
     const struct sd_setup *shared = verdict->measured->setups.at;
     struct sd_text text = {0};
     sd_text_puts(&text, "stepdiff sweep -o confirm ");
@@ -93,8 +92,8 @@ char *sd_confirming_command(const struct sd_verdict *verdict, const struct sd_se
         sd_quote_word(&text, *setting);
         sd_text_puts(&text, " ");
     }
-    sd_text_printf(&text, "--arm %s", setup->arm);
-    SD_EACH (setting, &setup->settings) {
+    sd_text_printf(&text, "--arm %s", arm->name);
+    SD_EACH (setting, &arm->settings_to_adopt) {
         sd_text_puts(&text, " ");
         sd_quote_word(&text, *setting);
     }
@@ -108,16 +107,20 @@ char *sd_confirming_command(const struct sd_verdict *verdict, const struct sd_se
 
 static void say_what_to_adopt(struct sd_document *document, const struct sd_verdict *verdict)
 {
-    const struct sd_setup *setup = sd_setup_to_adopt(verdict);
-    if (!setup)
+    const struct sd_arm *arm = sd_arm_to_adopt(verdict);
+    char *command = arm ? sd_confirming_command(verdict, arm) : NULL;
+    if (arm && !command)
+        sd_say(document, SD_BLOCK_ITEM,
+               "Do not adopt %s by setting its variables. NCCL excludes them for some of the job's "
+               "calls, and forcing them there can fail the job or corrupt its data.",
+               arm->name);
+    if (!command)
         return;
     struct sd_text settings = {0};
-    sd_quote_words(&settings, &setup->settings);
-    char *command = sd_confirming_command(verdict, setup);
-    sd_say(document, SD_BLOCK_ITEM,
-           "To adopt %s, set %s. A variable also governs the calls that were not switched here, so "
-           "confirm it on separate runs: %s",
-           setup->arm, settings.at ? settings.at : "", command);
+    sd_quote_words(&settings, &arm->settings_to_adopt);
+    sd_say(document, SD_BLOCK_ITEM, "To adopt %s, set %s%s.", arm->name, settings.at,
+           strchr(settings.at, ':') ? ", which leaves other collectives as they are" : "");
+    sd_say_more(document, "Confirm that on separate runs: %s", command);
     free(command);
     free(settings.at);
 }

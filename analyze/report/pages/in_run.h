@@ -15,9 +15,9 @@ void sd_say_in_run_advice(struct sd_document *document, const struct sd_verdict 
 void sd_say_in_run_method(struct sd_document *document, const struct sd_verdict *verdict);
 
 /* Returns the best of the NCCL arms that are better and that no guard doubts, or NULL. */
-const struct sd_setup *sd_setup_to_adopt(const struct sd_verdict *verdict);
-/* Returns a new string with the ordinary sweep that would confirm it. */
-char *sd_confirming_command(const struct sd_verdict *verdict, const struct sd_setup *setup);
+const struct sd_arm *sd_arm_to_adopt(const struct sd_verdict *verdict);
+/* Returns a new string with the ordinary sweep that would confirm it, or NULL if none can. */
+char *sd_confirming_command(const struct sd_verdict *verdict, const struct sd_arm *arm);
 
 /* For an ordinary sweep whose arms could all be switched inside one run. */
 void sd_say_in_run_hint(struct sd_document *document);

@@ -4,19 +4,14 @@
 
 struct calls {
     int64_t unfused, described, as_asked;
+    unsigned ops_as_asked, ops_otherwise;
 };
 
 static bool runs_as_asked(const struct sd_run *run, const struct sd_call_shape *shape,
                           const struct sd_rotated_arm *arm)
 {
-    static const char *const functions[SD_OPS] = {
-        [SD_OP_ALL_GATHER] = "AllGather",
-        [SD_OP_ALL_REDUCE] = "AllReduce",
-        [SD_OP_REDUCE_SCATTER] = "ReduceScatter",
-        [SD_OP_BROADCAST] = "Broadcast",
-        [SD_OP_REDUCE] = "Reduce",
-    };
-    return sd_arm_explains(arm, functions[shape->op], sd_name(&run->names, shape->algorithm),
+    return sd_arm_explains(arm, sd_tuned_function(shape->op),
+                           sd_name(&run->names, shape->algorithm),
                            sd_name(&run->names, shape->protocol), (int)shape->channels);
 }
 
@@ -35,7 +30,9 @@ static struct calls count_calls(const struct sd_run *run, const struct sd_share 
             if (shape->algorithm == SD_NO_NAME || shape->protocol == SD_NO_NAME)
                 continue;
             calls.described++;
-            calls.as_asked += runs_as_asked(run, shape, arm);
+            bool is_as_asked = runs_as_asked(run, shape, arm);
+            calls.as_asked += is_as_asked;
+            *(is_as_asked ? &calls.ops_as_asked : &calls.ops_otherwise) |= 1U << shape->op;
         }
     }
     return calls;
@@ -69,6 +66,8 @@ struct sd_arm_use sd_find_arm_use(const struct sd_switched_entry *read,
     use.bypassed = SD_MAX(own.unfused - queries, 0);
     use.described = own.described;
     use.as_asked = own.as_asked;
+    use.ops_as_asked = own.ops_as_asked;
+    use.ops_otherwise = own.ops_otherwise;
     use.control_described = controls.described;
     use.control_as_asked = controls.as_asked;
     return use;

@@ -108,9 +108,13 @@ def test_an_arm_that_changed_no_call_is_not_engaged(tmp_path, settings, count, c
 
 
 @needs_collector
-def test_the_best_nccl_arm_comes_with_the_sweep_that_confirms_it(tmp_path):
+@pytest.mark.parametrize(
+    ("setting", "advised"),
+    [("NCCL_PROTO=LL,LL128",) * 2, ("NCCL_ALGO=Tree", "NCCL_ALGO=allreduce:Tree")],
+)
+def test_the_best_nccl_arm_comes_with_the_sweep_that_confirms_it(tmp_path, setting, advised):
     # The job's log makes whatever steps the arm had in a first run the faster ones.
-    arm = ["--seed", 1, "--arm", "ll", "NCCL_PROTO=LL,LL128"]
+    arm = ["--seed", 1, "--arm", "ll", setting]
     job = [*map(str, command(threads=2, steps=80, log=0))]
     timed = "\n".join(
         ["import os, sys, stepdiff", "for step in range(80):"]
@@ -129,7 +133,7 @@ def test_the_best_nccl_arm_comes_with_the_sweep_that_confirms_it(tmp_path):
     assert verdict["arms"][0]["change_pct"] == pytest.approx(-10)
     assert verdict["in_run"]["adopt"] == "ll"
     confirming = shlex.split(verdict["in_run"]["confirm_with"])
-    assert confirming[4:] == ["--env", "A=b c", *arm[2:], "--", *words]
+    assert confirming[4:] == ["--env", "A=b c", "--arm", "ll", advised, "--", *words]
 
 
 @pytest.mark.parametrize(
