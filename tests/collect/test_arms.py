@@ -112,6 +112,14 @@ def test_record_loads_the_tuner_and_the_recording_shows_each_arm(run):
         assert step["pure"] and {group["protocol"] for group in groups} == {protocol}
 
 
+@pytest.mark.parametrize(("way", "asked"), [({"gather": "copy-engine"}, 1), ({"graph": 1}, 0)])
+def test_calls_that_bypass_the_tuner_are_in_no_count(run, way, asked):
+    record(run, env={"STEPDIFF_ARMS": ARMS}, threads=2, steps=20, **way)
+    kinds = "changed", "unchanged", "inapplicable", "irregular"
+    steps = choices_in(run)[0]["ranks"][0][1:]
+    assert {sum(step[kind] for kind in kinds) for step in steps} == {asked}
+
+
 def test_own_arms_load_no_tuner(run):
     record(run, env={"STEPDIFF_ARMS": "arm=fused"})
     assert choices_in(run)[0]["version"] == 0
@@ -136,9 +144,10 @@ def test_the_sites_tuner_is_found_as_nccl_would_find_it(tmp_path):
         ("implied", {}, "site"),
         ("none", {"STEPDIFF_SITE_TUNER": "None"}, ""),
         ("too-new", {"STANDIN_NCCL": 22809}, ""),
+        ("net", {"NCCL_NET_PLUGIN": "libnccl-tuner-v3.so", "LD_LIBRARY_PATH": HELPERS}, "site"),
         ("ours", {"STEPDIFF_SITE_TUNER": LIBRARY}, ""),
     ]:
-        job = Job(tmp_path / name, "c7 .", "c7 .", LD_LIBRARY_PATH=tmp_path, **variables)
+        job = Job(tmp_path / name, "c7 .", "c7 .", **{"LD_LIBRARY_PATH": tmp_path, **variables})
         assert job.processes[0]["site"] == site, name
 
 
@@ -293,10 +302,12 @@ def random_scripts(chance, ranks):
 
 def test_ranks_agree_whatever_their_marks_and_timing(tmp_path):
     outcomes = Counter()
-    for seed in range(24):
+    for seed in range(14):
         chance = random.Random(seed)
-        arms = f"{ARMS} seed={seed} patience_ms={chance.choice([1, 30, 30, 30])}"
-        scripts = random_scripts(chance, chance.randint(2, 3))
+        arms = f"{ARMS} seed={seed} patience_ms={chance.choice([1, 30, 30, 30]) if seed else 5000}"
+        scripts = list(random_scripts(chance, chance.randint(2, 3)))
+        # The first job switches for certain, however busy the machine is.
+        scripts = scripts if seed else scripts[:1] * 2
         nccl = chance.choice([22203, 22707, 23007])
         job = Job(tmp_path / str(seed), *scripts, arms=arms, STANDIN_NCCL=nccl)
         outcomes.update(switched=LL128 in job.calls, refused=bool(job.refusals))

@@ -30,6 +30,8 @@ struct tuning *tuning_begin(int nccl, uint64_t id, int ranks)
     struct tuning *tuning = path ? calloc(1, sizeof *tuning) : NULL;
     if (!tuning)
         return NULL;
+    if (getenv("NCCL_NET_PLUGIN"))
+        dlopen(getenv("NCCL_NET_PLUGIN"), RTLD_NOW);
     tuning->library = dlopen(path, RTLD_NOW);
     tuning->version = nccl >= 23000 ? 7 : nccl >= 22800 ? 6 : nccl >= 22400 ? 5 : 4;
     while (tuning->library && !tuning->plugin && --tuning->version >= 3) {
