@@ -60,14 +60,14 @@ static int take_guard(void *field, const char *value, struct sd_error *err)
 }
 
 const struct sd_option sd_criteria_options[] = {
-    {"alpha", 0, "P", "the chance of any false better or worse in the report (0.05)", sd_take_alpha,
-     offsetof(struct sd_criteria, policy.alpha)},
-    {"margin", 0, "PERCENT", "a change within this is the same (1)", sd_take_percent,
+    {"alpha", 0, "P", "the accepted chance of any false better or worse verdict (0.05)",
+     sd_take_alpha, offsetof(struct sd_criteria, policy.alpha)},
+    {"margin", 0, "PERCENT", "changes smaller than this count as the same (1)", sd_take_percent,
      offsetof(struct sd_criteria, policy.margin_pct)},
     {"rule", 0, "RULE", "what decides better and worse: interval (default) or spread", take_rule,
      offsetof(struct sd_criteria, policy.rule)},
     {"guard", 0, "METRIC=LIMIT",
-     "an arm is invalid if METRIC is worse by more than 1% or 2GiB, say", take_guard,
+     "call an arm invalid if METRIC is worse by more than LIMIT, such as 1% or 2GiB", take_guard,
      offsetof(struct sd_criteria, guards)},
     {"gate", 0, NULL, "exit with status 1 unless every arm is shown no worse than the margin",
      sd_take_flag, offsetof(struct sd_criteria, policy.gate)},
@@ -77,9 +77,9 @@ const struct sd_option sd_criteria_options[] = {
 const struct sd_option sd_noise_options[] = {
     {"noise", 0, "PERCENT", "the standard deviation between runs of the control, if you know it",
      sd_take_percent, offsetof(struct sd_criteria, noise_pct)},
-    {"history", 0, "PATH", "learn that from earlier runs: a directory, a sweep or a table",
+    {"history", 0, "PATH", "estimate that noise from earlier runs: a directory, a sweep or a table",
      sd_take_string, offsetof(struct sd_criteria, history_path)},
-    {"steady", 0, NULL, "the control does not drift between waves, so compare with all its runs",
+    {"steady", 0, NULL, "assume no drift between waves, and compare with all the control's runs",
      sd_take_flag, offsetof(struct sd_criteria, policy.steady)},
     {0},
 };
@@ -108,7 +108,7 @@ static int add_result(unsigned *results, const char *typed, struct sd_error *err
         sd_suggest(&suggestion, sd_result_name(result));
     }
     if (suggestion.best)
-        return sd_fail(err, "'%s' is no verdict; did you mean '%s'?", typed, suggestion.best);
+        return sd_fail(err, "'%s' is not a verdict; did you mean '%s'?", typed, suggestion.best);
     return sd_fail(
         err, "'%s' is none of better, worse, same, inconclusive, not_engaged, invalid and failed",
         typed);
@@ -125,8 +125,8 @@ static int take_results(void *field, const char *value, struct sd_error *err)
 }
 
 const struct sd_option sd_gate_options[] = {
-    {"fail-on", 0, "WORD[,WORD]", "exit with status 1 if any verdict is one of these", take_results,
-     0},
+    {"fail-on", 0, "VERDICT[,...]", "exit with status 1 if any verdict is one of these",
+     take_results, 0},
     {0},
 };
 
@@ -192,7 +192,7 @@ static const struct sd_option arm_options[] = {
      sd_take_string, offsetof(struct request, criteria.control)},
     {"in-run", 0, NULL, "each table is one run, in which the arms took turns", sd_take_flag,
      offsetof(struct request, in_run)},
-    {"sequential", 0, NULL, "allow for judging again after every wave, as a sweep does",
+    {"sequential", 0, NULL, "widen the intervals, so that you may judge again after every wave",
      sd_take_flag, offsetof(struct request, sequential)},
     {0},
 };

@@ -111,7 +111,7 @@ static int add_wave(struct sd_bisect *bisect, const size_t *commits, size_t coun
 static void tell_of_suspects(const struct sd_bisect *bisect)
 {
     struct sd_suspects suspects = sd_likeliest(&bisect->search, bisect->chances);
-    sd_tell("the ends differ by %s; the likeliest commit is %.*s (%.0f%%)",
+    sd_tell("the good and bad commits differ by %s; the likeliest commit is %.*s (%.0f%%)",
             sd_percent_change(sd_bisect_change_pct(bisect, bisect->ends.change)).text,
             SD_SHORT_HASH, bisect->history.at[suspects.last].hash, 100 * suspects.chance);
 }
@@ -141,7 +141,7 @@ int sd_bisect_run(struct sd_bisect *bisect, struct sd_error *err)
     struct sd_ledger *ledger = bisect->ledger;
     cJSON_Delete(ledger->criteria);
     ledger->criteria = sd_criteria_store(&bisect->plan->criteria);
-    if (sd_take_back_spoiled_runs(bisect->plan, ledger, err) < 0)
+    if (sd_discard_damaged_runs(bisect->plan, ledger, err) < 0)
         return -1;
     for (int more = 1; more;) {
         for (int64_t wave; (wave = sd_next_unfinished_wave(ledger));)

@@ -44,7 +44,7 @@ int sd_bisect_plan(struct sd_bisect *bisect, const char *good, const char *bad,
 int sd_bisect_run(struct sd_bisect *bisect, struct sd_error *err);
 void sd_bisect_free(struct sd_bisect *bisect);
 
-/* Parts of that. */
+/* The rest are parts of sd_bisect_run. */
 int sd_bisect_measure(struct sd_bisect *bisect, struct sd_error *err);
 void sd_bisect_conclude(struct sd_bisect *bisect);
 /* Turns a difference of costs into the change of the score. */

@@ -64,7 +64,7 @@ static void take_runs(struct sd_bisect *bisect)
             commit->failures++;
             commit->failure = run->failure  ? run->failure
                               : arm->defect ? arm->defect
-                                            : "it lacks a score that the good end has";
+                                            : "it lacks a score that the good commit has";
         }
     }
     free(costs);
@@ -209,7 +209,8 @@ static void name_suspects(struct sd_bisect *bisect)
     result->step_change_pct = sd_bisect_change_pct(bisect, step);
     if (step < bisect->ends.change * 0.6)
         sd_warn(&result->warnings, SD_WARN_BISECT_PARTIAL,
-                "%.*s shows only a part of the change between the ends, so other commits may "
+                "%.*s shows only a part of the change between the good and bad commits, so other "
+                "commits may "
                 "have added to it",
                 SD_SHORT_HASH, bisect->history.at[suspects.last].hash);
     compare_across(bisect, parent, suspects.last);

@@ -42,8 +42,9 @@ int sd_changes_add(sd_changes *changes, const char *name, const char *value, boo
         return sd_fail(err, "'%s' is not the name of a variable", name);
     for (size_t i = 0; i < SD_COUNT(reserved); i++)
         if (sd_same(name, reserved[i]))
-            return sd_fail(err, "%s is the sweep's to set, so that every run is recorded alike",
-                           name);
+            return sd_fail(
+                err, "%s is set by the sweep itself, so that every run is recorded in the same way",
+                name);
     if (changes->len >= MOST_CHANGES)
         return sd_fail(err, "more than %d variables are changed", MOST_CHANGES);
     insert(changes, name, value, extends);
@@ -54,10 +55,11 @@ static int add_assignment(sd_changes *changes, const struct sd_assignment *assig
                           struct sd_error *err)
 {
     if (assignment->needs_shell)
-        return sd_fail(err,
-                       "only a shell could work out %s; write its value out, or give %s+=VALUE "
-                       "to extend it",
-                       assignment->name, assignment->name);
+        return sd_fail(
+            err,
+            "the value of %s needs a shell to expand it; write the value out, or give %s+=VALUE "
+            "to extend it",
+            assignment->name, assignment->name);
     return sd_changes_add(changes, assignment->name, assignment->value, false, err);
 }
 

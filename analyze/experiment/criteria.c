@@ -82,7 +82,7 @@ static void restore_noise(const cJSON *stored, struct sd_criteria *criteria)
     criteria->history = cJSON_Duplicate(cJSON_GetObjectItem(stored, "history"), true);
 }
 
-/* Leaves out what is expected of an arm that has no finished run yet. */
+/* Restores the --expect options, except those for an arm that has no finished run yet. */
 static int restore_expectations(const cJSON *stored, const struct sd_experiment *experiment,
                                 sd_expectations *expectations, struct sd_error *err)
 {
@@ -107,7 +107,7 @@ int sd_criteria_restore(const cJSON *stored, struct sd_experiment *experiment,
 {
     struct sd_read_options *reading = &criteria->reading;
     if (sd_get_number(stored, "alpha") >= 1)
-        return sd_fail(err, "alpha is not below 1");
+        return sd_fail(err, "the stored alpha is not below 1");
     if (!(criteria->policy.alpha > 0))
         criteria->policy.alpha = sd_get_number(stored, "alpha");
     if (!(criteria->policy.margin_pct > 0))

@@ -53,7 +53,8 @@ struct sd_fingerprint sd_fingerprint_of_arm(const struct sd_planned_arm *arm)
     return fingerprint;
 }
 
-/* Where the job runs may change between waves, but a wrapper can name the very image that runs. */
+/* The launcher may change between waves. The --via wrapper may not, since it can name a container
+ * image. */
 struct sd_fingerprint sd_fingerprint_of_job(const struct sd_plan *plan, const sd_changes *changes)
 {
     sd_strings words = {0};

@@ -22,7 +22,7 @@ static int parse_axis(const char *text, axis *values, struct sd_error *err)
         free(word);
         SD_EACH (known, values)
             if (rc == 0 && sd_same(known->value, parsed.at->value))
-                rc = sd_fail(err, "%s has a value twice", known->name);
+                rc = sd_fail(err, "%s lists a value twice", known->name);
         SD_EACH (change, &parsed)
             sd_push(values, *change);
         sd_vec_free(&parsed);
@@ -89,12 +89,12 @@ int sd_expand_grids(struct sd_plan *plan, struct sd_error *err)
 {
     axes all = {0};
     axis point = {0};
-    int rc = plan->grids.len > SD_MOST_ARMS ? sd_fail(err, "there are too many") : 0;
+    int rc = plan->grids.len > SD_MOST_ARMS ? sd_fail(err, "the grids give too many arms") : 0;
     for (size_t i = 0; i < plan->grids.len && rc == 0; i++) {
         rc = parse_axis(plan->grids.at[i], sd_append(&all), err);
         for (size_t j = 0; j < i && rc == 0; j++)
             if (sd_same(all.at[j].at->name, all.at[i].at->name))
-                rc = sd_fail(err, "%s has two grids", all.at[i].at->name);
+                rc = sd_fail(err, "%s is in two grids", all.at[i].at->name);
     }
     size_t width = plan->screen ? 1 : all.len;
     for (size_t i = 0; i < all.len && rc == 0; i += width)

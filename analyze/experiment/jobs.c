@@ -87,7 +87,7 @@ static int fail_run(const struct sd_wave_jobs *all, struct sd_wave_job *job, con
     return rc;
 }
 
-/* Fails if the run's last attempt could not keep its log, which more attempts would not mend. */
+/* Fails if the run's last attempt could not keep its log, which more attempts would not fix. */
 static int check_last_attempt(const struct sd_wave_jobs *all, const struct sd_wave_job *job,
                               struct sd_error *err)
 {
@@ -157,7 +157,8 @@ static int update_ended_script(const struct sd_wave_jobs *all, struct sd_wave_jo
     return update_ended(all, job, status, err);
 }
 
-/* Silence is no evidence that a job was lost, so one that was accepted is never repeated here. */
+/* Handles a job that the scheduler does not list. That does not prove it lost, so an accepted job
+ * is never resubmitted here. */
 static int update_unlisted(const struct sd_wave_jobs *all, struct sd_wave_job *job,
                            struct sd_error *err)
 {

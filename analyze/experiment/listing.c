@@ -74,7 +74,7 @@ static const char *why_empty(const struct sd_ledger *ledger)
         return "no run of this sweep has finished yet";
     return ledger->is_screened && !sd_ledger_arm(ledger, SD_STACK_NAME)
                ? "its screen kept no setting, so there is no arm to judge; see its report.md"
-               : "its screen has no stack to judge yet";
+               : "its screen has not finished, so there is no arm to judge yet";
 }
 
 /* Concurrent runs should overlap in time, and runs that take turns should share their nodes. */
@@ -106,13 +106,14 @@ static void warn_of_design(const struct sd_ledger *ledger, sd_warnings *warnings
     if (split.len)
         sd_warn(warnings, SD_WARN_WAVE_SPLIT,
                 "in wave %s an arm ran neither on its control's nodes in turn nor at the same "
-                "time, so differences of place or time count as noise",
+                "time, so differences between nodes or times add to the noise",
                 split.at);
     free(split.at);
     if (ledger->extended && !ledger->sequential)
         sd_warn(warnings, SD_WARN_SWEEP_EXTENDED,
-                "--waves was raised after a verdict; if its result was the reason, a false result "
-                "is likelier than stated. Without --waves the sweep allows for repeated looks");
+                "--waves was raised after a verdict was shown; if that verdict was the reason, a "
+                "false one is likelier than stated. Without --waves, the sweep corrects for "
+                "judging after every wave");
 }
 
 static int64_t count_planned_arms(const struct sd_ledger *ledger)

@@ -21,7 +21,8 @@ static int check_directory(const char *directory, struct sd_error *err)
     sd_strings entries = {0};
     int rc = sd_list_directory(directory, &entries, err);
     if (entries.len)
-        rc = sd_fail(err, "%s is neither empty nor a sweep's; give a new directory", directory);
+        rc = sd_fail(err, "%s is not empty, and is not a sweep's directory; give a new directory",
+                     directory);
     sd_strings_free(&entries);
     return rc;
 }
@@ -190,8 +191,8 @@ static void accept_renewed_secret(const struct sd_plan *plan, struct sd_fingerpr
     if (sd_same(known->text, now->text) && known->check != now->check &&
         strstr(now->text, SD_WITHHELD) && !strstr(words.text, SD_WITHHELD)) {
         sd_warn(warnings, SD_WARN_SWEEP_SECRET_CHANGED,
-                "a withheld value of --env has changed since the sweep began; it is taken for a "
-                "renewed credential, which has no bearing on speed");
+                "a withheld value of --env has changed since the sweep began; it is assumed to be "
+                "a renewed credential, which does not affect speed");
         known->check = now->check;
     }
     free(words.text);

@@ -26,7 +26,7 @@ struct outlook {
     struct sd_better_design better;    /* zeroed if this design will do */
 };
 
-/* The arm with the fewest runs speaks for the design. */
+/* Describes the design by its arm with the fewest runs. */
 static struct sd_outline outline_of(const struct sd_plan *plan, struct outlook *outlook)
 {
     int64_t free_runs =

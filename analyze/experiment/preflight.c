@@ -26,7 +26,8 @@ static int check_sbatch_options(const struct sd_plan *plan, struct sd_error *err
             const char *letter = refused_sbatch_options[i].letter;
             if (sd_slice_is(name, refused_sbatch_options[i].name) ||
                 (letter && sd_starts_with(*word, letter)))
-                return sd_fail(err, "--sbatch: with %s the sweep could not follow its jobs%s",
+                return sd_fail(err,
+                               "--sbatch: with %s, the sweep could not keep track of its jobs%s",
                                refused_sbatch_options[i].name,
                                sd_same(letter, "-M") ? "; set SBATCH_CLUSTERS instead" : "");
         }
@@ -118,7 +119,8 @@ int sd_plan_check(const struct sd_plan *plan, struct sd_error *err)
     if (plan->no_trace && plan->trace_steps)
         return sd_fail(err, "give either --no-trace or --trace-steps, not both");
     if (plan->criteria.policy.rule == SD_RULE_SPREAD && sd_plan_is_sequential(plan))
-        return sd_fail(err, "--rule spread cannot tell when to stop; give --waves N with it");
+        return sd_fail(
+            err, "with --rule spread, a sweep cannot decide when to stop; give --waves N with it");
     if (check_expectations(plan, err) < 0 || check_placement(plan, err) < 0)
         return -1;
     return check_sbatch_options(plan, err);

@@ -9,8 +9,8 @@
 #include "analyze/stats/noise.h"
 #include "formats/store/stored.h"
 
-/* A control that is this far from a history's latest runs, and far beyond its noise, is another
- * job. */
+/* A history is of another job if the control is this far from its latest runs, and far beyond its
+ * noise. */
 static const double MOST_LEVEL_GAP = 0.1, LEVEL_DEVIATIONS = 6;
 
 enum {
@@ -105,7 +105,8 @@ static struct sd_prior prior_in(const cJSON *item)
     return is_sound ? prior : (struct sd_prior){0};
 }
 
-/* Steps may go by another name in a table, whose rates also have no unit. */
+/* Finds the metric that a history's entry describes. A table may name it differently, and gives
+ * rates no unit. */
 static struct sd_metric *metric_like(const cJSON *item, const struct sd_measurements *all)
 {
     const char *name = sd_get_string(item, "name"), *unit = sd_get_string(item, "unit");
@@ -150,8 +151,9 @@ static char *apply_history(const cJSON *history, struct sd_measurements *all)
                                metric->cell ? metric->cell : "");
         }
     }
-    return misfit || all->history_runs ? misfit
-                                       : sd_strdup("it has no result in common with the control");
+    return misfit || all->history_runs
+               ? misfit
+               : sd_strdup("it has no metric or cell in common with the control");
 }
 
 void sd_apply_priors(const struct sd_criteria *criteria, struct sd_measurements *all)

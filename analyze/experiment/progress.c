@@ -70,6 +70,6 @@ void sd_tell_of_doubted(const struct sd_verdict *verdict)
         const struct sd_arm *arm = &verdict->arms.at[i];
         if (arm->result == SD_RESULT_BETTER && !arm->stackable)
             sd_tell("%s is better, but is not stacked: %s", arm->name,
-                    arm->reason ? arm->reason : "a guard has not cleared it");
+                    arm->reason ? arm->reason : "one of its guards is still undecided");
     }
 }

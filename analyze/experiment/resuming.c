@@ -10,8 +10,8 @@ static bool is_finished(const struct sd_wave *wave)
     return true;
 }
 
-static int take_back_from(const struct sd_plan *plan, struct sd_ledger *ledger, int64_t number,
-                          struct sd_error *err)
+static int discard_damaged(const struct sd_plan *plan, struct sd_ledger *ledger, int64_t number,
+                           struct sd_error *err)
 {
     struct sd_store store = sd_ledger_store(ledger);
     SD_EACH (run, &ledger->waves.at[number - 1].runs) {
@@ -33,12 +33,12 @@ static int take_back_from(const struct sd_plan *plan, struct sd_ledger *ledger, 
     return 0;
 }
 
-int sd_take_back_spoiled_runs(const struct sd_plan *plan, struct sd_ledger *ledger,
-                              struct sd_error *err)
+int sd_discard_damaged_runs(const struct sd_plan *plan, struct sd_ledger *ledger,
+                            struct sd_error *err)
 {
     for (size_t i = 0; i < ledger->waves.len; i++) {
         ledger->waves.at[i].in_queue &= !is_finished(&ledger->waves.at[i]);
-        if (take_back_from(plan, ledger, (int64_t)i + 1, err) < 0)
+        if (discard_damaged(plan, ledger, (int64_t)i + 1, err) < 0)
             return -1;
     }
     return sd_ledger_save(ledger, err);

@@ -1,12 +1,12 @@
-/* What is left to do of the waves that were begun. */
+/* Finds the unfinished work of the waves that a resumed sweep had begun. */
 #ifndef SD_EXPERIMENT_RESUMING_H
 #define SD_EXPERIMENT_RESUMING_H
 
 #include "analyze/experiment/plan.h"
 
-/* Takes back the runs that a crash or a full disk has spoiled, and saves the ledger. */
-int sd_take_back_spoiled_runs(const struct sd_plan *plan, struct sd_ledger *ledger,
-                              struct sd_error *err);
+/* Discards the runs that a crash or a full disk has damaged, and saves the ledger. */
+int sd_discard_damaged_runs(const struct sd_plan *plan, struct sd_ledger *ledger,
+                            struct sd_error *err);
 
 /* Returns the number of the wave to finish next, or 0 if all are finished. */
 int64_t sd_next_unfinished_wave(const struct sd_ledger *ledger);

@@ -50,14 +50,16 @@ static void quote_runs(const struct sd_measurements *all, sd_warnings *warnings)
     }
     SD_EACH (tally, &tallies.of)
         if (tally->runs > RUNS_QUOTED)
-            sd_warn(warnings, tally->code, "'%s' applies to %zu more run%s, last %s", tally->code,
-                    tally->runs - RUNS_QUOTED, sd_plural((long long)(tally->runs - RUNS_QUOTED)),
-                    tally->latest->label);
+            sd_warn(warnings, tally->code,
+                    "the warning '%s' also applies to %zu more run%s, the last of which is %s",
+                    tally->code, tally->runs - RUNS_QUOTED,
+                    sd_plural((long long)(tally->runs - RUNS_QUOTED)), tally->latest->label);
     sd_names_free(&tallies.codes);
     sd_vec_free(&tallies.of);
 }
 
-/* Step time often changes as a job goes on, so other steps are another question. */
+/* Step time often changes as a job goes on, so runs that are scored on different steps may not
+ * compare. */
 static void warn_of_other_steps(const struct sd_measurements *all, sd_warnings *warnings)
 {
     const struct sd_measured_run *first = NULL;

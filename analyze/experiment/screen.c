@@ -15,7 +15,7 @@ int sd_screen_check(struct sd_plan *plan, struct sd_error *err)
                        SD_MOST_SCREENED, plan->arms.len - 1);
     SD_EACH (arm, &plan->arms) {
         if (arm->waves.len)
-            return sd_fail(err, "--screen lays out the waves itself, so %s cannot have --wave",
+            return sd_fail(err, "--screen plans the waves itself, so %s cannot have --wave",
                            arm->name);
         if (sd_starts_with(arm->name, SD_SCREEN_PREFIX) || sd_same(arm->name, SD_STACK_NAME))
             return sd_fail(err, "--screen needs the name %s for a run of its own", arm->name);
@@ -123,7 +123,7 @@ static int list_design_wave(const struct sd_screening *screening, sd_settings cu
     return 0;
 }
 
-/* Suspects were on in a crash that no culprit explains, and in no run that passed. */
+/* Lists the settings that were on in an unexplained crash, and in no run that succeeded. */
 static void list_suspects(const struct sd_screening *screening,
                           const struct sd_screen_findings *findings, sd_strings *names)
 {
@@ -146,7 +146,8 @@ static void list_suspects(const struct sd_screening *screening,
         sd_tell("a run crashed, so the settings that may be to blame are tried one by one");
 }
 
-/* A lost run is repeated without the culprits, and with one or the other of a pair that crashes. */
+/* A failed run is repeated without the settings known to crash, and with one or the other of a pair
+ * that crashes. */
 static int list_lost_rows(const struct sd_screening *screening,
                           const struct sd_screen_findings *findings, sd_strings *names,
                           struct sd_error *err)
@@ -173,7 +174,7 @@ static int conclude(const struct sd_screening *screening, const struct sd_screen
     name_settings(screening, kept, &names);
     sd_quote_words(&list, &names);
     if (kept)
-        sd_tell("the screen keeps %s; their stack is judged on fresh runs", list.at);
+        sd_tell("the screen keeps %s; their combination is now judged on fresh runs", list.at);
     free(list.at);
     sd_strings_free(&names);
     screening->ledger->is_screened = true;
@@ -184,7 +185,7 @@ static int conclude(const struct sd_screening *screening, const struct sd_screen
 static int retry_control(struct sd_screening *screening, sd_strings *names, struct sd_error *err)
 {
     if (screening->has_retried_control)
-        return sd_fail_within(err, "the job fails even with no setting on");
+        return sd_fail_within(err, "the job fails even with none of the settings applied");
     screening->has_retried_control = true;
     sd_push(names, sd_strdup(SD_CONTROL_NAME));
     return 0;

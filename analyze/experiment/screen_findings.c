@@ -159,11 +159,12 @@ sd_settings sd_conclude_screen(const struct sd_screening *screening,
         struct sd_text note = {0};
         bool is_culprit = findings->culprits & sd_setting(j);
         if (is_culprit)
-            sd_text_printf(&note, "it fails the job on its own: %s",
+            sd_text_printf(&note, "the job fails with this setting alone: %s",
                            findings->failures[j] ? findings->failures[j] : "it lacks results");
         else if (isnan(effects[j].size))
-            sd_text_puts(&note, "too many runs failed to tell its effect");
-        add_clause(&note, "the job fails when it is on with ", findings->crashes_with[j], screen);
+            sd_text_puts(&note, "too many runs failed to estimate its effect");
+        add_clause(&note, "the job fails when it is combined with ", findings->crashes_with[j],
+                   screen);
         add_clause(&note, "it excludes ", screening->excludes[j], screen);
         free(screen->at[j].note);
         screen->at[j] = (struct sd_screened){

@@ -113,7 +113,7 @@ static enum sd_collection finish(const struct sd_wave_jobs *all, const struct sd
                                  .start_s = transcript->started_s,
                                  .seconds = transcript->ended_s - transcript->started_s};
     int rc = sd_scripted_conclude(&attempt, transcript, &outcome, err);
-    /* Of a script that was stopped, the log is kept, but the scheduler knows the cause. */
+    /* If the script was stopped, its log is kept, but the cause must come from the scheduler. */
     bool has_result = transcript->is_whole && transcript->ending != SD_SCRIPT_STOPPED;
     if (rc == 0 && has_result)
         rc = sd_store_finish(sd_ledger_store(all->ledger), run, attempt.directory, &outcome, err);

@@ -1,4 +1,4 @@
-/* What a job is submitted as, and how the result of one that is a script is brought back. */
+/* Builds and submits a job, and collects the result of a job that ran as a script. */
 #ifndef SD_EXPERIMENT_SUBMISSION_H
 #define SD_EXPERIMENT_SUBMISSION_H
 

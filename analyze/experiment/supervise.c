@@ -34,7 +34,7 @@ void sd_begin_supervision(void)
 {
     sigset_t signals = awaited_signals();
     sigprocmask(SIG_BLOCK, &signals, NULL);
-    /* Such orphans are torchrun's workers, for one, which have sessions of their own. */
+    /* torchrun's workers are such orphans, since they have sessions of their own. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 

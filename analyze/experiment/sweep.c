@@ -127,7 +127,7 @@ static int stack_winners(struct sd_sweep *sweep, struct sd_error *err)
     return rc;
 }
 
-/* Takes the last wave back unless the waves from `first` on fit into the budget. */
+/* Removes the last wave again unless the waves from `first` on fit into the budget. */
 static bool keep_within_budget(const struct sd_sweep *sweep, size_t first)
 {
     struct sd_ledger *ledger = sweep->ledger;
@@ -148,7 +148,8 @@ static int add_waves(struct sd_sweep *sweep, struct sd_error *err)
         if (sweep->is_stale && judge_waves(sweep, (int64_t)ledger->waves.len, err) < 0)
             return -1;
         if (sd_schedule_reruns(sweep->plan, ledger, verdict_of(sweep))) {
-            sd_tell("one run may be unlucky, so each lone arm that seems worse is run again");
+            sd_tell("a single run may be unlucky, so each arm that seems worse after one run is "
+                    "run again");
             break;
         }
         int stacked = stack_winners(sweep, err);
@@ -157,7 +158,8 @@ static int add_waves(struct sd_sweep *sweep, struct sd_error *err)
     }
     size_t first = ledger->waves.len;
     if (!keep_within_budget(sweep, first)) {
-        sd_tell("another wave would exceed the budget; a larger one goes on from here");
+        sd_tell(
+            "another wave would exceed the budget; run again with a larger --budget to continue");
         return 0;
     }
     for (int64_t spare = sd_waves_at_once(sd_last(&ledger->waves)) - 1; spare > 0; spare--)
@@ -175,10 +177,10 @@ static int run_screen(struct sd_sweep *sweep, struct sd_error *err)
     int rc;
     while ((rc = sd_screen_advance(&screening, err)) > 0) {
         size_t number = ledger->waves.len;
-        rc =
-            keep_within_budget(sweep, number)
-                ? sd_waves_make(sweep->plan, ledger, (int64_t)number, (int64_t)number, NULL, err)
-                : sd_fail(err, "the budget ends before the screen; a larger one goes on from here");
+        rc = keep_within_budget(sweep, number)
+                 ? sd_waves_make(sweep->plan, ledger, (int64_t)number, (int64_t)number, NULL, err)
+                 : sd_fail(err, "the budget ran out before the screen finished; run again with a "
+                                "larger --budget to continue");
         if (rc < 0)
             break;
     }
@@ -191,7 +193,7 @@ int sd_sweep_run(struct sd_sweep *sweep, struct sd_error *err)
 {
     struct sd_ledger *ledger = sweep->ledger;
     store_criteria(sweep);
-    if (sd_take_back_spoiled_runs(sweep->plan, ledger, err) < 0 || judge(sweep, err) < 0)
+    if (sd_discard_damaged_runs(sweep->plan, ledger, err) < 0 || judge(sweep, err) < 0)
         return -1;
     for (int64_t begun; (begun = sd_next_unfinished_wave(ledger));)
         if (run_waves(sweep, begun, err) < 0)

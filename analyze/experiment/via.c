@@ -169,7 +169,7 @@ static int conclude(const struct wrapping *wrapping, double timeout_s, struct sd
         return -1;
     if (may_survive && outcome->failure) {
         struct sd_text failure = {0};
-        sd_text_printf(&failure, "%s, and it may still be running on the far side",
+        sd_text_printf(&failure, "%s, and it may still be running on the remote host",
                        outcome->failure);
         add_wrappers_lines(&failure, wrapping);
         free(outcome->failure);

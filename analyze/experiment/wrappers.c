@@ -172,8 +172,8 @@ void sd_warn_of_wrapper(const struct sd_plan *plan, sd_warnings *warnings)
             sd_text_printf(&names, "%s%s", names.len ? ", " : "", *name);
         char *via = via_of(scan.words, count, ending);
         sd_warn(warnings, SD_WARN_WRAPPER_DROPS_VARIABLES,
-                "%s does not seem to pass on %s, so the arms may all run as the control and read "
-                "as the same; take those words out of the command and give --via %s",
+                "%s does not seem to pass on %s, so every arm may run unchanged and be reported as "
+                "the same; take those words out of the command and give --via %s",
                 dropper, names.at, via);
         free(via);
         free(names.at);

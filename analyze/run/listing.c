@@ -7,7 +7,7 @@
 #include "formats/store/digest/digest.h"
 #include "formats/store/digest/receipt.h"
 
-/* Recordings are read first, then other files, then the digests of each. */
+/* Returns a file's rank in the reading order: recordings, other files, then the digests of each. */
 static int turn_of(const char *path)
 {
     bool is_digest = sd_ends_with(path, SD_DIGEST_SUFFIX);
@@ -73,7 +73,8 @@ static void add_single_file(struct sd_listing *listing, const char *path)
     file->path = sd_strdup(path);
 }
 
-/* The sink that a reader sees: it joins each batch, and hands it on. */
+/* The sink that a reader writes to. It joins each batch's work to its launches, and passes it on.
+ */
 struct joining_sink {
     struct sd_sink sink, *next;
     const struct sd_listing *listing;

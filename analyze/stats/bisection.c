@@ -196,7 +196,7 @@ bool sd_is_located(struct sd_suspects suspects)
     return suspects.chance >= CERTAINTY;
 }
 
-/* Returns the commit that can be run and has nearest to `share` of the chance up to it, or 0. */
+/* Returns the runnable commit whose cumulative probability is nearest to `share`, or 0. */
 static size_t commit_at(const struct sd_bisection *bisection, const double *chances, double share)
 {
     size_t best = 0;

@@ -9,7 +9,7 @@
 
 #include "formats/base/macros.h"
 
-/* A stretch's alpha is shared by a scan of all of it, scans of its parts, and a test of its end. */
+/* A segment's alpha is shared by a scan of all of it, scans of its parts, and a test of its end. */
 static const double WHOLE_SHARE = 0.7, PARTS_SHARE = 0.15, END_SHARE = 0.15;
 /* Below this, Bonferroni's bound on a scan's p-value is used, and nothing is shuffled. */
 static const double CLEAR_P = 5e-4;
@@ -23,7 +23,7 @@ enum {
     /* A p-value that is clearly large needs few shuffles (Besag and Clifford). */
     ENOUGH_EXCEEDING = 30,
     LONGEST_END = 5,
-    /* The watch ranks a value among this many before it, at least and at most. */
+    /* The CUSUM ranks each value among the values before it: at least and at most this many. */
     LEAST_MEMORY = 10,
     MOST_MEMORY = 500,
 };
@@ -42,7 +42,7 @@ struct search {
     const double *values;
     size_t count;
     gsl_rng *random;
-    double *ranks, *weights; /* of the stretch that was last ranked */
+    double *ranks, *weights; /* of the segment that was last ranked */
     size_t *order;
 };
 
@@ -99,7 +99,7 @@ static double shuffled_p(const struct search *search, size_t count, double obser
 }
 
 /* Shuffles only where the p-value might turn out to be below `wanted`. */
-static struct finding test_stretch(const struct search *search, struct stretch stretch,
+static struct finding test_segment(const struct search *search, struct stretch stretch,
                                    double wanted)
 {
     size_t count = stretch.end - stretch.begin, split;
@@ -119,7 +119,7 @@ static struct finding test_parts(const struct search *search, struct stretch who
     for (size_t size = (whole.end - whole.begin) / 2; size >= SD_SHORTEST_SERIES; size /= 2) {
         for (size_t begin = whole.begin; begin + size / 2 + 1 < whole.end; begin += size / 2) {
             size_t end = SD_MIN(begin + size, whole.end);
-            struct finding found = test_stretch(search, (struct stretch){end - size, end}, 0);
+            struct finding found = test_segment(search, (struct stretch){end - size, end}, 0);
             best = found.p_value < best.p_value ? found : best;
             parts++;
         }
@@ -128,7 +128,8 @@ static struct finding test_parts(const struct search *search, struct stretch who
     return best;
 }
 
-/* The latest few values all lie above all others, or below: a rank sum makes too little of that. */
+/* Tests whether the latest few values all lie above all others, or below. A rank sum has little
+ * power there. */
 static struct finding test_end(const struct search *search, struct stretch stretch)
 {
     struct finding best = {.p_value = INFINITY};
@@ -170,14 +171,14 @@ static size_t place(const struct search *search, struct stretch stretch, size_t 
     return index;
 }
 
-/* Each stretch gets the part of alpha that its length is of the whole series. */
+/* Each segment gets a share of alpha in proportion to its length. */
 static void split(const struct search *search, struct stretch stretch, double alpha,
                   sd_change_points *points)
 {
     if (stretch.end - stretch.begin < SD_SHORTEST_SERIES)
         return;
     double share = (double)(stretch.end - stretch.begin) / (double)search->count;
-    struct finding best = test_stretch(search, stretch, alpha * share * WHOLE_SHARE);
+    struct finding best = test_segment(search, stretch, alpha * share * WHOLE_SHARE);
     struct finding end = test_end(search, stretch);
     best.p_value /= share * WHOLE_SHARE;
     end.p_value /= share * END_SHARE;
@@ -233,8 +234,8 @@ void sd_find_change_points(const sd_reals *series, double alpha, sd_change_point
 }
 
 /*
- * Replays a watch that ranks each value among those before it, from the start of the previous
- * level. What the watch saw on any day stays the same as the series grows.
+ * Replays a CUSUM of each value's rank among those before it, from the start of the previous level.
+ * Its past values do not change as the series grows.
  */
 bool sd_last_rise_is_confirmed(const sd_reals *series, const sd_change_points *points)
 {

@@ -11,7 +11,7 @@ enum {
     SD_FIT_ORDER = 2,
 };
 
-/* Less freedom than this is the rounding error of none. */
+/* Degrees of freedom below this are zero but for rounding error. */
 #define SD_NO_FREEDOM 1e-9
 
 /* What the fit makes of one observation; all 0 if that is set aside. */

@@ -101,8 +101,8 @@ static bool remove_order(sd_pooled_runs *runs)
 }
 
 /*
- * Many quiet controls must not vouch for the noise of a few runs of the arms. Where the control has
- * more runs than any arm, it may raise the estimate, but adds no confidence in it.
+ * Many control runs with little noise must not make a few runs of the arms look precise. Where the
+ * control has more runs than any arm, it may raise the estimate, but adds no confidence in it.
  */
 static struct sd_noise weigh_sides(const sd_pooled_runs *runs, const struct level *sides,
                                    size_t count, double df)

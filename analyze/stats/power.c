@@ -7,7 +7,8 @@
 
 /* A gain that is worth finding, in margins. */
 static const double PLAUSIBLE_GAIN = 2;
-/* A screen keeps an effect beyond one standard error; one of this many, nine times in ten. */
+/* A screen keeps an effect beyond one standard error. A true effect of this many is kept nine times
+ * in ten. */
 static const double SCREENED_ERRORS = 2.3;
 
 enum {

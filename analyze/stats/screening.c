@@ -127,7 +127,7 @@ static double worst_variance(const sd_screen_design *design, size_t settings)
     return worst;
 }
 
-/* Keeps the best of many random deals. Returns the largest variance of an effect in it. */
+/* Keeps the best of many random designs. Returns the largest variance of an effect in it. */
 static double search(size_t settings, const sd_settings *excludes, sd_screen_design *design)
 {
     struct sd_screen_row best[MOST_ROWS];

@@ -1,7 +1,7 @@
 /*
- * Suspects are taken out one by one, worst first, and each is measured against the runs that
- * remain. The last one that proves an outlier takes the earlier ones with it, so that two stalled
- * runs cannot shield each other (as in Rosner's generalised test for outliers).
+ * Candidate outliers are taken out one by one, worst first, and each is measured against the runs
+ * that remain. The last one that proves an outlier takes the earlier ones with it, so that two
+ * stalled runs cannot shield each other (as in Rosner's generalised test for outliers).
  */
 #include "analyze/stats/stalls.h"
 

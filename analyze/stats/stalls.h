@@ -4,7 +4,8 @@
 
 #include "analyze/stats/contrast.h"
 
-/* Values are logarithms, larger when worse. At most a third of a side, or one of two, goes. */
+/* Values are logarithms, larger when worse. At most a third of a side's runs, or one of two, are
+ * left out. */
 void sd_set_aside_stalls(sd_observations *observations);
 
 /* Whether, after that, two or more treated runs have stalled and no control has. */

@@ -122,7 +122,7 @@ static struct sd_slice cell_at(const struct reading *reading, int column)
 static int read_score(struct reading *reading, struct sd_entry *entry, struct sd_error *err)
 {
     struct sd_number score;
-    if (sd_read_score(&reading->table, &reading->score, "a run without a score reads 'failed'",
+    if (sd_read_score(&reading->table, &reading->score, "write 'failed' for a run without a score",
                       &score, err) < 0)
         return -1;
     entry->score = score.value;
@@ -137,7 +137,7 @@ static int read_path(const struct reading *reading, struct sd_entry *entry, stru
     entry->path = as_it_is ? sd_strdup(path) : sd_path_join(reading->directory, path);
     entry->origin = SD_PATH_ORIGIN_NAMED;
     free(path);
-    return empty ? sd_refuse_cell(&reading->table, reading->path, "is no path", err) : 0;
+    return empty ? sd_refuse_cell(&reading->table, reading->path, "is not a path", err) : 0;
 }
 
 static int read_order(struct reading *reading, struct sd_entry *entry, struct sd_error *err)
@@ -150,7 +150,7 @@ static int read_order(struct reading *reading, struct sd_entry *entry, struct sd
     if (found < 0)
         return -1;
     if (!found || number.value < 0 || number.value > 1e15 || number.value != floor(number.value))
-        return sd_refuse_cell(&reading->table, reading->order, "is no position such as 1 or 2",
+        return sd_refuse_cell(&reading->table, reading->order, "is not a position such as 1 or 2",
                               err);
     entry->order = (int64_t)number.value;
     reading->orders_from_zero |= entry->order == 0;
@@ -169,7 +169,7 @@ static int read_peak(const struct reading *reading, struct sd_entry *entry, stru
     double scale =
         unit.len ? sd_bytes_in(unit) : bytes_in_peak(reading->table.names.at[reading->peak]);
     if (scale == 0 || number.value < 0 || number.value * scale > 1e18)
-        return sd_refuse_cell(&reading->table, reading->peak, "is no amount of memory", err);
+        return sd_refuse_cell(&reading->table, reading->peak, "is not an amount of memory", err);
     entry->peak_bytes = llround(number.value * scale);
     return 0;
 }
@@ -222,7 +222,7 @@ static int read_row(struct reading *reading, struct sd_error *err)
         return -1;
     if (reading->is_history && sums_up_others(cell_at(reading, SD_MAX(reading->label, 0)))) {
         sd_warn(&reading->experiment->warnings, SD_WARN_NOT_A_RUN,
-                "line %lld is passed over, since it sums up other rows", (long long)table->line);
+                "line %lld is ignored, since it is a total of other rows", (long long)table->line);
         return 0;
     }
     if (reading->arm >= 0 && cell_at(reading, reading->arm).len == 0)
@@ -271,10 +271,11 @@ static int open_table(struct reading *reading, struct sd_input *input, struct sd
     if (reading->is_history) {
         if (!sd_table_find_column(sd_input_head(input), &layout) &&
             !sd_table_find(sd_input_head(input), is_history_column, &layout))
-            return sd_fail(err, "it is no table of runs; the first line should name the columns, "
-                                "as in label,median_s");
+            return sd_fail(err,
+                           "it is not a table of runs; the first line should name the columns, "
+                           "as in label,median_s");
     } else if (!sd_table_find(sd_input_head(input), is_arm_column, &layout) || !layout.has_key) {
-        return sd_fail(err, "it is no table with a column 'arm'; to judge runs, name them with "
+        return sd_fail(err, "it is not a table with a column 'arm'; to judge runs, name them with "
                             "--arm NAME RUN...");
     }
     return sd_table_open_as(&reading->table, input, &layout, err);

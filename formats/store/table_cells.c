@@ -143,7 +143,7 @@ int sd_read_score(const struct sd_table *table, struct sd_score_column *column, 
         *score = (struct sd_number){score->value * scale, score->resolution * scale};
         return 0;
     }
-    char *problem = sd_format("is %s; %s", found ? "not above 0" : "no number", advice);
+    char *problem = sd_format("is %s; %s", found ? "not above 0" : "not a number", advice);
     sd_refuse_cell(table, column->number, problem, err);
     free(problem);
     return -1;

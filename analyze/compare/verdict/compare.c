@@ -42,7 +42,7 @@ void sd_gather_shown(const struct sd_measurements *all, size_t arm, uint32_t cel
     }
 }
 
-/* Observations are logarithms that grow as the score gets worse. */
+/* Returns the sign that makes a logarithm of the score grow as the score gets worse. */
 static double sign_of(const struct sd_comparison *comparison)
 {
     return comparison->higher_is_better ? -1 : 1;
@@ -73,7 +73,8 @@ void sd_gather_sides(const struct sd_verdict *verdict, const struct sd_metric *m
 static void observe(const struct sd_verdict *verdict, const struct sd_comparison *comparison,
                     sd_observations *observations)
 {
-    /* A slope through the few controls of other waves would cost a lone run most of its power. */
+    /* Fitting the order from the few controls of other waves would cost a single run most of its
+     * power. */
     bool uses_order = !verdict->steady || comparison->scores[SD_TREATED].len > 1;
     for (int role = 0; role < SD_ROLES; role++) {
         SD_EACH (score, &comparison->scores[role]) {
@@ -290,7 +291,7 @@ static void compare_arm(struct sd_verdict *verdict, struct sd_arm *arm)
                 blank_comparison(verdict, arm, sd_has_scores(all) ? all->metrics.at : &errors));
         if (sd_has_scores(all) && (verdict->has_cells || !verdict->design.sequential))
             sd_rule_out(arm, SD_RESULT_INVALID,
-                        sd_strdup("it has no result in common with the control"));
+                        sd_strdup("it has no metric or cell in common with the control"));
     } else if (missing > 0) {
         sd_warn(&verdict->warnings, SD_WARN_UNMATCHED_CELLS,
                 "%s and the control cannot be compared in %zu cell%s, such as %s", arm->name,

@@ -153,7 +153,7 @@ static void decide_rates(const struct sd_verdict *verdict, struct sd_risk risk, 
     }
 }
 
-/* Worse outweighs better, and both outweigh doubt. */
+/* An arm is worse if any comparison is; else better if any is; else inconclusive if any is. */
 static enum sd_result overall_result(const struct sd_arm *arm)
 {
     unsigned results = 0;
@@ -176,18 +176,20 @@ static char *why_inconclusive(const struct sd_verdict *verdict,
     if (isnan(comparison->change_pct))
         return NULL;
     if (verdict->design.sequential && contrast->look < SD_FIRST_LOOK)
-        return sd_strdup("a sweep that looks after every wave decides nothing before the third");
+        return sd_strdup("a sweep that stops once it has a verdict needs at least three waves");
     if (is_one_wave_a_side(comparison))
         return sd_strdup("it ran in one wave and the control in another, so its effect cannot be "
-                         "told from drift between the waves");
+                         "separated from drift between the waves");
     if (sd_last(&comparison->scores[SD_TREATED])->run->is_rerun)
         return sd_strdup("its first run seemed worse, but a rerun did not confirm that");
     if (comparison->stalls_alone)
-        return sd_strdup("two or more of its runs stalled and no control did");
+        return sd_strdup(
+            "two or more of its runs were far slower than the rest, and none of the control's was");
     if (isnan(contrast->error))
-        return sd_strdup("one run against one says nothing of the noise between runs");
+        return sd_strdup(
+            "one run of each cannot show how much runs vary; make more runs, or give --noise");
     if (contrast->limited_by_steps)
-        return sd_strdup("the steps of a lone run vary too much, so run it again");
+        return sd_strdup("its only run has steps that vary too much, so run it again");
     return NULL;
 }
 
@@ -208,7 +210,7 @@ static void sum_up_errors(const struct sd_arm *arm, struct sd_comparison *compar
 }
 
 /* A sweep that stopped at the first win would hide a smaller loss in another cell. */
-static void hold_until_cleared(const struct sd_verdict *verdict, struct sd_arm *arm)
+static void hold_until_no_regression(const struct sd_verdict *verdict, struct sd_arm *arm)
 {
     struct sd_text open = {0};
     size_t count = 0;
@@ -227,7 +229,7 @@ static void hold_until_cleared(const struct sd_verdict *verdict, struct sd_arm *
         sd_text_puts(&open, "the cells that it lacks");
     if (open.len > 0) {
         arm->result = SD_RESULT_INCONCLUSIVE;
-        sd_add_reason(arm, sd_format("a loss of more than %g%% is not ruled out in %s",
+        sd_add_reason(arm, sd_format("a regression of more than %g%% is not ruled out in %s",
                                      verdict->margin_pct, open.at));
     }
     free(open.at);
@@ -261,7 +263,7 @@ static void decide_arm(struct sd_verdict *verdict, struct sd_risk risk, struct s
         comparisons->runs_needed = SD_UNKNOWN;
         sum_up_errors(arm, comparisons);
     } else if (arm->result == SD_RESULT_BETTER && verdict->design.sequential) {
-        hold_until_cleared(verdict, arm);
+        hold_until_no_regression(verdict, arm);
     }
 }
 

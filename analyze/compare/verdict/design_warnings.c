@@ -1,4 +1,4 @@
-/* Ways of running an experiment that let time, order or place pass for an arm's effect. */
+/* Warns of designs in which time, running order or node could be mistaken for an arm's effect. */
 #include <math.h>
 
 #include "analyze/compare/verdict/judging.h"
@@ -18,24 +18,23 @@ enum flaw {
 /* The code and the text of each flaw's warning, in that order. */
 static const char *const flaw_warnings[FLAWS][2] = {
     {SD_WARN_NO_SHARED_WAVE,
-     "no wave holds the control too, so each wave counts as one run, and drift "
-     "between waves as noise; run the control in every wave"},
-    {SD_WARN_RUN_IN_BLOCKS,
-     "all runs of one side came before those of the other, so a change over time "
-     "may pass for an effect; interleave them"},
+     "it never ran in the same wave as the control, so each wave counts as one run, and drift "
+     "between waves counts as noise; run the control in every wave"},
+    {SD_WARN_RUN_IN_BLOCKS, "all its runs came before or after all the control's, so a change over "
+                            "time could be mistaken for an effect; interleave them"},
     {SD_WARN_SAME_ORDER,
-     "always ran after the control, so the effect of order may pass for its own; "
+     "always ran after the control, so an effect of the order could be mistaken for the arm's; "
      "reverse the order in every other wave"},
     {SD_WARN_SAME_ORDER,
-     "always ran before the control, so the effect of order may pass for its own; "
+     "always ran before the control, so an effect of the order could be mistaken for the arm's; "
      "reverse the order in every other wave"},
-    {SD_WARN_ORDER_NOT_FITTED, "there are too few runs to tell the effect of order from the arm's"},
+    {SD_WARN_ORDER_NOT_FITTED,
+     "there are too few runs to separate the effect of the running order from that of the arm"},
     {SD_WARN_DIFFERENT_NODES,
-     "always ran on one node and the control on another, so their difference "
-     "may pass for an effect; swap the nodes between runs"},
-    {SD_WARN_DIFFERENT_PROFILERS,
-     "not profiled as the control was, so a profiler's overhead may pass "
-     "for an effect; record all runs alike"},
+     "always ran on one node and the control on another, so a difference between the nodes could "
+     "be mistaken for an effect; swap the nodes between runs"},
+    {SD_WARN_DIFFERENT_PROFILERS, "not profiled as the control was, so a profiler's overhead could "
+                                  "be mistaken for an effect; record all runs alike"},
     {SD_WARN_NO_SPREAD, "--rule spread needs at least two runs of the control"},
 };
 
@@ -100,7 +99,8 @@ static struct sequence follow_order(const struct sd_comparison *comparison, size
     return sequence;
 }
 
-/* By the clocks of the runs themselves, whose times sort as text. */
+/* Returns whether all runs of one side started before all of the other. Start times sort as text.
+ */
 static bool started_in_blocks(const struct sd_comparison *comparison)
 {
     const char *first[SD_ROLES] = {0}, *last[SD_ROLES] = {0};
@@ -179,7 +179,7 @@ static void add_flawed_arm(struct flawed *flawed, const char *name, const struct
         sd_text_printf(&flawed->names, "%s%s", flawed->count > 1 ? ", " : "", name);
 }
 
-/* An arm's first comparison speaks for the design of all its others. */
+/* All of an arm's comparisons have the same design, so only the first is inspected. */
 static void inspect_arm(const struct sd_verdict *verdict, const struct sd_arm *arm,
                         struct flawed flawed[FLAWS])
 {
@@ -237,10 +237,11 @@ void sd_warn_of_stalls(struct sd_verdict *verdict)
                     continue;
                 named[score->measurement->run] = true;
                 sd_warn(&verdict->warnings, SD_WARN_STALLED_RUN,
-                        "%s stalled, and %s: it is %+.1f%% from its arm's other runs%s%s",
+                        "%s is an outlier, and %s: its score differs by %+.1f%% from its arm's "
+                        "other runs%s%s",
                         score->run->label,
-                        score->set_aside ? "is set aside"
-                                         : "counts, since only its arm keeps stalling",
+                        score->set_aside ? "is left out"
+                                         : "still counts, since only this arm has such runs",
                         100 * (score->measurement->value / usual - 1),
                         comparison->cell ? " at " : "", comparison->cell ? comparison->cell : "");
             }

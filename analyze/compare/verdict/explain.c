@@ -35,14 +35,14 @@ static void keep_shared_waves(const struct sd_measurements *all, const sd_run_nu
     free(shared);
 }
 
-static void heed_diff(struct sd_verdict *verdict, struct sd_arm *arm, char *lost_setting)
+static void apply_diff(struct sd_verdict *verdict, struct sd_arm *arm, char *lost_setting)
 {
     struct sd_diff *diff = arm->diff;
     sd_warn_all(&verdict->warnings, arm->name, &diff->warnings);
     SD_EACH (difference, &diff->comparability.differences)
         if (sd_same(difference->name, SD_FACT_MODEL))
             sd_warn(&verdict->warnings, SD_WARN_DIFFERENT_MODELS,
-                    "%s serves %s and the control %s, so a change is no speed-up of one model",
+                    "%s serves %s and the control %s, so the change compares two different models",
                     arm->name, difference->new, difference->base);
     if (diff->comparability.obstacle)
         sd_rule_out(arm, SD_RESULT_INVALID, sd_strdup(diff->comparability.obstacle));
@@ -65,7 +65,7 @@ static void diff_sides(struct sd_verdict *verdict, const sd_expectations *expect
     sd_diff_sides(control, treated, arm->name, expectations, arm->diff);
     if (verdict->design.in_run)
         sd_check_switching(verdict, arm);
-    heed_diff(verdict, arm, sd_find_lost_setting(control, treated));
+    apply_diff(verdict, arm, sd_find_lost_setting(control, treated));
     for (int role = 0; role < SD_ROLES; role++)
         sd_vec_free(&lists[role]);
 }

@@ -38,7 +38,7 @@ static char *open_question(const struct sd_verdict *verdict, const struct sd_arm
     for (size_t i = 0; i < arm->comparison_count; i++) {
         const struct sd_comparison *cell = &verdict->comparisons.at[arm->first_comparison + i];
         if (!cell->no_worse)
-            return sd_format("its runs do not rule out a loss of more than %g%% in %s%s%s",
+            return sd_format("its runs do not rule out a regression of more than %g%% in %s%s%s",
                              verdict->margin_pct, cell->metric, cell->cell ? " at " : "",
                              cell->cell ? cell->cell : "");
     }

@@ -84,7 +84,7 @@ static void check_loss_in_run(struct checking *checking)
     check->tripped = checking->arm->doubted = true;
     warn_of_doubt(checking, SD_WARN_LOSS_DIFFERS,
                   sd_format("the loss in its steps differs from that in the control's by %+.2f%%, "
-                            "where noise explains %.2f%%, so it may compute something else",
+                            "while noise explains at most %.2f%%, so it may compute something else",
                             check->change_pct, check->threshold_pct));
 }
 
@@ -106,8 +106,8 @@ static void check_loss(struct checking *checking)
         return;
     check->tripped = checking->arm->doubted = true;
     warn_of_doubt(checking, SD_WARN_LOSS_DIFFERS,
-                  sd_format("its loss differs from the control's by %+.2f%%, where noise explains "
-                            "%.2f%%; if that is intended, give --guard loss=LIMIT",
+                  sd_format("its loss differs from the control's by %+.2f%%, while noise explains "
+                            "at most %.2f%%; if that is intended, give --guard loss=LIMIT",
                             check->change_pct, check->threshold_pct));
 }
 
@@ -194,7 +194,7 @@ static void check_limit(struct checking *checking)
     }
     checking->arm->guard_open = true;
     warn_of_doubt(checking, SD_WARN_GUARD_UNDECIDED,
-                  sd_format("%s, but the runs so far cannot tell that from noise", change));
+                  sd_format("%s, but with the runs so far that could still be noise", change));
     free(change);
 }
 
@@ -204,7 +204,7 @@ static void check_finite(struct checking *checking)
     const struct sd_measured_run *treated = checking->not_finite[SD_TREATED];
     if (control)
         sd_warn(&checking->verdict->warnings, SD_WARN_CONTROL_NOT_FINITE,
-                "the control's %s is NaN or infinite in %s, so it is no sound baseline",
+                "the control's %s is NaN or infinite in %s, so the control is not a sound baseline",
                 checking->subject, control->label);
     if (!treated)
         return;
@@ -322,10 +322,11 @@ static void check_mean(struct checking *checking, struct sd_comparison *medians)
         return;
     check->tripped = checking->arm->doubted = true;
     medians->result = is_better ? SD_RESULT_INCONCLUSIVE : medians->result;
-    warn_of_doubt(checking, SD_WARN_WORSE_BY_MEAN,
-                  sd_format("the median of its steps changed by %+.2f%% but their mean by %+.2f%%, "
-                            "so some steps are much slower; --score mean judges the total",
-                            medians->change_pct, check->change_pct));
+    warn_of_doubt(
+        checking, SD_WARN_WORSE_BY_MEAN,
+        sd_format("the median of its steps changed by %+.2f%% but their mean by %+.2f%%, "
+                  "so some steps are much slower; use --score mean to judge by total time",
+                  medians->change_pct, check->change_pct));
 }
 
 void sd_check_mean(struct sd_verdict *verdict, struct sd_arm *arm)

@@ -1,6 +1,6 @@
 /*
- * A comparison of few runs knows little of its own noise. Here it borrows from the other arms of
- * its metric, and from what was known before the experiment.
+ * A comparison of few runs estimates its noise poorly. This file improves the estimate with the
+ * runs of the other arms, and with a prior from --noise or --history.
  */
 #include "analyze/stats/noise.h"
 
@@ -15,7 +15,7 @@ static const double PRIOR_ALPHA = 0.05, POOL_ALPHA = 0.005;
 static const double MOST_SCATTER = 3;
 
 enum {
-    /* Among fewer runs, the arms' true effects would pass for scatter. */
+    /* With fewer runs, the arms' true effects would be mistaken for noise. */
     FEWEST_RUNS_FOR_FLOOR = 8
 };
 
@@ -44,7 +44,8 @@ static void add_logarithms(const sd_run_scores *scores, sd_reals *values)
             sd_push(values, log(score->measurement->value));
 }
 
-/* A rerun arm's own fit pairs off the controls, so their scatter is taken afresh. */
+/* Returns the controls' variance. The fit of a rerun arm is paired and lacks it, so it is
+ * recomputed. */
 static struct sd_noise noise_of_controls(const struct sd_comparison *comparison)
 {
     const struct sd_contrast *contrast = &comparison->contrast;
@@ -71,8 +72,8 @@ static void drop_prior(const struct family *family, double variance)
     const char *cell = family->metric->cell;
     if (!sd_warned(&verdict->warnings, SD_WARN_PRIOR_DROPPED))
         sd_warn(&verdict->warnings, SD_WARN_PRIOR_DROPPED,
-                "%s gives %.2g%% between runs, but runs here differ by %.2g%%%s%s, so those are "
-                "judged without it",
+                "%s puts the noise between runs at %.2g%%, but it is %.2g%% here%s%s, so these "
+                "runs are judged without that figure",
                 verdict->measured->history_runs ? "--history" : "--noise",
                 100 * family->metric->prior.deviation, 100 * sqrt(variance), cell ? " at " : "",
                 cell ? cell : "");
@@ -92,7 +93,7 @@ static bool add_prior(const struct family *family, struct sd_noise *noise)
     return true;
 }
 
-/* An arm with noise of its own is never taken to be quieter than that. */
+/* Gives a comparison the shared estimate of the noise, unless its own estimate is larger. */
 static void lend(const struct family *family, struct sd_comparison *comparison,
                  struct sd_noise noise, size_t sharers, bool has_prior)
 {
@@ -196,7 +197,8 @@ static int by_own_noise(const void *left, const void *right)
     return order ? order : SD_ORDER((*a)->arm, (*b)->arm);
 }
 
-/* An arm that is far noisier than the rest would blur them all, so it keeps its own test. */
+/* An arm that is far noisier than the rest would widen all their intervals, so it is tested by
+ * itself. */
 static void remove_noisy_arms(struct family *family)
 {
     sd_sort(&family->pooled, by_own_noise);

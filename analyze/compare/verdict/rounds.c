@@ -236,7 +236,7 @@ char *sd_why_rounds_decide_nothing(struct sd_verdict *verdict,
     if (comparison->has_patterned_order) {
         sd_warn(&verdict->warnings, SD_WARN_ORDER_NOT_RANDOM,
                 "%s and the control take turns in a fixed pattern, so anything periodic in the job "
-                "may pass for an effect; shuffle the arms afresh in every round",
+                "could be mistaken for an effect; shuffle the arms afresh in every round",
                 comparison->name);
         return sd_strdup("its turns follow a fixed pattern, and only a random order allows a test");
     }

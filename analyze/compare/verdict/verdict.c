@@ -78,7 +78,7 @@ static void add_arm(struct sd_verdict *verdict, size_t number)
         sd_rule_out(arm, SD_RESULT_FAILED, sd_strdup(failure));
     else if (lost_half(arm) && !lost_half(&verdict->arms.at[SD_CONTROL_ARM]))
         sd_rule_out(arm, SD_RESULT_FAILED,
-                    sd_format("it lost %zu of its %zu runs: %s", measured->failed.len,
+                    sd_format("%zu of its %zu runs failed: %s", measured->failed.len,
                               measured->failed.len + measured->usable.len, failure));
     if (measured->defect)
         sd_rule_out(arm, SD_RESULT_INVALID, sd_strdup(measured->defect));

@@ -96,7 +96,8 @@ struct unpacking {
 static int end_file(struct unpacking *unpacking, struct sd_error *err)
 {
     if (unpacking->bytes_due)
-        return sd_fail(err, "%s did not arrive whole; the far side needs base64 and sed",
+        return sd_fail(err,
+                       "%s did not arrive whole; the host that runs the job needs base64 and sed",
                        unpacking->output.path);
     return unpacking->output.stream ? sd_output_commit(&unpacking->output, err) : 0;
 }

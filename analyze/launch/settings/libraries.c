@@ -188,7 +188,7 @@ int sd_nccl_read(struct sd_nccl *nccl, const char *path, struct sd_error *err)
         take_string(nccl, strings.at + at);
     free(strings.at);
     if (rc == 0 && sd_names_count(&nccl->names) == 0)
-        rc = sd_fail(err, "%s: not NCCL: it names no NCCL_ variable", path);
+        rc = sd_fail(err, "%s: this is not NCCL, since it names no NCCL_ variable", path);
     if (rc == 0)
         nccl->path = sd_strdup(path);
     else

@@ -52,7 +52,7 @@ static void report_other_release(const char *name, const struct sd_variable *kno
 {
     struct sd_text history = {0};
     if (known->until && (!release || release > known->until))
-        sd_text_printf(&history, "; it went after 2.%d", known->until);
+        sd_text_printf(&history, "; it was removed after 2.%d", known->until);
     else if (known->since > release)
         sd_text_printf(&history, "; it needs 2.%d or later", known->since);
     sd_find(findings, name, SD_WARNING, SD_WARN_SETTING_UNKNOWN, "%s is not read by %s%s", name,

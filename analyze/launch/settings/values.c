@@ -72,8 +72,8 @@ static void report_misread(const struct check *check, long long number)
 {
     double meant = meant_number(check->value);
     if (meant == (double)number)
-        report(check, SD_NOTE, SD_WARN_SETTING_MISREAD, "is read as %lld only by luck; write %lld",
-               number, number);
+        report(check, SD_NOTE, SD_WARN_SETTING_MISREAD,
+               "is read as %lld only because NCCL ignores the rest; write %lld", number, number);
     else if (meant == floor(meant) && fabs(meant) < 0x1p53)
         report(check, SD_ERROR, SD_WARN_SETTING_MISREAD, "is read as %lld; write %.0f", number,
                meant);
@@ -131,7 +131,8 @@ static bool check_word(const struct check *check, const char *word, const char *
         sd_text_printf(&remedy, "did you mean %s?", near.best);
     else
         for (const char *const *known = words; *known; known++)
-            sd_text_printf(&remedy, "%s%s", known == words ? "it knows " : ", ", *known);
+            sd_text_printf(&remedy, "%s%s", known == words ? "the known values are " : ", ",
+                           *known);
     report(check, check->release > WORDS_UNTIL && !near.best ? SD_WARNING : SD_ERROR,
            SD_WARN_SETTING_MISREAD, "%s: NCCL does not know '%.*s'; %s", effect, LONGEST_SHOWN,
            word, remedy.at);

@@ -338,7 +338,7 @@ const struct sd_variable *sd_find_variable(const char *name)
 
 bool sd_variable_is_foreign(const char *name)
 {
-    /* One that ends in an underscore stands for all that start so. */
+    /* A name that ends in an underscore is a prefix. */
     static const char *const names[] = {
         /* images and builds */
         "VERSION", "HOME", "ROOT", "DIR", "PATH", "ROOT_DIR", "INCLUDE_", "LIB_", "LIBRARY",

@@ -47,7 +47,7 @@ int sd_parse_guard(const char *text, struct sd_slice *metric, struct sd_guard *g
 /* Adds the default guards and the user's. Fails if the control lacks a metric that is guarded. */
 int sd_measure_guards(const sd_strings *asked, struct sd_measurements *all, struct sd_error *err);
 
-/* Parts of those. */
+/* The rest are parts of the functions above. */
 typedef SD_VEC(struct sd_run *) sd_fragments;
 /* Joins files that are of one run. A fragment that joins another is zeroed and leaves the list. */
 int sd_join_fragments(sd_fragments *fragments, struct sd_error *err);

@@ -1,7 +1,7 @@
 /* Lines of one kind in the runs' logs, as metrics. */
 #include "analyze/run/arms/arms.h"
 
-/* Runs this long are taken for a soak, even if their logs show no sign of NCCL. */
+/* Runs this long are treated as soak tests, even if their logs show no sign of NCCL. */
 static const double SOAK_HOURS = 2;
 
 static void add_count(struct sd_measurements *all, size_t run, const struct sd_count *count)
@@ -36,7 +36,7 @@ static void add_absent_errors(struct sd_measurements *all, const struct sd_measu
         add_count(all, arm->usable.at[0], &(struct sd_count){"NCCL errors", .is_error = true});
     if ((is_soak || has_errors) && !with_nccl_lines)
         sd_warn(&all->warnings, SD_WARN_ERRORS_UNLOGGED,
-                "some logs hold no line of NCCL's, so their lack of errors may mean only that "
+                "some logs have no line from NCCL, so their lack of errors may mean only that "
                 "logging was off; set NCCL_DEBUG=WARN for every run");
 }
 

@@ -1,4 +1,4 @@
-/* A run that is given twice would pass for proof that there is no noise. */
+/* Drops copies of a run, which would make the noise between runs look smaller than it is. */
 #include <math.h>
 #include <sys/stat.h>
 
@@ -98,8 +98,8 @@ static void drop_console_logs(struct sd_measurements *all)
             sd_names_find(&timed_arms, run->entry->arm, strlen(run->entry->arm)) == SD_NO_NAME)
             continue;
         sd_warn(&all->warnings, SD_WARN_NOT_A_RUN,
-                "%s is passed over: it has only time stamps, and other files of its arm time "
-                "their steps",
+                "%s is ignored: it has only time stamps, while other files of its arm log their "
+                "step times",
                 run->label);
         run->entry = NULL;
     }

@@ -1,6 +1,6 @@
 /*
- * Files of one run that are taken for several agree far better than runs do, and would make any
- * difference look certain. Runs that are taken for one only cost a verdict, and get a warning.
+ * Joins the files of one run. Counted as separate runs, they would agree so closely that any
+ * difference would look certain. Wrongly joining two runs only loses power, and gets a warning.
  */
 #include "analyze/run/arms/arms.h"
 
@@ -87,8 +87,8 @@ static int join_the_rest(sd_fragments *fragments, struct sd_error *err)
     size_t joined = before - fragments->len;
     if (joined > 0)
         sd_warn(&whole->warnings, SD_WARN_FILES_JOINED,
-                "%zu more file%s of its arm seem%s to be of the same run, and count%s with it; a "
-                "directory for each run would say so",
+                "%zu more file%s of its arm seem%s to be of the same run, and count%s with it; to "
+                "make that certain, give each run a directory of its own",
                 joined, sd_plural((long long)joined), joined == 1 ? "s" : "",
                 joined == 1 ? "s" : "");
     return 0;

@@ -25,7 +25,7 @@ int sd_parse_guard(const char *text, struct sd_slice *metric, struct sd_guard *g
     unit = sd_slice_trim(unit);
     double bytes = sd_bytes_in(unit);
     if (!is_number || limit.value < 0 || !(bytes > 0 || sd_slice_is(unit, "%")))
-        return sd_fail(err, "'%s' is no limit such as 0.5%% or 2GiB", equals + 1);
+        return sd_fail(err, "'%s' is not a limit such as 0.5%% or 2GiB", equals + 1);
     *guard = (struct sd_guard){SD_GUARD_LIMIT, limit.value * fmax(bytes, 1), bytes > 0};
     return 0;
 }
@@ -224,8 +224,9 @@ static int check_guard(const struct sd_measurements *all, const char *name, size
     for (size_t i = first_metric; i < all->metrics.len; i++) {
         const struct sd_metric *metric = &all->metrics.at[i];
         if (metric->guard.is_absolute && !sd_same(metric->unit, "B"))
-            return sd_fail(
-                err, "--guard: '%s' is no amount of memory, so give its limit in percent", name);
+            return sd_fail(err,
+                           "--guard: '%s' is not an amount of memory, so give its limit in percent",
+                           name);
         control_has_it |= sd_measurements_of(metric, SD_CONTROL_ARM).len > 0;
     }
     return control_has_it ? 0 : refuse_name(all, name, err);

@@ -6,7 +6,8 @@
 struct load {
     struct sd_measured_run *run;
     struct sd_run *fragment; /* read but not summarised, since other ranks may join it */
-    bool is_stray;
+    bool is_stray;           /* a file in an arm's directory that holds no run */
+    bool lacks_metric;       /* it holds series, but not the one that --metric names */
 };
 
 struct loading {
@@ -80,6 +81,7 @@ static int read_entry(void *context, size_t index, struct sd_error *err)
     if (rc != SD_FOREIGN || entry->origin == SD_PATH_ORIGIN_NAMED)
         return -1;
     load->run->failure = sd_strdup(err->message + err->detail);
+    load->lacks_metric = err->kind == SD_ERROR_NO_SUCH_METRIC;
     load->is_stray = entry->origin == SD_PATH_ORIGIN_FOUND && !sd_is_directory(entry->path);
     return 0;
 }
@@ -126,6 +128,24 @@ static int summarize_joined(void *context, size_t index, struct sd_error *err)
     return 0;
 }
 
+/* An arm that has only stray files keeps one as a failed run, so that the cause is reported. */
+static void keep_one_stray(struct loading *loading)
+{
+    struct sd_names served = {0};
+    SD_EACH (load, &loading->loads)
+        if (!load->is_stray)
+            sd_intern(&served, load->run->entry->arm);
+    for (int needs_series = 1; needs_series >= 0; needs_series--) {
+        SD_EACH (load, &loading->loads) {
+            size_t count = sd_names_count(&served);
+            if (load->lacks_metric >= needs_series &&
+                sd_intern(&served, load->run->entry->arm) == count)
+                load->is_stray = false;
+        }
+    }
+    sd_names_free(&served);
+}
+
 static struct sd_measured_run run_of(const struct sd_entry *entry, struct sd_summary_cache *cache)
 {
     const char *path = entry->path;
@@ -152,7 +172,7 @@ static void finish_load(struct load *load, struct sd_summary_cache *cache, sd_wa
     if (run->cached)
         sd_push(&cache->summaries, run->summary);
     if (load->is_stray)
-        sd_warn(warnings, SD_WARN_NOT_A_RUN, "%s is passed over: %s", run->label, run->failure);
+        sd_warn(warnings, SD_WARN_NOT_A_RUN, "%s is ignored: %s", run->label, run->failure);
     /* A fragment that is still here has joined another. */
     if (load->is_stray || load->fragment)
         run->entry = NULL;
@@ -172,6 +192,7 @@ int sd_load_runs(const struct sd_experiment *experiment, const struct sd_read_op
     bool failed = sd_parallel(loading.loads.len, read_entry, &loading, err) < 0 ||
                   join_fragments(&loading, err) < 0 ||
                   sd_parallel(loading.loads.len, summarize_joined, &loading, err) < 0;
+    keep_one_stray(&loading);
     SD_EACH (load, &loading.loads)
         finish_load(load, cache, &all->warnings);
     sd_vec_free(&loading.loads);

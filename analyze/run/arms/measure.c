@@ -7,7 +7,7 @@
 /* Bounds the memory and the time of the comparisons. */
 static const size_t MEASUREMENT_LIMIT = 5000000;
 
-/* From the least to the most telling. */
+/* What a run can be scored by, from the weakest evidence to the strongest. */
 enum evidence {
     NOTHING,
     COUNTS,   /* a soak's log, with no step in it */
@@ -57,7 +57,7 @@ static void place_runs(struct sd_measurements *all)
 }
 
 /* Fails the runs that hold less than the control's, and lists all runs in their arms. */
-static enum evidence enrol_runs(struct sd_measurements *all)
+static enum evidence assign_runs(struct sd_measurements *all)
 {
     enum evidence wanted = COUNTS;
     SD_EACH (run, &all->runs)
@@ -112,7 +112,10 @@ static struct sd_metric *add_score(const struct measuring *measuring, const char
     if (measuring->scoring->direction != SD_DIRECTION_UNKNOWN)
         better = measuring->scoring->direction;
     if (better == SD_DIRECTION_UNKNOWN) {
-        sd_error_set(err, "is more '%s' better? Say --higher-is-better or --lower-is-better", name);
+        sd_error_set(err,
+                     "it is not known whether a higher '%s' is better; give --higher-is-better or "
+                     "--lower-is-better",
+                     name);
         return NULL;
     }
     return sd_add_metric(measuring->all, (struct sd_metric){name, NULL, unit ? unit : "", better});
@@ -281,7 +284,7 @@ int sd_measure_runs(const struct sd_experiment *experiment, const struct sd_scor
 {
     all->first_step = all->last_step = SD_UNKNOWN;
     place_runs(all);
-    enum evidence evidence = enrol_runs(all);
+    enum evidence evidence = assign_runs(all);
     const struct sd_measured_arm *control = &all->arms.at[SD_CONTROL_ARM];
     if (control->usable.len == 0)
         return sd_fail(err, "the control, '%s', has no usable run: %s", control->name,

@@ -193,7 +193,9 @@ static int check_metric(const struct sd_switched_request *request, const struct 
     struct sd_metric own = score_metric(request, scored);
     const struct sd_metric *first = all->metrics.len > 0 ? all->metrics.at : &own;
     if (own.better == SD_DIRECTION_UNKNOWN)
-        return sd_fail(err, "is more '%s' better? Say --higher-is-better or --lower-is-better",
+        return sd_fail(err,
+                       "it is not known whether a higher '%s' is better; give --higher-is-better "
+                       "or --lower-is-better",
                        own.name);
     if (!sd_same(first->unit, own.unit) || first->better != own.better ||
         (!*own.unit && !sd_same_name(sd_slice_of(first->name), own.name)))

@@ -49,7 +49,7 @@ int sd_measure_switched(const struct sd_switched_request *request,
                         const struct sd_switched_entry *read, struct sd_measurements *all,
                         struct sd_error *err);
 
-/* The rest are parts of that. */
+/* The rest are parts of sd_measure_switched. */
 struct sd_measured_share {
     const struct sd_switched_entry *read;
     const struct sd_share *share;

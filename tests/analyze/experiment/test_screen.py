@@ -114,7 +114,9 @@ def test_a_screen_may_keep_nothing(tmp_path):
 
 def test_a_broken_job_ends_the_screen_and_a_mended_one_resumes_it(tmp_path):
     line, fault = f"{settings()} --screen", "[ -e mended ] || exit 3"
-    assert "even with no setting on" in stepdiff(*command(line, fault), status=2).stderr
+    assert (
+        "even with none of the settings applied" in stepdiff(*command(line, fault), status=2).stderr
+    )
     assert started().total() == 5
     assert "cannot change" in refusal(*command(f"{settings(EFFECTS[:5])} --screen", fault))
     assert "begun with --screen" in refusal(*command(settings(), fault))

@@ -214,8 +214,8 @@ def test_a_table_s_loss_and_batch_are_guarded_by_default(tmp_path):
     [
         ("loss", "METRIC=LIMIT"),
         ("=1%", "METRIC=LIMIT"),
-        ("loss=1", "no limit"),
-        ("loss=-1%", "no limit"),
+        ("loss=1", "not a limit"),
+        ("loss=-1%", "not a limit"),
         ("loss=2GiB", "in percent"),
         ("peak_hbm=1%", "no metric named"),
     ],

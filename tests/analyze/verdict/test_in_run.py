@@ -203,7 +203,7 @@ def test_a_table_as_a_spreadsheet_saves_it(tmp_path):
         (HEADER, "has no rows"),
         ("step,arm,duration_s\n0,a,1", "no column 'round'"),
         ("step,round,arm,x,y\n0,0,a,1,2", "name the scores with --metric"),
-        ("step,round,arm,x\n0,0,control,1\n1,0,a,1", "is more 'x' better"),
+        ("step,round,arm,x\n0,0,control,1\n1,0,a,1", "whether a higher 'x' is better"),
         (HEADER + "\n0,,a,1", "all of them are warm-up"),
         (HEADER + "\n0,first,a,1", "line 2: 'first' in column round"),
         (HEADER + "\n0,0,a,-1", "line 2: '-1' in column duration_s"),

@@ -241,3 +241,13 @@ def test_small_designs_screens_and_histories_keep_their_promises():
         [BUILD / "tests/calibrate/fewer/fewer", "60"], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_a_metric_that_the_logs_lack_is_named_as_the_cause(tmp_path):
+    for arm in "control", "fast":
+        (tmp_path / arm).mkdir()
+        (tmp_path / arm / "README").write_text("Notes on these runs.\n")
+        (tmp_path / arm / "run.csv").write_text("step,a,b\n1,2,3\n2,2,4\n3,2,5\n")
+    assert "no series is named 'c'" in refusal("verdict", tmp_path, "--metric=c")
+    (tmp_path / "control/README").unlink()
+    assert "choose with --metric from: a, b" in refusal("verdict", tmp_path)
