@@ -1,7 +1,6 @@
 #include "analyze/stats/switchback.h"
 
 #include <gsl/gsl_cdf.h>
-#include <gsl/gsl_sort_double.h>
 #include <gsl/gsl_statistics_double.h>
 #include <math.h>
 
@@ -86,9 +85,9 @@ static struct split split_averages(const sd_reals *sorted, double limit)
         size_t next = SD_MAX(end, i);
         split.at_most += next - i;
         if (next > i)
-            split.below = fmax(split.below, (value[i] + value[next - 1]) / 2);
+            split.below = SD_MAX(split.below, (value[i] + value[next - 1]) / 2);
         if (next < sorted->len)
-            split.above = fmin(split.above, (value[i] + value[next]) / 2);
+            split.above = SD_MIN(split.above, (value[i] + value[next]) / 2);
     }
     return split;
 }
@@ -108,16 +107,24 @@ static double walsh_average(const sd_reals *sorted, size_t rank)
     return low;
 }
 
+static int ascending(const void *left, const void *right)
+{
+    return SD_ORDER(*(const double *)left, *(const double *)right);
+}
+
 struct sd_shift sd_signed_rank_test(sd_reals *differences, struct sd_risk risk)
 {
     struct sd_shift shift = {NAN, NAN, NAN, NAN, NAN};
     if (differences->len == 0)
         return shift;
-    gsl_sort(differences->at, 1, differences->len);
+    sd_sort(differences, ascending);
     struct rank_sum sum = rank_sum_of(differences->len);
-    shift.estimate = (walsh_average(differences, (sum.largest + 1) / 2) +
-                      walsh_average(differences, sum.largest / 2 + 1)) /
-                     2;
+    shift.estimate = walsh_average(differences, (sum.largest + 1) / 2);
+    if (sum.largest % 2 == 0) {
+        struct split split = split_averages(differences, shift.estimate);
+        if (split.at_most == sum.largest / 2)
+            shift.estimate = (shift.estimate + split.above) / 2;
+    }
     size_t rank = critical_rank(&sum, level_of(risk));
     if (rank > 0) {
         shift.low = walsh_average(differences, rank);

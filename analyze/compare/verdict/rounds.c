@@ -184,7 +184,9 @@ void sd_estimate_rounds(const struct sd_verdict *verdict, struct sd_comparison *
         add_differences(pair, LOGARITHMS, &comparison->round_changes_pct);
         SD_EACH (score, &comparison->scores[SD_TREATED])
             if (score->run == pair->runs[SD_TREATED])
-                score->change_pct = 100 * expm1(test_rounds(pair, 1, scale, risk).estimate);
+                score->change_pct = list.len == 1
+                                        ? comparison->change_pct
+                                        : 100 * expm1(test_rounds(pair, 1, scale, risk).estimate);
     }
     SD_EACH (change, &comparison->round_changes_pct)
         *change = 100 * expm1(*change);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "analyze/run/summary/sections.h"
+#include "analyze/run/summary/selection.h"
 #include "formats/base/words.h"
 
 enum {
@@ -211,14 +212,17 @@ static uint64_t fingerprint_of(const struct sd_series *scored)
     uint64_t hash = 0;
     size_t changes = 0;
     double before = NAN;
-    for (size_t i = 0; i < sd_series_length(scored); i++) {
-        double value = sd_series_at(scored, i).value;
-        uint64_t bits;
-        memcpy(&bits, &value, sizeof bits);
-        hash = sd_mix(hash, bits);
-        changes += value != before;
-        before = value;
+    struct sd_selection all = sd_select_steps(scored, INT64_MIN, INT64_MAX, 0);
+    for (struct sd_chunk chunk = {&all}; sd_next_chunk(&chunk);) {
+        for (const struct sd_point *point = chunk.at; point < chunk.at + chunk.len; point++) {
+            uint64_t bits;
+            memcpy(&bits, &point->value, sizeof bits);
+            hash = sd_mix(hash, bits);
+            changes += point->value != before;
+            before = point->value;
+        }
     }
+    sd_selection_free(&all);
     return changes > 1 ? hash : 0;
 }
 

@@ -46,7 +46,7 @@ static void measure(struct sd_measurements *all, const struct sd_measured_share 
             point->value = fmax(0, 1 - point->value);
     like.name = like.name ? like.name : series->metric;
     like.unit = like.unit ? like.unit : "";
-    sd_measure_share(all, share, like, &own, like.use == SD_USE_SHOWN ? SD_BY_MEDIAN : SD_BY_MEAN);
+    sd_measure_share(all, share, like, &own, SD_BY_MEAN);
     sd_series_free(&own);
 }
 

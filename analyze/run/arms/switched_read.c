@@ -189,12 +189,20 @@ static void take_log(bool is_asked_for, bool is_joined, struct sd_switched_entry
         read->failure = sd_strdup("the steps of its log cannot be matched with its step marks, so "
                                   "--metric cannot be used; pass the log's numbers to the marks");
     }
-    SD_EACH (series, &log->other_series) {
-        if (!is_joined)
-            sd_series_clear(series);
-        sd_push(&read->steps.others, *series);
+    sd_series_list *lists[] = {&log->series, &log->other_series};
+    for (size_t i = 0; i < SD_COUNT(lists); i++) {
+        SD_EACH (series, lists[i]) {
+            if (!is_joined && series->role == SD_VALUE_BATCH)
+                sd_warn(&read->run.warnings, SD_WARN_GUARD_UNCHECKED,
+                        "the steps of the log cannot be matched with the step marks, so nothing "
+                        "checks that all arms have the same %s",
+                        series->metric);
+            if (!is_joined)
+                sd_series_clear(series);
+            sd_push(&read->steps.others, *series);
+        }
+        lists[i]->len = 0;
     }
-    log->other_series.len = 0;
 }
 
 static char *why_no_round(const struct joining *joining, const struct sd_switched_request *request)
