@@ -43,7 +43,7 @@ HOST_ARCH := $(shell uname -m)
 ARCH := $(HOST_ARCH)
 BUNDLES := $(BUILD)/bundle
 BUNDLE = $(BUNDLES)/$(RELEASE)-$(ARCH)
-BUNDLED_SOURCES = .make/common.mk tests/support.py $(wildcard samples tests/gpu)
+BUNDLED_SOURCES = .make/common.mk tests/support.py tests/planted.py $(wildcard samples tests/gpu)
 
 bundle: ## write a movable tree that needs only glibc and zlib; ARCH=aarch64 cross-builds it
 ifeq ($(ARCH),$(HOST_ARCH))

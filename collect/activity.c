@@ -118,7 +118,7 @@ const char *sd_activity_start(bool is_late, struct sd_extras extras)
     }
     if (attribute_is_set(HARDWARE_TRACING, SD_CUPTI_13_2))
         sd_emit_fact(SD_NATIVE_HARDWARE_TRACING, "yes");
-    sd_cuda_calls_start(is_late);
+    sd_cuda_calls_start(is_late, false);
     state.is_late = is_late;
     state.is_handed_over = false;
     if (state.displaced_since)
@@ -126,6 +126,12 @@ const char *sd_activity_start(bool is_late, struct sd_extras extras)
     state.awaited_tick = state.displaced_since = 0;
     is_on = true;
     return NULL;
+}
+
+void sd_activity_record_every_launch(bool every)
+{
+    sd_cuda_calls_stop();
+    sd_cuda_calls_start(true, every);
 }
 
 static void stop_at_once(void)

@@ -16,6 +16,8 @@ struct sd_extras {
 
 /* Late is after the driver has started. Returns NULL, or CUPTI's name for what went wrong. */
 const char *sd_activity_start(bool is_late, struct sd_extras extras);
+/* While tracing: records the time of every launch, or again of only a few. */
+void sd_activity_record_every_launch(bool every);
 /* Stops recording, now or at a later poll. CUPTI stays attached, and keeps a part of its cost. */
 void sd_activity_stop(void);
 /*

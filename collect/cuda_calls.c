@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "collect/guest.h"
+#include "collect/queue.h"
 #include "collect/records.h"
 
 #define DRIVER CUPTI_CB_DOMAIN_DRIVER_API
@@ -21,35 +22,90 @@ enum {
     HIGHEST_CALL_ID = 2047
 };
 
+enum role {
+    MARKS_TIME,
+    OPENS_CAPTURE,
+    CLOSES_CAPTURE,
+    SYNCHRONIZES,
+    ALLOCATES,
+    LAUNCHES, /* recorded only with every launch */
+};
+
 /* Each row lists the variants of one function. The ids never change, but old headers lack some. */
 static const struct function {
+    const char *name;
+    enum role role;
     CUpti_CallbackDomain domain;
-    CUpti_CallbackId ids[7]; /* ends with 0 */
-    int captures_opened;
+    CUpti_CallbackId ids[9]; /* ends with 0 */
 } functions[] = {
-    {DRIVER, {4}},                               /* cuDeviceGetCount, which is the tick */
-    {DRIVER, {514, 515}},                        /* cuGraphLaunch */
-    {RUNTIME, {311, 312}},                       /* cudaGraphLaunch */
-    {DRIVER, {652, 653}},                        /* cuLaunchKernelEx, for NCCL's kernels */
-    {DRIVER, {776, 777, 796, 797}},              /* cuMemcpyBatchAsync, for NCCL's copies */
-    {RUNTIME, {482, 483, 509, 510}},             /* cudaMemcpyBatchAsync, likewise */
-    {RUNTIME, {41, 225}},                        /* cudaMemcpyAsync, likewise */
-    {DRIVER, {495, 496, 539, 540, 720, 721}, 1}, /* cuStreamBeginCapture */
-    {RUNTIME, {315, 316, 452, 453}, 1},          /* cudaStreamBeginCapture */
-    {DRIVER, {497, 498}, -1},                    /* cuStreamEndCapture */
-    {RUNTIME, {319, 320}, -1},                   /* cudaStreamEndCapture */
+    {"cuDeviceGetCount", MARKS_TIME, DRIVER, {4}}, /* the tick */
+    {"cuGraphLaunch", MARKS_TIME, DRIVER, {514, 515}},
+    {"cudaGraphLaunch", MARKS_TIME, RUNTIME, {311, 312}},
+    /* NCCL launches its kernels and copies with these. */
+    {"cuLaunchKernelEx", MARKS_TIME, DRIVER, {652, 653}},
+    {"cuMemcpyBatchAsync", MARKS_TIME, DRIVER, {776, 777, 796, 797}},
+    {"cudaMemcpyBatchAsync", MARKS_TIME, RUNTIME, {482, 483, 509, 510}},
+    {"cudaMemcpyAsync", MARKS_TIME, RUNTIME, {41, 225}},
+
+    {"cuStreamBeginCapture", OPENS_CAPTURE, DRIVER, {495, 496, 539, 540, 720, 721}},
+    {"cudaStreamBeginCapture", OPENS_CAPTURE, RUNTIME, {315, 316, 452, 453}},
+    {"cuStreamEndCapture", CLOSES_CAPTURE, DRIVER, {497, 498}},
+    {"cudaStreamEndCapture", CLOSES_CAPTURE, RUNTIME, {319, 320}},
+
+    {"cuCtxSynchronize", SYNCHRONIZES, DRIVER, {17, 800}},
+    {"cuEventSynchronize", SYNCHRONIZES, DRIVER, {121}},
+    {"cuStreamSynchronize", SYNCHRONIZES, DRIVER, {126, 440}},
+    {"cudaDeviceSynchronize", SYNCHRONIZES, RUNTIME, {165}},
+    {"cudaEventSynchronize", SYNCHRONIZES, RUNTIME, {137}},
+    {"cudaStreamSynchronize", SYNCHRONIZES, RUNTIME, {131, 239}},
+    {"cudaMemcpy", SYNCHRONIZES, RUNTIME, {31, 215}},
+
+    {"cuMemAlloc", ALLOCATES, DRIVER, {243}},
+    {"cuMemFree", ALLOCATES, DRIVER, {245}},
+    {"cuMemHostAlloc", ALLOCATES, DRIVER, {39}},
+    {"cuMemCreate", ALLOCATES, DRIVER, {549}},
+    {"cuMemMap", ALLOCATES, DRIVER, {551}},
+    {"cuMemUnmap", ALLOCATES, DRIVER, {552}},
+    {"cuMemSetAccess", ALLOCATES, DRIVER, {553}},
+    {"cudaMalloc", ALLOCATES, RUNTIME, {20}},
+    {"cudaFree", ALLOCATES, RUNTIME, {22}},
+    {"cudaHostAlloc", ALLOCATES, RUNTIME, {25, 27}},
+    {"cudaFreeHost", ALLOCATES, RUNTIME, {26}},
+
+    {"cuLaunchKernel", LAUNCHES, DRIVER, {307, 442, 477, 478}},
+    {"cuMemcpyAsync", LAUNCHES, DRIVER, {277, 279, 281, 306, 418, 421, 422, 423}},
+    {"cuMemsetAsync", LAUNCHES, DRIVER, {216, 220, 428, 430}},
+    {"cudaLaunchKernel", LAUNCHES, RUNTIME, {211, 214, 269, 270, 430, 431, 505, 506}},
+    {"cudaMemcpy2DAsync", LAUNCHES, RUNTIME, {44, 228}},
+    {"cudaMemset", LAUNCHES, RUNTIME, {49, 51, 233, 235}},
 };
 
 static CUpti_SubscriberHandle subscriber;
+static bool records_every_launch;
 static atomic_int open_captures;
 static atomic_bool threads_have_system_ids;
 
-void sd_cuda_call_was_made(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+/* The row of each call, by whether it is the runtime's and by its id. */
+static const struct function *rows[2][HIGHEST_CALL_ID + 1];
+
+__attribute__((constructor)) static void index_functions(void)
 {
     for (const struct function *row = functions; row < functions + SD_COUNT(functions); row++)
-        for (size_t i = 0; row->captures_opened && row->domain == domain && row->ids[i]; i++)
-            if (row->ids[i] == id)
-                open_captures += row->captures_opened;
+        for (size_t i = 0; row->ids[i]; i++)
+            rows[row->domain == RUNTIME][row->ids[i]] = row;
+}
+
+struct sd_scope_event sd_cuda_call_was_made(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    const struct function *row = id <= HIGHEST_CALL_ID ? rows[domain == RUNTIME][id] : NULL;
+    enum role role = row ? row->role : MARKS_TIME;
+    if (role == OPENS_CAPTURE || role == CLOSES_CAPTURE)
+        open_captures += role == OPENS_CAPTURE ? 1 : -1;
+    if (role != SYNCHRONIZES && role != ALLOCATES)
+        return (struct sd_scope_event){0};
+    return (struct sd_scope_event){row->name, .kind = role == ALLOCATES
+                                                          ? SD__PB__SCOPE__KIND__ALLOCATOR
+                                                          : SD__PB__SCOPE__KIND__SYNC};
 }
 
 bool sd_capture_is_open(void)
@@ -61,15 +117,24 @@ static void CUPTIAPI take_call(void *unused, CUpti_CallbackDomain domain, CUpti_
                                const void *data)
 {
     static _Thread_local uint32_t latest;
+    static _Thread_local struct sd_scope_event blocking;
     const CUpti_CallbackData *call = data;
     (void)unused;
-    /* A call's exit, and the driver's call within one of the runtime, repeat its correlation id. */
-    if ((domain != DRIVER && domain != RUNTIME) || call->correlationId == latest)
+    if (domain != DRIVER && domain != RUNTIME)
         return;
     SD_KEEP_ERRNO;
-    latest = call->correlationId;
-    sd_cuda_call_was_made(domain, id);
-    sd_emit_launch((struct sd_launch_event){sd_now(), call->correlationId, sd_cupti_thread()});
+    /* A call's exit, and the driver's call within one of the runtime, repeat its correlation id. */
+    if (call->correlationId != latest) {
+        latest = call->correlationId;
+        blocking = sd_cuda_call_was_made(domain, id);
+        blocking.time = sd_now();
+        blocking.thread = sd_cupti_thread();
+        sd_emit_launch((struct sd_launch_event){blocking.time, latest, blocking.thread});
+    } else if (blocking.name && call->callbackSite == CUPTI_API_EXIT) {
+        blocking.duration = sd_now() - blocking.time;
+        sd_emit((struct sd_event){SD_EVENT_SCOPE, .scope = blocking});
+        blocking.name = NULL;
+    }
 }
 
 static bool subscribe(CUpti_SubscriberHandle *handle)
@@ -115,7 +180,7 @@ static void switch_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, bool o
 static void switch_listed_calls(bool on)
 {
     for (const struct function *row = functions; row < functions + SD_COUNT(functions); row++)
-        for (size_t i = 0; row->ids[i]; i++)
+        for (size_t i = 0; row->ids[i] && (row->role != LAUNCHES || records_every_launch); i++)
             switch_call(row->domain, row->ids[i], on);
 }
 
@@ -128,12 +193,13 @@ static void enable_and_filter(CUpti_ActivityKind kind, CUpti_CallbackDomain doma
             switch_call(domain, id, false);
 }
 
-void sd_cuda_calls_start(bool is_late)
+void sd_cuda_calls_start(bool is_late, bool every_launch)
 {
     CUpti_ActivityThreadIdType type = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
     sd_cupti.thread_id_type(&type);
     threads_have_system_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
     open_captures = 0;
+    records_every_launch = every_launch;
     /* XLA's profiler can start unannounced, and crashes if the subscription is taken. */
     if (is_late && !sd_xla_is_loaded())
         subscribe(&subscriber);

@@ -1,40 +1,24 @@
 #include "collect/devices.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <unistd.h>
+#include <string.h>
+#include <zlib.h>
 
 #include "collect/driver.h"
 #include "collect/guest.h"
+#include "collect/nvml.h"
 #include "collect/queue.h"
 #include "formats/wire/fact_names.h"
 
 enum {
     MOST_DEVICES = 64,
-    MOST_PROCESSES = 128,
-};
-
-/* nvmlMemory_v2_t and nvmlProcessInfo_t. The toolkit's wheels do not carry nvml.h. */
-struct nvml_memory {
-    unsigned version;
-    unsigned long long total, reserved, free, used;
-};
-
-struct nvml_process {
-    unsigned pid;
-    unsigned long long used;
-    unsigned gpu_instance, compute_instance;
 };
 
 /* Held while NVML is asked and its answers are stored. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static struct {
-    bool was_started;
-    int (*memory)(void *, struct nvml_memory *);
-    int (*processes)(void *, unsigned *, struct nvml_process *);
-} nvml;
+static bool has_started_nvml;
 
 static struct gpu {
     struct sd_device device;
@@ -54,23 +38,13 @@ void sd_device_is_used(uint32_t ordinal)
 
 static void start_nvml(void)
 {
-    nvml.was_started = true;
-    void *library = dlopen("libnvidia-ml.so.1", RTLD_LAZY);
-    if (!library)
-        return;
-    int (*start)(void) = dlsym(library, "nvmlInit_v2");
-    int (*release)(char *, unsigned) = dlsym(library, "nvmlSystemGetDriverVersion");
-    int (*find)(const char *, void **) = dlsym(library, "nvmlDeviceGetHandleByUUID");
-    nvml.memory = dlsym(library, "nvmlDeviceGetMemoryInfo_v2");
-    nvml.processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3");
-    if (!start || !release || !find || !nvml.memory || !nvml.processes || start() != 0)
-        return;
+    has_started_nvml = true;
     char version[96] = "";
-    release(version, sizeof version - 1);
+    if (!sd_nvml_start(version, sizeof version))
+        return;
     sd_emit_fact(SD_FACT_DRIVER, version);
     for (struct gpu *gpu = gpus; gpu < gpus + gpu_count; gpu++)
-        if (find(gpu->device.uuid, &gpu->handle) != 0)
-            gpu->handle = NULL;
+        gpu->handle = sd_nvml_find(gpu->device.uuid);
 }
 
 void sd_devices_discover(void)
@@ -94,37 +68,65 @@ static int lock_nvml(void)
 {
     pthread_mutex_lock(&lock);
     int count = gpu_count;
-    if (count && !nvml.was_started)
+    if (count && !has_started_nvml)
         start_nvml();
     return count;
 }
 
-static void sample(struct gpu *gpu, uint32_t ordinal)
+static void note_device(struct gpu *gpu, uint32_t ordinal)
 {
-    if (!gpu->is_noted) {
-        sd_emit_fact(SD_FACT_GPU, gpu->device.name);
-        sd_emit_number(SD_FACT_SM_COUNT, gpu->device.multiprocessors);
-        sd_emit_memory(SD__PB__MEMORY__KIND__CAPACITY, ordinal, (int64_t)gpu->device.bytes);
-        gpu->is_noted = true;
-    }
-    struct nvml_memory memory = {.version = sizeof memory | 2U << 24};
-    if (!gpu->handle || nvml.memory(gpu->handle, &memory) != 0 ||
-        (int64_t)memory.used == gpu->in_use)
+    sd_emit_fact(SD_FACT_GPU, gpu->device.name);
+    sd_emit_number(SD_FACT_SM_COUNT, gpu->device.multiprocessors);
+    sd_emit_memory(SD__PB__MEMORY__KIND__CAPACITY, ordinal, (int64_t)gpu->device.bytes);
+    gpu->is_noted = true;
+}
+
+static void sample_memory(struct gpu *gpu, uint32_t ordinal)
+{
+    int64_t in_use = sd_nvml_used_bytes(gpu->handle);
+    if (in_use < 0 || in_use == gpu->in_use)
         return;
-    gpu->in_use = (int64_t)memory.used;
-    sd_emit_memory(SD__PB__MEMORY__KIND__DEVICE, ordinal, gpu->in_use);
+    gpu->in_use = in_use;
+    sd_emit_memory(SD__PB__MEMORY__KIND__DEVICE, ordinal, in_use);
 }
 
-static void sample_used(int count)
+static void sample_telemetry(struct gpu *gpu, uint32_t ordinal)
 {
-    for (int i = 0; i < count; i++)
-        if (is_used[i])
-            sample(&gpus[i], (uint32_t)i);
+    const char *uuid = gpu->device.uuid;
+    struct sd_nvml_counters counters = sd_nvml_counters(gpu->handle);
+    struct sd_sample_event sample = {sd_now(), counters.throttled_ns, counters.millijoules, ordinal,
+                                     (uint32_t)crc32(0, (const Bytef *)uuid, (uInt)strlen(uuid))};
+    sample.sm_mhz = sd_nvml_sm_mhz(gpu->handle);
+    sample.processes = sd_nvml_processes(gpu->handle);
+    sd_emit((struct sd_event){SD_EVENT_SAMPLE, .sample = sample});
 }
 
-void sd_devices_sample(void)
+/* Telemetry is rarer, since some of its queries take locks that the job's calls of CUDA need too.
+ */
+static const struct sampler {
+    void (*sample)(struct gpu *gpu, uint32_t ordinal);
+    int64_t every_ms;
+} samplers[] = {
+    {sample_memory, SD_SAMPLE_EVERY_MS},
+    {sample_telemetry, 500},
+};
+
+static void sample_used(int count, int64_t elapsed_ms)
 {
-    sample_used(lock_nvml());
+    for (uint32_t i = 0; i < (uint32_t)count; i++) {
+        if (!is_used[i])
+            continue;
+        if (!gpus[i].is_noted)
+            note_device(&gpus[i], i);
+        for (size_t j = 0; gpus[i].handle && j < SD_COUNT(samplers); j++)
+            if (elapsed_ms % samplers[j].every_ms == 0)
+                samplers[j].sample(&gpus[i], i);
+    }
+}
+
+void sd_devices_sample(int64_t elapsed_ms)
+{
+    sample_used(lock_nvml(), elapsed_ms);
     pthread_mutex_unlock(&lock);
 }
 
@@ -132,20 +134,12 @@ void sd_devices_sample(void)
 void sd_devices_close(const struct timespec *deadline)
 {
     if (pthread_mutex_timedlock(&lock, deadline) == 0)
-        sample_used(gpu_count);
+        sample_used(gpu_count, 0);
 }
 
-/* -1 if NVML does not list this process, as in a container with pids of its own. */
 static int64_t own_bytes(const struct gpu *gpu)
 {
-    struct nvml_process processes[MOST_PROCESSES];
-    unsigned count = MOST_PROCESSES;
-    if (!gpu->handle || nvml.processes(gpu->handle, &count, processes) != 0)
-        return -1;
-    for (unsigned i = 0; i < SD_MIN(count, MOST_PROCESSES); i++)
-        if (processes[i].pid == (unsigned)getpid())
-            return (int64_t)processes[i].used;
-    return -1;
+    return gpu->handle ? sd_nvml_own_bytes(gpu->handle) : -1;
 }
 
 void sd_devices_pause(bool will_resume)

@@ -8,12 +8,13 @@
 
 enum {
     SLOTS = 1 << 17, /* at most half are used */
+    MOST_LABELS = SLOTS / 8,
     MOST_BYTES = 32 << 20,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static const char *slots[SLOTS];
-static size_t kept, kept_bytes;
+static size_t kept_bytes;
 
 void sd_keep_lock(void)
 {
@@ -36,7 +37,8 @@ static size_t hash_of(const char *text, size_t len)
     return hash >> 40;
 }
 
-const char *sd_keep(const char *text)
+/* `room` is the number of new strings of its kind that may still be kept. */
+static const char *keep(const char *text, size_t *room)
 {
     if (!text)
         return NULL;
@@ -44,12 +46,24 @@ const char *sd_keep(const char *text)
     sd_keep_lock();
     while (slots[at] && strncmp(slots[at], text, SD_LONGEST_STRING) != 0)
         at = (at + 1) % SLOTS;
-    if (!slots[at] && kept < SLOTS / 2 && kept_bytes + len < MOST_BYTES) {
+    if (!slots[at] && *room && kept_bytes + len < MOST_BYTES) {
         slots[at] = strndup(text, len);
-        kept++;
+        --*room;
         kept_bytes += len;
     }
     const char *copy = slots[at];
     sd_keep_unlock();
     return copy ? copy : "(too many names)";
+}
+
+const char *sd_keep(const char *text)
+{
+    static size_t room = SLOTS / 2 - MOST_LABELS;
+    return keep(text, &room);
+}
+
+const char *sd_keep_label(const char *text)
+{
+    static size_t room = MOST_LABELS;
+    return keep(text, &room);
 }

@@ -1,4 +1,4 @@
-/* NVTX's injection interface: NCCL's ranges become calls, and the job's may mark steps. */
+/* NVTX's injection interface: NCCL's ranges become calls, and the others steps or scopes. */
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 #include <string.h>
@@ -7,9 +7,11 @@
 #include "collect/keep.h"
 #include "collect/nccl_calls.h"
 #include "collect/nccl_ranges.h"
+#include "collect/ranges.h"
 #include "collect/session.h"
-#include "collect/steps.h"
 #include "collect/turns.h"
+#include "collect/xla_titles.h"
+#include "formats/wire/range_names.h"
 
 /* Of the payload extension, whose headers only newer toolkits have. */
 #define EXTENDED_PAYLOAD ((int32_t)0xDFBD0009)
@@ -19,9 +21,6 @@ enum {
     PUSH_PAYLOAD_SLOT = 3,
     POP_PAYLOAD_SLOT = 4,
 };
-
-/* The id of a range that is no step. A step's range has the step's token as its id. */
-static const nvtxRangeId_t OTHER_RANGE = UINT64_MAX;
 
 struct extension {
     uint16_t version, size, module, compatibility;
@@ -33,18 +32,19 @@ struct extension {
 };
 
 /* The handle of any other domain is its kept name. The default domain's is NULL. */
-static char nccl_domain;
-
-/* The pushed range that is the thread's open step. Each domain has a stack of its own. */
-static _Thread_local struct {
-    uint64_t step; /* its token, or 0 */
-    nvtxDomainHandle_t domain;
-    int inner_ranges;
-} pushed;
+static char nccl_domain, xla_domain, library_domain;
 
 static bool is_nccl(nvtxDomainHandle_t domain)
 {
     return (char *)domain == &nccl_domain;
+}
+
+static enum sd_range_use use_of(nvtxDomainHandle_t domain)
+{
+    if ((char *)domain == &xla_domain)
+        return SD_RANGE_OF_XLA;
+    return (char *)domain == &library_domain || is_nccl(domain) ? SD_RANGE_IGNORED
+                                                                : SD_RANGE_OF_JOB;
 }
 
 /* The handle of a registered string is the string. */
@@ -55,23 +55,6 @@ static const char *name_of(const nvtxEventAttributes_t *event)
     return event && event->messageType == NVTX_MESSAGE_TYPE_ASCII ? event->message.ascii : NULL;
 }
 
-/* Returns the step's token, or 0 if the name is that of no step. */
-static uint64_t open_step(const char *name)
-{
-    SD_KEEP_ERRNO;
-    int64_t number;
-    if (pushed.step || !name || !sd_names_step(name, &number) || !sd_session_is_live())
-        return 0;
-    return sd_step_open(SD__PB__STEP__SOURCE__ANNOTATION, number);
-}
-
-static void close_step(uint64_t token)
-{
-    SD_KEEP_ERRNO;
-    if (sd_session_is_live())
-        sd_step_close(token);
-}
-
 static bool follows_nccl(void)
 {
     return sd_session_is_live() && (sd_session_phase() != SD_AFTER_WINDOW || sd_rotation());
@@ -80,12 +63,7 @@ static bool follows_nccl(void)
 /* Pushes and pops return what they do when no tool is attached. */
 static int push_range(nvtxDomainHandle_t domain, const char *name)
 {
-    if (pushed.step) {
-        pushed.inner_ranges += domain == pushed.domain;
-    } else {
-        pushed.step = open_step(name);
-        pushed.domain = domain;
-    }
+    sd_range_push(domain, use_of(domain), name);
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -106,15 +84,10 @@ static int push_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event
 static int pop_in(nvtxDomainHandle_t domain)
 {
     SD_KEEP_ERRNO;
-    if (is_nccl(domain)) {
-        if (sd_session_is_live())
-            sd_nccl_pop();
-    } else if (pushed.step && domain == pushed.domain && pushed.inner_ranges) {
-        pushed.inner_ranges--;
-    } else if (pushed.step && domain == pushed.domain) {
-        close_step(pushed.step);
-        pushed.step = 0;
-    }
+    if (!is_nccl(domain))
+        sd_range_pop(domain);
+    else if (sd_session_is_live())
+        sd_nccl_pop();
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -155,27 +128,20 @@ static int pop_with_payload(nvtxDomainHandle_t domain, const struct sd_nvtx_payl
     return pop_in(domain);
 }
 
-/* A mark begins a step that lasts until the next. */
-static void mark_name(const char *name)
-{
-    open_step(name);
-}
-
 static void mark(const nvtxEventAttributes_t *event)
 {
-    open_step(name_of(event));
+    sd_range_mark(name_of(event));
 }
 
 static void mark_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
-    if (!is_nccl(domain))
+    if (use_of(domain) == SD_RANGE_OF_JOB)
         mark(event);
 }
 
 static nvtxRangeId_t start_name(const char *name)
 {
-    uint64_t token = open_step(name);
-    return token ? token : OTHER_RANGE;
+    return sd_range_start(SD_RANGE_OF_JOB, name);
 }
 
 static nvtxRangeId_t start(const nvtxEventAttributes_t *event)
@@ -185,28 +151,25 @@ static nvtxRangeId_t start(const nvtxEventAttributes_t *event)
 
 static nvtxRangeId_t start_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
-    (void)domain;
-    return start(event);
-}
-
-static void end(nvtxRangeId_t range)
-{
-    if (range != OTHER_RANGE)
-        close_step(range);
+    return sd_range_start(use_of(domain), name_of(event));
 }
 
 static void end_in(nvtxDomainHandle_t domain, nvtxRangeId_t range)
 {
     (void)domain;
-    end(range);
+    sd_range_end(range);
 }
 
-/* Given a domain, XLA would mark every one of its operations, at a cost to the job. */
 static nvtxDomainHandle_t create_domain(const char *name)
 {
     SD_KEEP_ERRNO;
-    if (!name || strcmp(name, "TSL") == 0)
+    if (!name)
         return NULL;
+    if (strcmp(name, "TSL") == 0)
+        return sd_xla_titles_are_allowed() ? (nvtxDomainHandle_t)&xla_domain : NULL;
+    /* CUB and Thrust put a range around each of their calls, which would hide the job's own. */
+    if (strcmp(name, "CCCL") == 0)
+        return (nvtxDomainHandle_t)&library_domain;
     return (nvtxDomainHandle_t)(strcmp(name, "NCCL") == 0 ? &nccl_domain : sd_keep(name));
 }
 
@@ -214,8 +177,10 @@ static nvtxStringHandle_t register_string(nvtxDomainHandle_t domain, const char 
 {
     SD_KEEP_ERRNO;
     int64_t number;
-    bool matters = is_nccl(domain) || (text && sd_names_step(text, &number));
-    return (nvtxStringHandle_t)(matters ? sd_keep(text) : "");
+    if (use_of(domain) == SD_RANGE_OF_XLA)
+        return (nvtxStringHandle_t)sd_xla_keep_title(text);
+    bool is_needed = is_nccl(domain) || (text && sd_names_step(text, &number));
+    return (nvtxStringHandle_t)(is_needed ? sd_keep(text) : sd_keep_label(text));
 }
 
 struct handler {
@@ -247,10 +212,10 @@ SD_EXPORT int InitializeInjectionNvtxExtension(struct extension *extension);
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
 {
     static const struct handler core[] = {
-        HANDLER(CORE_MarkEx, mark),          HANDLER(CORE_MarkA, mark_name),
-        HANDLER(CORE_RangeStartEx, start),   HANDLER(CORE_RangeStartA, start_name),
-        HANDLER(CORE_RangeEnd, end),         HANDLER(CORE_RangePushEx, push),
-        HANDLER(CORE_RangePushA, push_name), HANDLER(CORE_RangePushW, push_wide_name),
+        HANDLER(CORE_MarkEx, mark),           HANDLER(CORE_MarkA, sd_range_mark),
+        HANDLER(CORE_RangeStartEx, start),    HANDLER(CORE_RangeStartA, start_name),
+        HANDLER(CORE_RangeEnd, sd_range_end), HANDLER(CORE_RangePushEx, push),
+        HANDLER(CORE_RangePushA, push_name),  HANDLER(CORE_RangePushW, push_wide_name),
         HANDLER(CORE_RangePop, pop),
     };
     static const struct handler domains[] = {

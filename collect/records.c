@@ -197,10 +197,16 @@ static void take_copies(struct batch *batch, const copy_record *record)
 static void take_call(struct batch *batch, const CUpti_ActivityAPI *record)
 {
     bool is_driver = record->kind == CUPTI_ACTIVITY_KIND_DRIVER;
-    sd_cuda_call_was_made(is_driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API,
-                          record->cbid);
+    struct sd_scope_event blocking = sd_cuda_call_was_made(
+        is_driver ? CUPTI_CB_DOMAIN_DRIVER_API : CUPTI_CB_DOMAIN_RUNTIME_API, record->cbid);
     struct sd_launch_event launch = {(int64_t)record->start, record->correlationId,
                                      record->threadId};
+    blocking.time = launch.time;
+    blocking.duration = (int64_t)(record->end - record->start);
+    blocking.thread = launch.thread;
+    /* The reader relies on the scope coming first: it holds later work back until the launch. */
+    if (blocking.name && launch.time > 0)
+        add_event(batch, (struct sd_event){SD_EVENT_SCOPE, .scope = blocking});
     if (launch.time > 0)
         add_event(batch, (struct sd_event){SD_EVENT_LAUNCH, .launch = launch});
     batch->latest_call = SD_MAX(batch->latest_call, launch.time);

@@ -7,6 +7,7 @@
 
 #include "collect/activity.h"
 #include "collect/cupti_library.h"
+#include "collect/detail.h"
 #include "collect/devices.h"
 #include "collect/driver.h"
 #include "collect/facts.h"
@@ -19,7 +20,6 @@
 
 enum {
     LOG_EVERY_MS = 20,
-    SAMPLE_EVERY_MS = 100,
     FLUSH_EVERY_MS = 500,
     EXIT_PATIENCE_S = 5,
 };
@@ -115,29 +115,29 @@ static void settle(bool job_waits)
 }
 
 /* NVML can be slow, so it is asked without the lock for which the job's threads may wait. */
-static void sample_and_flush(bool is_time_to_flush)
+static void sample_and_flush(int64_t elapsed_ms)
 {
     pthread_mutex_lock(&control);
     if (life == LIVE)
         sd_devices_discover();
-    if (life == LIVE && is_time_to_flush)
+    if (life == LIVE && elapsed_ms % FLUSH_EVERY_MS == 0)
         sd_activity_poll();
     pthread_mutex_unlock(&control);
     if (life == LIVE)
-        sd_devices_sample();
+        sd_devices_sample(elapsed_ms);
 }
 
 static void *run_monitor(void *unused)
 {
     for (int64_t slept_ms = 0; life == LIVE;) {
-        int64_t period = sd_window_needs_log() ? LOG_EVERY_MS : SAMPLE_EVERY_MS;
+        int64_t period = sd_window_needs_log() ? LOG_EVERY_MS : SD_SAMPLE_EVERY_MS;
         int64_t nap = period - slept_ms % period;
         sd_sleep(nap * SD_MS);
         slept_ms += nap;
         if (sd_window_needs_log())
             sd_window_follow_log();
-        if (slept_ms % SAMPLE_EVERY_MS == 0)
-            sample_and_flush(slept_ms % FLUSH_EVERY_MS == 0);
+        if (slept_ms % SD_SAMPLE_EVERY_MS == 0)
+            sample_and_flush(slept_ms);
     }
     return unused;
 }
@@ -187,6 +187,7 @@ static enum life begin(void)
         return OVER;
     has_handlers = true;
     sd_note_process();
+    sd_detail_begin();
     sd_steps_begin();
     state.settled_phase = state.phase = sd_window_begin(directory);
     return LIVE;
@@ -225,8 +226,19 @@ void sd_session_set_phase(enum sd_window_phase phase, bool job_waits)
     pthread_mutex_unlock(&control);
 }
 
+bool sd_session_record_every_launch(bool every)
+{
+    pthread_mutex_lock(&control);
+    bool is_tracing = life == LIVE && sd_activity_is_on();
+    if (is_tracing)
+        sd_activity_record_every_launch(every);
+    pthread_mutex_unlock(&control);
+    return is_tracing;
+}
+
 void sd_session_yield(void)
 {
+    sd_detail_interrupt();
     pthread_mutex_lock(&control);
     if (state.yields++ == 0)
         settle(false);
@@ -256,6 +268,7 @@ static void attach(void)
         state.extras.memsets = !no_memsets || strcmp(no_memsets, "1") != 0;
         sd_emit_fact(SD_FACT_PROFILER,
                      state.extras.memsets ? SD_PROFILER_OURS : SD_PROFILER_NO_MEMSETS);
+        sd_emit_fact(SD_NATIVE_SCOPES, "yes");
         sd_emit_number("cupti", sd_cupti.version);
         settle(false);
         /* Handlers run in reverse, and this one must come before CUPTI's own. */

@@ -17,6 +17,9 @@ enum sd_window_phase sd_session_phase(void);
 /* `job_waits` says that the caller is a thread of the job, between two of its steps. */
 void sd_session_set_phase(enum sd_window_phase phase, bool job_waits);
 
+/* False if GPU work is not being traced. */
+bool sd_session_record_every_launch(bool every);
+
 /* Around another user of CUPTI. They may nest. */
 void sd_session_yield(void);
 void sd_session_resume(void);

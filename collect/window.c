@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "collect/detail.h"
 #include "collect/devices.h"
 #include "collect/driver.h"
 #include "collect/guest.h"
@@ -14,6 +15,7 @@
 enum {
     NO_SOURCE = SD__PB__STEP__SOURCE__OPTIMIZER + 1,
     OTHER_RANKS_PATIENCE_MS = 2000,
+    STEPS_BEFORE_DETAIL = 5,
 };
 
 static struct {
@@ -112,22 +114,29 @@ static void wait_for_other_ranks(void)
 bool sd_window_enter_step(Sd__Pb__Step__Source source, int64_t number)
 {
     static _Thread_local bool was_inside;
+    static _Thread_local int64_t entered[NO_SOURCE];
     int best = window.best_source;
     while ((int)source < best &&
            !atomic_compare_exchange_weak(&window.best_source, &best, (int)source))
         continue;
+    if (!window.is_set && (int)source <= best)
+        sd_detail_enter_step(entered[source]++ - STEPS_BEFORE_DETAIL);
     if (!window.is_set || (int)source > best)
         return false;
     sd_device_is_used((uint32_t)sd_current_device());
     number += is_counted((int)source) ? window.count_offset : 0;
     enum sd_window_phase phase = phase_of(number, window.first);
     bool is_inside = phase == SD_INSIDE_WINDOW;
+    if (!is_inside)
+        sd_detail_enter_step(-1);
     if (was_inside && !is_inside)
         wait_for_other_ranks();
     was_inside = is_inside;
     window.steps_inside += is_inside;
     if (is_inside || window.steps_inside == 0)
         sd_session_set_phase(phase, true);
+    if (is_inside)
+        sd_detail_enter_step(number - window.last + SD_DETAILED_STEPS - 1);
     return is_inside;
 }
 

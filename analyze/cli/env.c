@@ -20,7 +20,7 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
 const struct sd_command sd_env_command = {
     .name = "env",
     .about = "print the exports that attach the collector under any launcher",
-    .usage = "-o RUN [--trace-steps A-B] [--no-memsets]",
+    .usage = "-o RUN [--trace-steps A-B] [--ops] [--no-memsets]",
     .example = "exports=$(stepdiff env -o runs/control/1) && eval \"$exports\"\n"
                "srun python train.py | tee runs/control/1/output.log",
     .run = run,

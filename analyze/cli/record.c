@@ -14,6 +14,8 @@ const struct sd_option sd_recording_options[] = {
      offsetof(struct sd_record_options, directory)},
     {"trace-steps", 0, "A-B", "trace only steps A to B, inclusive", sd_take_range,
      offsetof(struct sd_record_options, trace_steps)},
+    {"ops", 0, NULL, "add operators and modules for three steps, which are not scored",
+     sd_take_flag, offsetof(struct sd_record_options, ops)},
     {"no-memsets", 0, NULL, "leave memsets out, which slows the GPU less", sd_take_flag,
      offsetof(struct sd_record_options, no_memsets)},
     {0},
@@ -48,6 +50,8 @@ static int run(const struct sd_command *self, int argc, char **argv, struct sd_e
         return sd_fail_usage(self, "no command to run", err);
     if (recording.no_trace && recording.trace_steps)
         return sd_fail(err, "give either --no-trace or --trace-steps, not both");
+    if (recording.no_trace && recording.ops)
+        return sd_fail(err, "give either --no-trace or --ops, not both");
     int status = sd_record(&recording, command, err);
     return status < 0 ? -1 : sd_end_like_job(status);
 }

@@ -30,7 +30,8 @@ static int gather(struct sd_sink *sink, struct sd_source *source, struct sd_batc
     SD_EACH (origin, &batch->origins)
         sd_push(&all->origins, *origin);
     SD_EACH (scope, &batch->scopes)
-        sd_push(&all->scopes, *scope);
+        if (!scope->is_repeated)
+            sd_push(&all->scopes, *scope);
     return 0;
 }
 

@@ -45,7 +45,7 @@ static inline int64_t *measures_of(struct sd_breakdown_tally *tally, const struc
 void sd_tally_idle(struct sd_breakdown_tally *tally, const struct sd_idle_gap *gap, uint32_t name,
                    int64_t ns)
 {
-    const struct sd_work *work = &gap->host->batch->work.at[gap->work];
+    const struct sd_work *work = gap->work;
     if (name == SD_NO_NAME)
         return;
     if (!gap->is_lead) {

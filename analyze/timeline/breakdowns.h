@@ -19,11 +19,13 @@ struct sd_breakdown_tally {
     SD_VEC(struct sd_tally_cell) cells;
     SD_VEC(uint32_t) recent; /* by name: the cell that it was last counted in, plus one */
     struct sd_text scratch;
+    uint32_t cause_names[SD_CAUSES]; /* once they are known, plus one */
 };
 
 struct sd_idle_gap {
+    const struct sd_work *work; /* that ends it */
+    const struct sd_origin *origin;
     struct sd_interval times;
-    size_t work;  /* that ends it */
     bool is_lead; /* that work is the first of its step */
     const struct sd_host_activity *host;
 };

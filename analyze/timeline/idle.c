@@ -32,18 +32,18 @@ static int by_owner_outer_first(const void *left, const void *right)
     return a->end != b->end ? SD_ORDER(b->end, a->end) : SD_ORDER(a->name, b->name);
 }
 
-static void merge_spans(struct sd_host_activity *host, enum sd_cause cause)
+static void merge_spans(sd_activity_spans *spans)
 {
-    sd_sort(&host->spans[cause], by_owner_outer_first);
+    sd_sort(spans, by_owner_outer_first);
     size_t kept = 0;
-    SD_EACH (span, &host->spans[cause]) {
-        struct sd_activity_span *last = kept ? &host->spans[cause].at[kept - 1] : NULL;
+    SD_EACH (span, spans) {
+        struct sd_activity_span *last = kept ? &spans->at[kept - 1] : NULL;
         if (last && last->owner == span->owner && span->begin < last->end)
             last->end = SD_MAX(last->end, span->end);
         else
-            host->spans[cause].at[kept++] = *span;
+            spans->at[kept++] = *span;
     }
-    host->spans[cause].len = kept;
+    spans->len = kept;
 }
 
 void sd_host_activity_open(struct sd_host_activity *host, struct sd_source *source,
@@ -52,14 +52,17 @@ void sd_host_activity_open(struct sd_host_activity *host, struct sd_source *sour
     *host = (struct sd_host_activity){source, batch};
     SD_EACH (scope, &batch->scopes) {
         uint64_t owner = scope->holds_up_process ? owner_of_process(scope->process) : scope->thread;
-        if (scope->cause < SD_CAUSE_HOST)
+        if (scope->cause < SD_CAUSE_HOST) {
+            sd_push(&host->any, (struct sd_activity_span){0, scope->begin, scope->end});
             sd_push(&host->spans[scope->cause],
                     (struct sd_activity_span){owner, scope->begin, scope->end, scope->name});
+        }
         if (scope->kind == SD_BY_RANGE)
-            sd_push(&host->annotations, sd_range_of_scope(&batch->scopes, scope));
+            sd_index_scope(batch, scope, &host->annotations);
     }
     for (enum sd_cause cause = 0; cause < SD_CAUSE_HOST; cause++)
-        merge_spans(host, cause);
+        merge_spans(&host->spans[cause]);
+    merge_spans(&host->any);
     sd_ranges_nest(&host->annotations);
 }
 
@@ -67,16 +70,17 @@ void sd_host_activity_free(struct sd_host_activity *host)
 {
     for (enum sd_cause cause = 0; cause < SD_CAUSE_HOST; cause++)
         sd_vec_free(&host->spans[cause]);
+    sd_vec_free(&host->any);
     sd_vec_free(&host->annotations);
+    host->batch = NULL;
 }
 
-/* Returns an owner's first span of a cause that overlaps an interval, or NULL. */
-static const struct sd_activity_span *first_span(const struct sd_host_activity *host,
-                                                 enum sd_cause cause, uint64_t owner,
+/* Returns an owner's first span that overlaps an interval, or NULL. */
+static const struct sd_activity_span *first_span(const sd_activity_spans *list, uint64_t owner,
                                                  struct sd_interval interval)
 {
-    const struct sd_activity_span *spans = host->spans[cause].at;
-    size_t low = 0, high = host->spans[cause].len;
+    const struct sd_activity_span *spans = list->at;
+    size_t low = 0, high = list->len;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (spans[middle].owner < owner ||
@@ -85,8 +89,7 @@ static const struct sd_activity_span *first_span(const struct sd_host_activity *
         else
             high = middle;
     }
-    bool overlaps = low < host->spans[cause].len && spans[low].owner == owner &&
-                    spans[low].begin < interval.end;
+    bool overlaps = low < list->len && spans[low].owner == owner && spans[low].begin < interval.end;
     return overlaps ? &spans[low] : NULL;
 }
 
@@ -94,6 +97,8 @@ struct explaining {
     const struct sd_host_activity *host;
     uint64_t owners[2]; /* the launching thread and its process */
     const struct sd_activity_span *drained_by;
+    struct sd_interval
+        unlaunched; /* the work was certainly not launched, and no scope is missing */
     sd_cause_visitor *visit;
     void *context;
 };
@@ -107,13 +112,22 @@ static void blame_host(const struct explaining *explaining, struct sd_interval p
         explaining->visit(explaining->context, SD_CAUSE_SYNC, sync->name, refilled - part.begin);
         part.begin = refilled;
     }
-    if (part.begin == part.end)
+    struct sd_interval known = {SD_MAX(part.begin, explaining->unlaunched.begin),
+                                SD_MIN(part.end, explaining->unlaunched.end)};
+    if (known.begin >= known.end)
+        known = (struct sd_interval){part.end, part.end};
+    if (part.begin < known.begin)
+        explaining->visit(explaining->context, SD_CAUSE_UNKNOWN, SD_NO_NAME,
+                          known.begin - part.begin);
+    if (known.begin == known.end)
         return;
     const struct sd_scope *range =
         sd_scope_at(&host->batch->scopes, &host->annotations, (uint32_t)explaining->owners[0],
-                    part.begin + (part.end - part.begin) / 2);
+                    known.begin + (known.end - known.begin) / 2);
     explaining->visit(explaining->context, SD_CAUSE_HOST, range ? range->name : SD_NO_NAME,
-                      part.end - part.begin);
+                      known.end - known.begin);
+    if (known.end < part.end)
+        explaining->visit(explaining->context, SD_CAUSE_UNKNOWN, SD_NO_NAME, part.end - known.end);
 }
 
 /* Each cause has two turns, one for each owner. What one turn leaves goes on to the next. */
@@ -126,7 +140,7 @@ static void split(const struct explaining *explaining, struct sd_interval part, 
             return;
         }
         const struct sd_activity_span *span =
-            first_span(explaining->host, cause, explaining->owners[turn % 2], part);
+            first_span(&explaining->host->spans[cause], explaining->owners[turn % 2], part);
         if (!span) {
             turn++;
             continue;
@@ -139,21 +153,44 @@ static void split(const struct explaining *explaining, struct sd_interval part, 
     }
 }
 
-void sd_explain_gap(const struct sd_host_activity *host, struct sd_interval gap, size_t work,
+/*
+ * Explains the time before the launch. Where that time is a guess, a scope is still evidence of
+ * its cause, but nothing shows that the host was merely late.
+ */
+static void explain_wait(struct explaining *explaining, struct sd_interval wait)
+{
+    const struct sd_host_activity *host = explaining->host;
+    struct sd_interval start = {wait.begin, wait.begin + DRAINED_WITHIN_NS};
+    if (!first_span(&host->any, 0, (struct sd_interval){wait.begin, SD_MAX(wait.end, start.end)})) {
+        blame_host(explaining, wait);
+        return;
+    }
+    for (size_t i = 0; i < SD_COUNT(explaining->owners) && !explaining->drained_by; i++)
+        explaining->drained_by =
+            first_span(&host->spans[SD_CAUSE_SYNC], explaining->owners[i], start);
+    split(explaining, wait, 0);
+}
+
+void sd_explain_gap(const struct sd_host_activity *host, struct sd_interval gap,
+                    const struct sd_work *ending, const struct sd_origin *origin,
                     sd_cause_visitor *visit, void *context)
 {
-    const struct sd_work *ending = &host->batch->work.at[work];
-    const struct sd_origin *origin = &host->batch->origins.at[work];
-    if (origin->thread == SD_NO_THREAD || ending->launched == SD_UNKNOWN)
+    if (origin->thread == SD_NO_THREAD || ending->launched == SD_UNKNOWN) {
+        visit(context, SD_CAUSE_UNKNOWN, SD_NO_NAME, gap.end - gap.begin);
         return;
-    uint32_t process = host->source->tracks.at[ending->track].process;
-    struct explaining explaining = {
-        host, {origin->thread, owner_of_process(process)}, NULL, visit, context};
-    struct sd_interval start = {gap.begin, gap.begin + DRAINED_WITHIN_NS};
-    for (size_t i = 0; i < SD_COUNT(explaining.owners) && !explaining.drained_by; i++)
-        explaining.drained_by = first_span(host, SD_CAUSE_SYNC, explaining.owners[i], start);
+    }
     int64_t queued = SD_MAX(gap.begin, SD_MIN(ending->launched + origin->launch_ns, gap.end));
-    split(&explaining, (struct sd_interval){gap.begin, queued}, 0);
+    uint32_t process = host->source->tracks.at[ending->track].process;
+    struct sd_interval unlaunched = {host->batch->scopes_since,
+                                     ending->launched + origin->launch_ns - origin->doubt_ns};
+    if (gap.begin < queued)
+        explain_wait(&(struct explaining){host,
+                                          {origin->thread, owner_of_process(process)},
+                                          NULL,
+                                          unlaunched,
+                                          visit,
+                                          context},
+                     (struct sd_interval){gap.begin, queued});
     /* A collective on copy engines has no kernel to wait in, so its first copy starts late. */
     bool awaits_peer = ending->call != SD_NO_CALL && sd_copies_between_gpus(ending);
     if (queued < gap.end)

@@ -5,12 +5,14 @@
 #include "formats/model/source.h"
 
 struct sd_activity_span;
+typedef SD_VEC(struct sd_activity_span) sd_activity_spans;
 
 /* The scopes of one batch, arranged for looking into gaps. */
 struct sd_host_activity {
     struct sd_source *source;
     const struct sd_batch *batch;
-    SD_VEC(struct sd_activity_span) spans[SD_CAUSE_HOST];
+    sd_activity_spans spans[SD_CAUSE_HOST];
+    sd_activity_spans any; /* the times that any of those cover */
     sd_ranges annotations;
 };
 
@@ -21,8 +23,9 @@ void sd_host_activity_free(struct sd_host_activity *host);
 /* Gets a part of a gap, with the scope that is to blame for it or SD_NO_NAME. */
 typedef void sd_cause_visitor(void *context, enum sd_cause cause, uint32_t scope, int64_t ns);
 
-/* Visits the parts of the gap that a piece of the batch's work ends, unless they are unknown. */
-void sd_explain_gap(const struct sd_host_activity *host, struct sd_interval gap, size_t work,
+/* Visits all the parts of a gap in order, given the work that ends it. */
+void sd_explain_gap(const struct sd_host_activity *host, struct sd_interval gap,
+                    const struct sd_work *ending, const struct sd_origin *origin,
                     sd_cause_visitor *visit, void *context);
 
 #endif

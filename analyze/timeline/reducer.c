@@ -1,6 +1,7 @@
 #include "analyze/timeline/reducer.h"
 
 #include "analyze/timeline/marks.h"
+#include "analyze/timeline/samples.h"
 
 /* An earlier time than the year 2001 is no Unix time, but counts from a boot or a recording. */
 #define EARLIEST_UNIX_TIME INT64_C(1000000000000000000)
@@ -9,6 +10,11 @@ struct sd_rank_reducer {
     struct sd_overlap overlap;
     struct sd_names steps;         /* numbers the profile's totals by their step */
     struct sd_step_totals *recent; /* the totals that were last added to, or NULL */
+};
+
+struct sd_carried_work {
+    struct sd_work work;
+    struct sd_origin origin;
 };
 
 static void begin(struct sd_reducer *reducer, struct sd_source *source)
@@ -60,17 +66,49 @@ static void count_work(struct sd_rank_reducer *rank, const struct sd_work *work,
             (struct sd_busy_interval){work->start, work->end, work->step, part, place});
 }
 
+static struct sd_idle_gap gap_before(const struct sd_reducer *reducer, size_t place)
+{
+    const struct sd_batch *batch = reducer->host.batch;
+    if (place < reducer->carried.len)
+        return (struct sd_idle_gap){&reducer->carried.at[place].work,
+                                    &reducer->carried.at[place].origin};
+    place -= reducer->carried.len;
+    return (struct sd_idle_gap){&batch->work.at[place], &batch->origins.at[place]};
+}
+
 static void charge_gap(void *context, struct sd_interval times, size_t place)
 {
     struct sd_reducer *reducer = context;
-    const struct sd_batch *batch = reducer->host.batch;
-    const struct sd_work *work = &batch->work.at[place];
-    bool is_lead = work->start == totals_of(&reducer->ranks[work->track], work->step)->first_start;
+    /* Only a file that could not be read to its end leaves work behind its last batch. */
+    if (!reducer->host.batch)
+        return;
+    struct sd_idle_gap gap = gap_before(reducer, place);
+    const struct sd_work *work = gap.work;
+    gap.times = times;
+    gap.is_lead = work->start == totals_of(&reducer->ranks[work->track], work->step)->first_start;
+    gap.host = &reducer->host;
     SD_EACH (tally, &reducer->tallies) {
         const struct sd_breakdown *breakdown = tally->breakdown;
-        if (breakdown->charge && sd_is_asked_for(breakdown, batch->keys))
-            breakdown->charge(tally, &(struct sd_idle_gap){times, place, is_lead, &reducer->host});
+        if (breakdown->charge && sd_is_asked_for(breakdown, reducer->host.batch->keys))
+            breakdown->charge(tally, &gap);
     }
+}
+
+/* Copies the work that the sweep has not reached, since its batch is about to go. */
+static void carry_waiting_work(struct sd_reducer *reducer)
+{
+    __typeof__(reducer->carried) carried = {0};
+    for (size_t i = 0; i < reducer->track_count; i++) {
+        SD_EACH (interval, &reducer->ranks[i].overlap.waiting) {
+            if (interval->work == SD_NO_WORK)
+                continue;
+            struct sd_idle_gap gap = gap_before(reducer, interval->work);
+            interval->work = (unsigned)carried.len;
+            sd_push(&carried, (struct sd_carried_work){*gap.work, *gap.origin});
+        }
+    }
+    sd_vec_free(&reducer->carried);
+    reducer->carried = carried;
 }
 
 static int settle(struct sd_reducer *reducer, int64_t watermark, struct sd_error *err)
@@ -89,16 +127,16 @@ static int reduce(struct sd_sink *sink, struct sd_source *source, struct sd_batc
     struct sd_reducer *reducer = (struct sd_reducer *)sink;
     if (!reducer->ranks)
         begin(reducer, source);
-    /* Gaps are explained while their batch is in hand, so it must be the last. */
-    bool explains_gaps = batch->origins.len && batch->watermark == INT64_MAX;
     for (size_t i = 0; i < batch->work.len; i++)
         count_work(&reducer->ranks[batch->work.at[i].track], &batch->work.at[i],
-                   explains_gaps ? (unsigned)SD_MIN(i, SD_NO_WORK) : SD_NO_WORK);
+                   batch->origins.len ? (unsigned)SD_MIN(reducer->carried.len + i, SD_NO_WORK)
+                                      : SD_NO_WORK);
     SD_EACH (tally, &reducer->tallies)
         sd_tally_batch(tally, batch);
     sd_time_calls(batch, reducer->calls);
     sd_host_activity_open(&reducer->host, source, batch);
     int rc = settle(reducer, batch->watermark, err);
+    carry_waiting_work(reducer);
     sd_host_activity_free(&reducer->host);
     /* After a failure, nothing may still refer to this batch. */
     for (size_t i = 0; rc < 0 && i < reducer->track_count; i++)
@@ -128,6 +166,19 @@ static void add_steps(struct sd_track *track, const sd_step_marks *marks, struct
             gap++;
         bool incomplete = gap < track->gaps.len && track->gaps.at[gap].begin < mark->end;
         sd_push(steps, (struct sd_step){mark->number, mark->end - mark->begin, incomplete});
+    }
+}
+
+/* The job's log can put the cost of starting or ending --ops into the step before or after. */
+static void flag_detailed_steps(const struct sd_track *holder, struct sd_steps *steps)
+{
+    for (size_t i = 0; holder->detailed.end && i < holder->steps.len; i++) {
+        int64_t end = holder->steps.at[i].end;
+        if (end <= holder->detailed.begin || end > holder->detailed.end)
+            continue;
+        steps->at[i + 1].detailed_keys = (uint8_t)holder->detailed_keys;
+        for (size_t near = SD_MAX(i, 1); near < SD_MIN(i + 3, steps->len); near++)
+            steps->at[near].is_disturbed = true;
     }
 }
 
@@ -182,8 +233,10 @@ static void finish_rank(struct sd_rank_reducer *rank, struct sd_source *source,
     profile->steps->are_inferred = inferred->len > 0;
     if (!profile->steps->len)
         add_steps(holder, inferred->len ? inferred : &holder->steps, profile->steps);
+    flag_detailed_steps(holder, profile->steps);
     add_memory(rank, track, holder);
     sd_sort(&profile->totals, by_step);
+    sd_place_samples(track, holder, profile);
     place_in_time(profile, source->clock_zero);
     sd_profile_flush(profile);
     sd_overlap_free(&rank->overlap);
@@ -209,6 +262,7 @@ static int finish(struct sd_sink *sink, struct sd_source *source, struct sd_erro
     free(reducer->ranks);
     free(reducer->calls);
     sd_vec_free(&reducer->tallies);
+    sd_vec_free(&reducer->carried);
     *reducer = sd_reducer_new();
     return rc;
 }

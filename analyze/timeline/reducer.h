@@ -7,6 +7,7 @@
 #include "analyze/timeline/period/finder.h"
 
 struct sd_rank_reducer;
+struct sd_carried_work;
 
 struct sd_reducer {
     struct sd_sink sink;
@@ -16,6 +17,8 @@ struct sd_reducer {
     struct sd_rank_calls *calls;
     SD_VEC(struct sd_breakdown_tally) tallies;
     struct sd_host_activity host; /* of the batch in hand */
+    /* Work of earlier batches that may still end a gap. Places in the batch count on from these. */
+    SD_VEC(struct sd_carried_work) carried;
 };
 
 /* Returns a reducer. It holds no memory between files, so it needs no freeing. */

@@ -1,6 +1,6 @@
 """Python runs this as it starts, because `stepdiff record` puts its folder on PYTHONPATH.
 
-It waits for PyTorch or JAX to be imported, and then runs the sitecustomize that it hides.
+It waits for PyTorch, JAX and their libraries to be imported, and runs the sitecustomize that it hides.
 """
 
 from __future__ import annotations
@@ -18,21 +18,41 @@ if TYPE_CHECKING:
 _real_exit = os._exit
 
 
-def _hook(framework: str) -> None:
+_PACKAGES = {"torch", "jax", "grain", "orbax", "safetensors"}
+# By the module whose import it follows: a file of the hook, and its function.
+_INSTALLERS = {
+    "torch": ("_stepdiff_torch", "install"),
+    "torch._dynamo": ("_stepdiff_torch", "follow_compiler"),
+    "jax": ("_stepdiff_jax", "install"),
+}
+
+
+def _hook(module: ModuleType) -> None:
     try:
-        __import__(f"_stepdiff_{framework}").install()
+        file, function = _INSTALLERS.get(module.__name__, ("_stepdiff_scopes", "wrap"))
+        getattr(__import__(file), function)(module)
     except Exception as error:  # whatever it is, the job must go on
-        print(f"stepdiff: warning: cannot follow {framework}: {error!r}", file=sys.stderr)
+        print(f"stepdiff: warning: cannot follow {module.__name__}: {error!r}", file=sys.stderr)
 
 
 class _ImportWatcher:
     def __init__(self) -> None:
-        self.awaited = {"torch", "jax"}
+        self.awaited: set[str] = set()
+        self.has_table = False
+
+    def awaits(self, name: str) -> bool:
+        if not self.has_table and name in _PACKAGES:
+            self.has_table = True
+            try:
+                self.awaited = {*_INSTALLERS, *__import__("_stepdiff_scopes").WRAPPED}
+            except Exception as error:  # as where a container lacks the collector
+                print(f"stepdiff: warning: cannot follow {name}: {error!r}", file=sys.stderr)
+        return name in self.awaited
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if name not in self.awaited:
+        if not self.awaits(name):
             return None
         others = (f for f in sys.meta_path if f is not self and hasattr(f, "find_spec"))
         spec = next(filter(None, (f.find_spec(name, path, target) for f in others)), None)
@@ -46,7 +66,7 @@ class _ImportWatcher:
             execute(module)
             if module.__name__ in self.awaited:
                 self.awaited.remove(module.__name__)
-                _hook(module.__name__)
+                _hook(module)
 
         loader.exec_module = execute_and_hook  # type: ignore[method-assign]
         return spec

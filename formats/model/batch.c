@@ -15,7 +15,7 @@ struct sd_work sd_work_of(enum sd_work_kind kind)
 
 struct sd_origin sd_unknown_origin(void)
 {
-    return (struct sd_origin){SD_NO_THREAD, 0, {SD_NO_NAME, SD_NO_NAME, SD_NO_NAME, SD_NO_NAME}};
+    return (struct sd_origin){0, SD_NO_THREAD, 0, {SD_NO_NAME, SD_NO_NAME, SD_NO_NAME, SD_NO_NAME}};
 }
 
 struct sd_call sd_call_of(enum sd_op op)

@@ -62,6 +62,7 @@ static inline bool sd_copies_between_gpus(const struct sd_work *work)
 
 /* Where a piece of work came from. The join fills in what the reader did not. */
 struct sd_origin {
+    int64_t doubt_ns;         /* how much earlier than `launched` an unrecorded launch may be */
     uint32_t thread;          /* that launched it, or SD_NO_THREAD */
     uint32_t launch_ns;       /* how long that call took */
     uint32_t labels[SD_KEYS]; /* names, or SD_NO_NAME */
@@ -123,6 +124,7 @@ struct sd_range {
 };
 
 typedef SD_VEC(struct sd_range) sd_ranges;
+typedef SD_VEC(int64_t) sd_times;
 
 struct sd_batch {
     SD_VEC(struct sd_work) work;
@@ -132,13 +134,15 @@ struct sd_batch {
     sd_scopes scopes;
     SD_VEC(struct sd_origin) origins; /* one for each piece of work, or none at all */
     unsigned keys;                    /* a bit for each enum sd_key whose scopes are all here */
+    int64_t scopes_since;             /* scopes that ended earlier may be missing */
+    sd_times backward_passes;         /* borrowed: times within any of the source's, in order */
     int64_t watermark;                /* no work of a later batch starts before this time */
     /*
      * The collector records only some launches, and its ranges are NCCL's own, so they own only
      * its kernels and copies. A profiler records all, and its ranges own all in them.
      */
     bool is_from_collector;
-    /* In order. Work launched in these has unreliable times. A batch with origins has none. */
+    /* In order. Work launched in these has unreliable times. */
     sd_intervals untraced;
 };
 

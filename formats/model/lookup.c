@@ -86,15 +86,21 @@ struct sd_range *sd_range_at(const sd_ranges *ranges, uint32_t thread, int64_t t
     return NULL;
 }
 
-struct sd_range sd_range_of_scope(const sd_scopes *scopes, const struct sd_scope *scope)
+void sd_index_scope(const struct sd_batch *batch, const struct sd_scope *scope, sd_ranges *nested)
 {
-    return (struct sd_range){scope->begin, scope->end, scope->thread,
-                             (uint32_t)(scope - scopes->at)};
+    struct sd_range range = {scope->begin, scope->end, scope->thread,
+                             (uint32_t)(scope - batch->scopes.at)};
+    sd_push(nested, range);
+    range.thread = SD_NO_THREAD;
+    if (batch->is_from_collector && scope->holds_up_process && scope->kind >= SD_BY_RANGE)
+        sd_push(nested, range);
 }
 
 const struct sd_scope *sd_scope_at(const sd_scopes *scopes, const sd_ranges *nested,
                                    uint32_t thread, int64_t time)
 {
     const struct sd_range *range = sd_range_at(nested, thread, time);
+    if (!range && nested->len && sd_last(nested)->thread == SD_NO_THREAD)
+        range = sd_range_at(nested, SD_NO_THREAD, time);
     return range ? &scopes->at[range->first_call] : NULL;
 }

@@ -55,7 +55,8 @@ void sd_ranges_nest(sd_ranges *ranges);
 struct sd_range *sd_range_at(const sd_ranges *ranges, uint32_t thread, int64_t time);
 
 /* Scopes are searched as ranges, whose `first_call` is the scope's place. */
-struct sd_range sd_range_of_scope(const sd_scopes *scopes, const struct sd_scope *scope);
+/* The collector's scopes that hold up their process serve any thread that is in none of its own. */
+void sd_index_scope(const struct sd_batch *batch, const struct sd_scope *scope, sd_ranges *nested);
 const struct sd_scope *sd_scope_at(const sd_scopes *scopes, const sd_ranges *nested,
                                    uint32_t thread, int64_t time);
 

@@ -20,6 +20,7 @@ struct sd_profile *sd_profiles_add(sd_profiles *profiles, struct sd_steps *steps
     profile->steps = steps ? steps : sd_alloc(1, sizeof *steps);
     profile->steps->users++;
     profile->calls.columns = SD_CALL_COLUMNS;
+    profile->samples.columns = SD_SAMPLE_COLUMNS;
     return profile;
 }
 
@@ -36,6 +37,7 @@ struct sd_rows *sd_profile_table(struct sd_profile *profile, const struct sd_bre
 void sd_profile_flush(struct sd_profile *profile)
 {
     sd_rows_flush(&profile->calls);
+    sd_rows_flush(&profile->samples);
     SD_EACH (table, &profile->tables)
         sd_rows_flush(&table->rows);
 }
@@ -92,6 +94,7 @@ void sd_profiles_free(sd_profiles *profiles)
         sd_vec_free(&profile->activities);
         sd_vec_free(&profile->shapes);
         sd_rows_free(&profile->calls);
+        sd_rows_free(&profile->samples);
         SD_EACH (table, &profile->tables)
             sd_rows_free(&table->rows);
         sd_vec_free(&profile->tables);

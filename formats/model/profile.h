@@ -20,9 +20,11 @@ enum sd_part {
 const char *sd_part_name(enum sd_part part);
 
 struct sd_step {
-    int64_t number;      /* SD_UNKNOWN at index SD_NO_STEP */
-    int64_t duration_ns; /* of its mark */
-    bool incomplete;     /* a gap in the recording touches it */
+    int64_t number;        /* SD_UNKNOWN at index SD_NO_STEP */
+    int64_t duration_ns;   /* of its mark */
+    bool incomplete;       /* a gap in the recording touches it */
+    bool is_disturbed;     /* --ops slowed it, or began or ended beside it; it is never scored */
+    uint8_t detailed_keys; /* as in its track, if --ops recorded it; otherwise 0 */
 };
 
 /* A vector of steps by their index. The ranks of one process share it. */
@@ -76,6 +78,15 @@ enum {
     SD_CALL_COLUMNS
 };
 
+/* The columns of a profile's samples. Without step marks, all are in SD_NO_STEP. */
+enum {
+    SD_SAMPLE_STEP,
+    SD_SAMPLE_PREVIOUS_STEP, /* that of the sample before */
+    SD_SAMPLE_GPU,
+    SD_SAMPLE_VALUES, /* by enum sd_reading */
+    SD_SAMPLE_COLUMNS = SD_SAMPLE_VALUES + SD_READINGS
+};
+
 struct sd_profile {
     struct sd_identity identity;
     char *host; /* or NULL; digests keep it among their facts */
@@ -88,6 +99,7 @@ struct sd_profile {
     SD_VEC(struct sd_activity) activities;
     SD_VEC(struct sd_call_shape) shapes;
     struct sd_rows calls; /* in the order in which they started */
+    struct sd_rows samples;
     SD_VEC(struct sd_breakdown_table) tables;
     SD_VEC(struct sd_live_blocks) live;
 };

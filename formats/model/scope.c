@@ -117,6 +117,13 @@ enum sd_phase sd_phase_of(enum sd_key kind, struct sd_slice name)
     return sd_cause_of(kind, name) == SD_CAUSE_INPUT ? SD_PHASE_INPUT : SD_NO_PHASE;
 }
 
+bool sd_scope_is_wanted(unsigned keys, enum sd_key kind, struct sd_slice name)
+{
+    /* Operators also show the phase, and lead from the backward pass to its modules. */
+    bool serves_key = kind == SD_BY_OP ? keys & ~(1U << SD_BY_RANGE) : keys >> kind & 1;
+    return serves_key || kind == SD_BY_RANGE || sd_cause_of(kind, name) != SD_CAUSE_HOST;
+}
+
 bool sd_names_operator(struct sd_slice name)
 {
     bool has_namespace = sd_peek(name) == sd_lower(sd_peek(name)) && sd_slice_find(name, "::");
@@ -136,4 +143,41 @@ void sd_fold_numbers(struct sd_slice name, struct sd_text *folded)
             sd_text_add(folded, name.at + at, end - at);
         at = end;
     }
+}
+
+/* Takes the next part of a name stack, up to a `/` that is outside all parentheses. */
+static struct sd_slice take_part(struct sd_slice *stack)
+{
+    struct sd_slice part = {stack->at, 0};
+    for (int depth = 0; part.len < stack->len && (depth > 0 || part.at[part.len] != '/');
+         part.len++)
+        depth += (part.at[part.len] == '(') - (part.at[part.len] == ')');
+    sd_skip(stack, SD_MIN(part.len + 1, stack->len));
+    return part;
+}
+
+/*
+ * `jit(step)/transpose(jvp(Model))/Dense_0/dot_general` is in the module `Model/Dense`. The last
+ * part is the primitive, and jitted functions and transformations are no modules.
+ */
+void sd_module_of_name_stack(struct sd_slice stack, struct sd_text *module)
+{
+    for (struct sd_slice part = take_part(&stack); stack.len; part = take_part(&stack)) {
+        while (part.len && part.at[part.len - 1] == ')' &&
+               (sd_take(&part, "transpose(") || sd_take(&part, "jvp(") || sd_take(&part, "vmap(")))
+            part.len--;
+        if (!part.len || sd_slice_starts(part, "jit(") || sd_slice_starts(part, "pjit("))
+            continue;
+        sd_text_puts(module, module->len ? "/" : "");
+        sd_fold_numbers(part, module);
+    }
+}
+
+enum sd_phase sd_phase_of_name_stack(struct sd_slice stack)
+{
+    if (sd_slice_find(stack, "transpose(jvp("))
+        return SD_PHASE_BACKWARD;
+    return sd_slice_find(stack, "/optimizer/") || sd_slice_starts(stack, "optimizer/")
+               ? SD_PHASE_OPTIMIZER
+               : SD_NO_PHASE;
 }

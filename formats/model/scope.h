@@ -54,6 +54,7 @@ struct sd_scope {
     uint8_t cause;         /* enum sd_cause; SD_CAUSE_HOST if it shows none */
     uint8_t phase;         /* enum sd_phase */
     bool holds_up_process; /* rather than only its own thread */
+    bool is_repeated;      /* it is in several batches, and this is not the one that counts */
 };
 
 typedef SD_VEC(struct sd_scope) sd_scopes;
@@ -61,9 +62,15 @@ typedef SD_VEC(struct sd_scope) sd_scopes;
 /* Returns the cause that a scope of this kind and name shows, or SD_CAUSE_HOST. */
 enum sd_cause sd_cause_of(enum sd_key kind, struct sd_slice name);
 enum sd_phase sd_phase_of(enum sd_key kind, struct sd_slice name);
+/* Whether a reader must keep a scope, given a bit for each enum sd_key that is asked for. */
+bool sd_scope_is_wanted(unsigned keys, enum sd_key kind, struct sd_slice name);
 /* For traces that do not tell PyTorch's operators from its annotations. */
 bool sd_names_operator(struct sd_slice name);
 /* Appends a module's name without the numbers of layers: `Block_3/Dense_0` as `Block/Dense`. */
 void sd_fold_numbers(struct sd_slice name, struct sd_text *folded);
+
+/* What JAX's name stack says, as in `jit(step)/transpose(jvp(Model))/Dense_0/dot_general`. */
+void sd_module_of_name_stack(struct sd_slice stack, struct sd_text *module);
+enum sd_phase sd_phase_of_name_stack(struct sd_slice stack);
 
 #endif

@@ -21,6 +21,8 @@ struct sd_scoring {
     int64_t skip;
     enum sd_direction direction;
     enum sd_statistic statistic; /* --score */
+    bool has_disturbed;          /* steps that `record --ops` slowed, which are never scored */
+    int64_t first_disturbed, last_disturbed;
 };
 
 /* The median, over the scored steps, of a series that reports show beside the score. */

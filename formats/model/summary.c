@@ -38,11 +38,12 @@ void sd_summary_free(struct sd_summary *summary)
     *summary = (struct sd_summary){0};
 }
 
-const struct sd_collective *sd_summary_collective(const struct sd_summary *summary, enum sd_op op)
+const struct sd_totals *sd_totals_of(const struct sd_summary *summary,
+                                     const struct sd_breakdown *breakdown)
 {
-    SD_EACH (collective, &summary->collectives)
-        if (collective->op == op)
-            return collective;
+    SD_EACH (totals, &summary->breakdowns)
+        if (totals->breakdown == breakdown)
+            return totals;
     return NULL;
 }
 

@@ -25,6 +25,7 @@ struct sd_rank_totals {
     char *host; /* or NULL */
     int64_t steps;
     int64_t part_ns[SD_PARTS];
+    double telemetry[SD_TELEMETRY_FIGURES];
 };
 
 /* Calls of one op, or of one op, size, communicator, path, algorithm and protocol. */
@@ -101,10 +102,11 @@ struct sd_summary {
 
 void sd_summary_free(struct sd_summary *summary);
 
-/* NULL if the run made no such call. */
-const struct sd_collective *sd_summary_collective(const struct sd_summary *summary, enum sd_op op);
 /* Divides a total by ranks and steps. Returns NAN for SD_UNKNOWN, or without a trace. */
 double sd_per_rank_step(const struct sd_summary *summary, int64_t total);
+/* NULL if the run has none. */
+const struct sd_totals *sd_totals_of(const struct sd_summary *summary,
+                                     const struct sd_breakdown *breakdown);
 /* Returns the totals of the breakdown in that role, or NULL. */
 const struct sd_totals *sd_summary_totals(const struct sd_summary *summary,
                                           enum sd_breakdown_role role);

@@ -21,8 +21,8 @@ void sd_telemetry_add(struct sd_telemetry *telemetry, struct sd_gpu_sample sampl
         telemetry->watts += sample.watts;
         telemetry->power_samples++;
     }
-    if (!isnan(sample.is_throttled)) {
-        telemetry->throttled += sample.is_throttled;
+    if (!isnan(sample.throttled_share)) {
+        telemetry->throttled += sample.throttled_share;
         telemetry->throttle_samples++;
     }
 }
@@ -58,6 +58,7 @@ static double mean_of(double sum, int64_t count)
 void sd_telemetry_figures(const struct sd_telemetry *telemetry, double step_seconds,
                           double figures[SD_TELEMETRY_FIGURES])
 {
+    figures[SD_OTHER_PROCESSES] = NAN;
     figures[SD_SM_MHZ] = median_mhz(telemetry);
     figures[SD_THROTTLED_SHARE] = mean_of(telemetry->throttled, telemetry->throttle_samples);
     figures[SD_JOULES_PER_STEP] =

@@ -9,7 +9,7 @@
 /* What is not known is NAN. */
 struct sd_gpu_sample {
     double sm_mhz, watts;
-    double is_throttled; /* 0 or 1 */
+    double throttled_share;
 };
 
 /* A zeroed one is empty. */
@@ -21,8 +21,9 @@ struct sd_telemetry {
 
 enum sd_telemetry_figure {
     SD_SM_MHZ,          /* the median */
-    SD_THROTTLED_SHARE, /* of the samples */
+    SD_THROTTLED_SHARE, /* of the time */
     SD_JOULES_PER_STEP, /* of one GPU */
+    SD_OTHER_PROCESSES, /* the most on one GPU that are no ranks of the run */
     SD_TELEMETRY_FIGURES
 };
 

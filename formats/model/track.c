@@ -27,5 +27,6 @@ void sd_track_free(struct sd_track *track)
     sd_vec_free(&track->gaps);
     sd_vec_free(&track->memory);
     sd_vec_free(&track->live);
+    sd_vec_free(&track->telemetry);
     *track = (struct sd_track){0};
 }

@@ -51,6 +51,20 @@ struct sd_live_blocks {
     enum sd_memory_figure figure;
 };
 
+/* What NVML said of a whole GPU. Rates are over the time since the sample before. */
+enum sd_reading {
+    SD_READING_SM_MHZ,
+    SD_READING_WATTS,
+    SD_READING_THROTTLED, /* in thousandths of that time */
+    SD_READING_PROCESSES, /* the job's own included */
+    SD_READINGS
+};
+
+struct sd_telemetry_sample {
+    int64_t at;
+    int64_t values[SD_READINGS]; /* or SD_UNKNOWN */
+};
+
 /* Which rank a track is. Tracks that agree in all of this are windows of one rank. */
 struct sd_identity {
     int64_t rank;  /* in the job's world, or SD_UNKNOWN */
@@ -72,6 +86,10 @@ struct sd_track {
     sd_intervals gaps; /* when work went unrecorded: another profiler ran, or records were lost */
     SD_VEC(struct sd_memory_sample) memory;
     SD_VEC(struct sd_live_blocks) live; /* the few largest, by total */
+    SD_VEC(struct sd_telemetry_sample) telemetry;
+    uint32_t gpu; /* tells GPUs apart across processes; 0 in a process's further ranks on one */
+    struct sd_interval detailed; /* the steps that ended in this time were slowed by --ops */
+    unsigned detailed_keys;      /* a bit for each enum sd_key that only those steps can give */
 };
 
 /* Keeps only the few sizes of `live` that have the largest totals. */

@@ -201,7 +201,7 @@ void sd_backlog_split(struct sd_backlog *backlog, const struct sd_watermark *wat
 size_t sd_backlog_size(const struct sd_backlog *backlog)
 {
     return backlog->work.len + backlog->launches.len + backlog->issued.len + backlog->plans.len +
-           backlog->spans.len;
+           backlog->spans.len + backlog->scopes.len;
 }
 
 void sd_backlog_clear(struct sd_backlog *backlog)

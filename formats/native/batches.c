@@ -1,6 +1,6 @@
 /* Turns a recording's backlogs into the model's batches. */
 #include "formats/model/lookup.h"
-#include "formats/native/recording.h"
+#include "formats/native/scopes.h"
 
 enum {
     MOST_GAPS_SEARCHED = 64
@@ -9,6 +9,8 @@ enum {
 struct emitter {
     struct sd_source *source;
     struct sd_batch batch;
+    bool has_scopes; /* a recording from before they were stored has no evidence of any cause */
+    struct sd_scope_stream scopes;
 };
 
 /* Whether tracing stopped, and began again before this time. */
@@ -167,21 +169,36 @@ static int emit(struct sd_recording *recording, struct sd_backlog *backlog, int6
     batch->watermark = watermark;
     add_work(recording, backlog, batch);
     add_ranges(recording, backlog, batch);
+    if (emitter->has_scopes)
+        sd_scope_stream_fill(&emitter->scopes, backlog, batch);
     int rc = sd_source_emit(emitter->source, batch, err);
+    if (emitter->has_scopes)
+        sd_scope_stream_advance(&emitter->scopes, batch);
     batch->launches = (sd_launches){0};
     for (size_t i = 0; !recording->is_whole && i < batch->work.len; i++)
         recording->latest_launch = SD_MAX(recording->latest_launch, batch->work.at[i].launched);
     return rc;
 }
 
+static int earliest_first(const void *left, const void *right)
+{
+    return SD_ORDER(*(const int64_t *)left, *(const int64_t *)right);
+}
+
 int sd_recording_emit(struct sd_recording *recording, struct sd_source *source,
                       struct sd_error *err)
 {
-    struct emitter emitter = {source, {.is_from_collector = true}};
+    struct emitter emitter = {
+        source, {.is_from_collector = true}, sd_fact(&recording->facts, SD_NATIVE_SCOPES) != NULL};
+    sd_scope_stream_open(&emitter.scopes, recording, source);
+    emitter.batch.keys = emitter.scopes.keys;
+    sd_sort(&recording->backward_passes, earliest_first);
+    emitter.batch.backward_passes = recording->backward_passes;
     SD_EACH (gap, &recording->gaps)
         if (gap->cause == SD__PB__GAP__CAUSE__OUTSIDE_WINDOW)
             sd_push(&emitter.batch.untraced, (struct sd_interval){gap->begin, gap->end});
     int rc = sd_recording_visit(recording, emit, &emitter, err);
+    sd_scope_stream_free(&emitter.scopes);
     sd_batch_free(&emitter.batch);
     return rc;
 }

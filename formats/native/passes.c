@@ -1,5 +1,6 @@
 /* The passes over a recording's file. */
 #include "formats/native/decoder.h"
+#include "formats/native/scopes.h"
 #include "formats/wire/encoder.h"
 
 enum {
@@ -68,6 +69,7 @@ int sd_recording_first_pass(struct sd_recording *recording, struct sd_error *err
         }
         sd_push(&recording->watermarks, nothing_follows);
         sd_watermark_lower(sd_last(&recording->watermarks), &pass.backlog);
+        sd_note_scopes(recording, &pass.backlog);
         recording->has_work |= pass.backlog.work.len > 0;
         sd_backlog_clear(&pass.backlog);
     }
@@ -107,7 +109,7 @@ int sd_recording_visit(struct sd_recording *recording, sd_backlog_visitor *visit
         sd_watermark_lower(&watermark, &held);
         rc = visit(recording, &pass.backlog, watermark.gpu_time, context, err);
         /* Waiting for the backlog to double keeps the time linear when little can be cut off. */
-        next_try = 2 * sd_backlog_size(&held);
+        next_try = 2 * sd_backlog_size(&held) + recording->kept_scopes;
         struct sd_backlog done = pass.backlog;
         pass.backlog = held;
         held = done;
@@ -128,6 +130,7 @@ void sd_recording_free(struct sd_recording *recording)
     sd_vec_free(&recording->steps);
     sd_vec_free(&recording->memory);
     sd_vec_free(&recording->samples);
+    sd_vec_free(&recording->backward_passes);
     sd_vec_free(&recording->gaps);
     sd_vec_free(&recording->untimed);
     sd_facts_free(&recording->facts);

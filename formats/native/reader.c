@@ -121,7 +121,10 @@ static void close_gaps(struct sd_recording *recording)
     size_t kept = 0;
     SD_EACH (gap, &recording->gaps) {
         struct sd_gap_event *last = kept ? &recording->gaps.at[kept - 1] : NULL;
-        if (!last || last->cause != gap->cause || last->begin != gap->begin) {
+        if (gap->cause == SD__PB__GAP__CAUSE__DETAILED) {
+            if (!recording->detailed.end)
+                recording->detailed = (struct sd_interval){gap->begin, gap->end};
+        } else if (!last || last->cause != gap->cause || last->begin != gap->begin) {
             recording->gaps.at[kept++] = *gap;
         } else if (gap->cause == SD__PB__GAP__CAUSE__DROPPED) {
             last->records += gap->records;
@@ -187,6 +190,9 @@ static void warn_of_collector(const struct sd_recording *recording, sd_warnings 
         sd_warn(warnings, SD_WARN_HARDWARE_TRACING,
                 "another profiler left CUPTI's hardware tracing on, so kernel times and overhead "
                 "may differ from those of runs without it");
+    const char *lack = sd_fact(&recording->facts, SD_NATIVE_NO_OPS);
+    if (lack)
+        sd_warn(warnings, SD_WARN_OPS_STEPS, "in spite of --ops, %s", lack);
     const char *reason = sd_fact(&recording->facts, SD_NATIVE_NOT_TRACED);
     if (reason)
         sd_warn(warnings, SD_WARN_NOT_TRACED, "no GPU work was recorded: %s", reason);
@@ -212,6 +218,10 @@ static void add_tracks(struct sd_recording *recording, struct sd_source *source)
             track->steps_holder = common = SD_MIN(common, lane);
         if (common == lane)
             add_steps(recording, SD_NO_LANE, track);
+        track->detailed = recording->detailed;
+        track->detailed_keys =
+            1U << SD_BY_OP | 1U << SD_BY_MODULE | (unsigned)recording->has_hlo << SD_BY_PHASE;
+        sd_recording_add_samples(recording, lane, track);
         sd_recording_add_memory(recording, track, &source->tracks.at[track->steps_holder]);
     }
 }

@@ -89,10 +89,14 @@ struct sd_recording {
     SD_VEC(struct sd_memory_event) memory;
     SD_VEC(struct sd_sample_event) samples;
     sd_gap_events gaps;
+    struct sd_interval detailed; /* by --ops; or empty */
+    sd_times backward_passes;
+    uint32_t first_scope_thread;
+    size_t kept_scopes; /* that each batch is given again */
     sd_facts facts;
     SD_VEC(struct sd_watermark) watermarks; /* for each whole chunk, of those after it */
     int64_t out_of_range;                   /* events with impossible times */
-    bool has_work, is_whole;
+    bool has_work, has_hlo, is_whole;
     enum sd_chunk_end end;
     int64_t end_offset;
 
@@ -152,5 +156,9 @@ uint32_t sd_lane_of_thread(const struct sd_recording *recording, uint32_t thread
 /* levels.c: adds the memory of a track, given the one that holds its steps. */
 void sd_recording_add_memory(struct sd_recording *recording, struct sd_track *track,
                              const struct sd_track *holder);
+
+/* samples.c */
+void sd_recording_add_samples(const struct sd_recording *recording, uint32_t lane,
+                              struct sd_track *track);
 
 #endif

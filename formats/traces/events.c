@@ -145,13 +145,6 @@ void sd_events_add_api_call(struct sd_events *events, enum sd_api api, uint32_t 
         sd_push(&events->batch.launches, launch);
 }
 
-bool sd_scope_is_wanted(unsigned keys, enum sd_key kind, struct sd_slice name)
-{
-    /* Operators also show the phase, and lead from the backward pass to its modules. */
-    bool serves_key = kind == SD_BY_OP ? keys & ~(1U << SD_BY_RANGE) : keys >> kind & 1;
-    return serves_key || kind == SD_BY_RANGE || sd_cause_of(kind, name) != SD_CAUSE_HOST;
-}
-
 struct sd_scope *sd_events_add_scope(struct sd_events *events, enum sd_key kind, uint32_t thread,
                                      struct sd_slice name, int64_t start, int64_t duration)
 {

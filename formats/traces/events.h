@@ -119,8 +119,6 @@ enum sd_api sd_api_of(struct sd_slice name);
 void sd_events_add_api_call(struct sd_events *events, enum sd_api api, uint32_t thread, int64_t at,
                             int64_t duration, uint32_t correlation);
 
-/* Whether a scope serves one of these keys, or shows a cause of idle time. */
-bool sd_scope_is_wanted(unsigned keys, enum sd_key kind, struct sd_slice name);
 /* Adds a scope if it is wanted and its times are sound. Returns it, until the next, or NULL. */
 struct sd_scope *sd_events_add_scope(struct sd_events *events, enum sd_key kind, uint32_t thread,
                                      struct sd_slice name, int64_t start, int64_t duration);

@@ -8,7 +8,8 @@
     ROW(launched_ns) ROW(ctas) ROW(bytes) ROW(call) ROW(stream) ROW(peer) ROW(rides_with) \
     ROW(communicator) ROW(algorithm) ROW(protocol) ROW(ranks) ROW(channels) ROW(step) ROW(count) \
     ROW(base_ns) ROW(rank) ROW(process) ROW(lane) ROW(device) ROW(limit_bytes) ROW(lost) \
-    ROW(host_process) ROW(thread) ROW(launch_ns) ROW(cause) \
+    ROW(host_process) ROW(thread) ROW(launch_ns) ROW(cause) ROW(doubt_ns) ROW(gpu) ROW(keys) \
+    ROW(sm_mhz) ROW(watts) ROW(throttled_permille) ROW(processes) /* as in enum sd_reading */ \
     ROW(op) ROW(phase) ROW(module) ROW(range) /* in the order of enum sd_key */
 /* clang-format on */
 #define AS_PLACE(name) ARG_##name,
@@ -71,6 +72,7 @@ static void take_track(struct reading *reading)
                              (int32_t)number(reading, ARG_lane, 0)};
     track->device = (int32_t)number(reading, ARG_device, 0);
     track->process = (uint32_t)number(reading, ARG_host_process, 0);
+    track->gpu = (uint32_t)number(reading, ARG_gpu, 0);
     track->memory_limit = size(reading, ARG_limit_bytes);
     track->lost = (int32_t)SD_MAX(number(reading, ARG_lost, 0), 0) & INT32_MAX;
     if (track->lost)
@@ -97,7 +99,8 @@ static void take_call(struct reading *reading, const struct sd_chrome_event *eve
 /* The labels are final, so the join is not to guess a phase where there is none. */
 static void take_origin(struct reading *reading)
 {
-    struct sd_origin origin = {(uint32_t)number(reading, ARG_thread, SD_NO_THREAD),
+    struct sd_origin origin = {SD_MIN(SD_MAX(number(reading, ARG_doubt_ns, 0), 0), SD_LATEST_TIME),
+                               (uint32_t)number(reading, ARG_thread, SD_NO_THREAD),
                                (uint32_t)number(reading, ARG_launch_ns, 0), .hides_phase = true};
     for (enum sd_key key = 0; key < SD_KEYS; key++)
         origin.labels[key] = name_of(reading, reading->arguments[ARG_op + key]);
@@ -156,6 +159,14 @@ static void take_memory(struct reading *reading, const struct sd_chrome_event *e
     }
 }
 
+static void take_sample(struct reading *reading, const struct sd_chrome_event *event)
+{
+    struct sd_telemetry_sample sample = {time_at(reading, sd_chrome_ns(event->ts))};
+    for (enum sd_reading which = 0; which < SD_READINGS; which++)
+        sample.values[which] = size(reading, ARG_sm_mhz + which);
+    sd_push(&reading->track->telemetry, sample);
+}
+
 static void take_interval(struct reading *reading, const struct sd_chrome_event *event)
 {
     static const char *const cats[] = {"kernel", "copy", "memset", "graph"};
@@ -175,6 +186,10 @@ static void take_interval(struct reading *reading, const struct sd_chrome_event 
             take_scope(reading, event, kind, times);
     if (sd_slice_is(event->cat.text, "gap"))
         sd_push(&reading->track->gaps, times);
+    if (sd_slice_is(event->cat.text, "detailed")) {
+        reading->track->detailed = times;
+        reading->track->detailed_keys = (unsigned)number(reading, ARG_keys, 0) & SD_ALL_KEYS;
+    }
     if (sd_slice_is(event->cat.text, "step") && size(reading, ARG_step) >= 0)
         sd_push(&reading->track->steps,
                 (struct sd_step_mark){size(reading, ARG_step), times.begin, times.end});
@@ -194,6 +209,8 @@ static int take_event(void *context, const struct sd_chrome_event *event, struct
         take_call(reading, event);
     else if (reading->track && (sd_slice_is(cat, "memory") || sd_slice_is(cat, "live")))
         take_memory(reading, event);
+    else if (reading->track && sd_slice_is(cat, "telemetry"))
+        take_sample(reading, event);
     else if (reading->track && event->phase == 'X')
         take_interval(reading, event);
     return 0;

@@ -12,6 +12,7 @@ enum {
     /* Rows of a process. Those of streams are twice their number on from FIRST_STREAM_ROW. */
     STEP_ROW = 1,
     GAP_ROW = 2,
+    DETAIL_ROW = 3,
     FIRST_STREAM_ROW = 10,
     FIRST_THREAD_ROW = 1000000000,
 };
@@ -145,6 +146,7 @@ static void put_identity(struct writing *writing)
     put_text(writing, "process", identity->process);
     put_number(writing, "lane", identity->lane, 0);
     put_number(writing, "device", track->device, 0);
+    put_number(writing, "gpu", track->gpu, 0);
     put_number(writing, "limit_bytes", track->memory_limit, SD_UNKNOWN);
     put_number(writing, "lost", track->lost, 0);
     put_number(writing, "host_process",
@@ -202,18 +204,22 @@ static void put_origin(struct writing *writing, const struct sd_origin *origin)
         put_number(writing, "thread", renumber(writing, &writing->export->threads, origin->thread),
                    SD_UNKNOWN);
     put_number(writing, "launch_ns", origin->launch_ns, 0);
+    put_number(writing, "doubt_ns", origin->doubt_ns, 0);
     for (enum sd_key key = 0; key < SD_KEYS; key++)
         put_text(writing, sd_key_name(key), name_of(writing, origin->labels[key]));
 }
 
-static void put_scope(struct writing *writing, struct sd_names *named, const struct sd_scope *scope)
+/* A scope that never ended is drawn until `latest`. */
+static void put_scope(struct writing *writing, struct sd_names *named, const struct sd_scope *scope,
+                      int64_t latest)
 {
     int64_t thread = renumber(writing, &writing->export->threads, scope->thread);
     char name[32];
     snprintf(name, sizeof name, "host thread %" PRId64, thread);
     name_row(writing, named, FIRST_THREAD_ROW + thread, name);
     open_event(writing, 'X', scope->kind < SD_KEYS ? sd_key_name(scope->kind) : "host",
-               name_of(writing, scope->name), FIRST_THREAD_ROW + thread, scope->begin, scope->end);
+               name_of(writing, scope->name), FIRST_THREAD_ROW + thread, scope->begin,
+               scope->end < SD_LATEST_TIME ? scope->end : SD_MAX(scope->begin, latest));
     put_number(writing, "thread", thread, SD_UNKNOWN);
     put_text(writing, "cause", scope->cause == SD_CAUSE_HOST ? NULL : sd_cause_name(scope->cause));
     if (scope->holds_up_process && scope->cause != SD_CAUSE_HOST)
@@ -260,6 +266,19 @@ static void put_memory(struct writing *writing)
     }
 }
 
+/* Perfetto draws each argument of a counter as a track of its own. */
+static void put_telemetry(struct writing *writing)
+{
+    static const char *const keys[SD_READINGS] = {"sm_mhz", "watts", "throttled_permille",
+                                                  "processes"};
+    SD_EACH (sample, &writing->track->telemetry) {
+        open_event(writing, 'C', "telemetry", "GPU", 0, sample->at, SD_UNKNOWN);
+        for (enum sd_reading which = 0; which < SD_READINGS; which++)
+            put_number(writing, keys[which], sample->values[which], SD_UNKNOWN);
+        close_event(writing);
+    }
+}
+
 static struct sd_interval extent_of(const struct writing *writing)
 {
     const struct sd_track *track = writing->track;
@@ -276,6 +295,8 @@ static struct sd_interval extent_of(const struct writing *writing)
         extent.begin = SD_MIN(extent.begin, writing->batch->scopes.at[*place].begin);
     SD_EACH (sample, &track->memory)
         extent.begin = sample->at < 0 ? extent.begin : SD_MIN(extent.begin, sample->at);
+    SD_EACH (sample, &track->telemetry)
+        extent.begin = sample->at < 0 ? extent.begin : SD_MIN(extent.begin, sample->at);
     extent.begin = SD_MIN(extent.begin, extent.end);
     return extent;
 }
@@ -288,6 +309,13 @@ static void put_marks(struct writing *writing, struct sd_interval extent)
         snprintf(name, sizeof name, "step %" PRId64, step->number);
         open_event(writing, 'X', "step", name, STEP_ROW, step->begin, step->end);
         put_number(writing, "step", step->number, SD_UNKNOWN);
+        close_event(writing);
+    }
+    struct sd_interval detailed = writing->holder->detailed;
+    if (detailed.end) {
+        open_event(writing, 'X', "detailed", "slowed by --ops", DETAIL_ROW, detailed.begin,
+                   SD_MAX(detailed.begin, SD_MIN(detailed.end, extent.end)));
+        put_number(writing, "keys", writing->holder->detailed_keys, 0);
         close_event(writing);
     }
     SD_EACH (gap, &writing->holder->gaps) {
@@ -320,8 +348,9 @@ static void put_track(struct writing *writing)
         put_work(writing, *place);
     }
     SD_EACH (place, &writing->contents->scopes)
-        put_scope(writing, &rows, &writing->batch->scopes.at[*place]);
+        put_scope(writing, &rows, &writing->batch->scopes.at[*place], extent.end);
     put_memory(writing);
+    put_telemetry(writing);
     sd_names_free(&rows);
 }
 

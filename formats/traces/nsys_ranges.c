@@ -35,10 +35,9 @@ static enum role role_of(const char *label)
 static void add_scope(struct sd_nsys *nsys, uint32_t thread, struct sd_slice label, int64_t start,
                       int64_t duration)
 {
-    const char *sequence = strstr(label.at, ", seq = "), *suffix = strstr(label.at, ", op_id = ");
-    suffix = sequence ? sequence : suffix;
-    label.len = suffix ? (size_t)(suffix - label.at) : label.len;
-    enum sd_key kind = suffix && sd_names_operator(label) ? SD_BY_OP : SD_BY_RANGE;
+    struct sd_range_label parts = sd_split_range_label(label.at);
+    label.len = parts.title_len;
+    enum sd_key kind = parts.is_from_pytorch && sd_names_operator(label) ? SD_BY_OP : SD_BY_RANGE;
     sd_events_add_scope(&nsys->events, kind, thread, label, start, duration);
 }
 

@@ -81,41 +81,6 @@ struct sd_work sd_xla_work(enum sd_xla_stat stat, struct sd_slice details, struc
     return work;
 }
 
-/* Takes the next part of a name stack, up to a `/` that is outside all parentheses. */
-static struct sd_slice take_part(struct sd_slice *stack)
-{
-    struct sd_slice part = {stack->at, 0};
-    for (int depth = 0; part.len < stack->len && (depth > 0 || part.at[part.len] != '/');
-         part.len++)
-        depth += (part.at[part.len] == '(') - (part.at[part.len] == ')');
-    sd_skip(stack, SD_MIN(part.len + 1, stack->len));
-    return part;
-}
-
-/*
- * `jit(step)/transpose(jvp(Model))/Dense_0/dot_general` is in the module `Model/Dense`. The last
- * part is the primitive, and jitted functions and transformations are no modules.
- */
-static void find_module(struct sd_slice stack, struct sd_text *module)
-{
-    for (struct sd_slice part = take_part(&stack); stack.len; part = take_part(&stack)) {
-        while (part.len && part.at[part.len - 1] == ')' &&
-               (sd_take(&part, "transpose(") || sd_take(&part, "jvp(") || sd_take(&part, "vmap(")))
-            part.len--;
-        if (!part.len || sd_slice_starts(part, "jit(") || sd_slice_starts(part, "pjit("))
-            continue;
-        sd_text_puts(module, module->len ? "/" : "");
-        sd_fold_numbers(part, module);
-    }
-}
-
-static enum sd_phase phase_of(struct sd_slice stack)
-{
-    if (sd_slice_find(stack, "transpose(jvp("))
-        return SD_PHASE_BACKWARD;
-    return sd_slice_find(stack, "/optimizer/") ? SD_PHASE_OPTIMIZER : SD_NO_PHASE;
-}
-
 struct sd_origin sd_xla_origin(struct sd_events *events, struct sd_slice hlo_op,
                                struct sd_slice name_stack)
 {
@@ -128,10 +93,11 @@ struct sd_origin sd_xla_origin(struct sd_events *events, struct sd_slice hlo_op,
     origin.hides_phase = !name_stack.len || !sd_slice_find(name_stack, "/");
     if (origin.hides_phase)
         return origin;
-    if (phase_of(name_stack) != SD_NO_PHASE)
-        origin.labels[SD_BY_PHASE] = sd_intern(names, sd_phase_name(phase_of(name_stack)));
+    if (sd_phase_of_name_stack(name_stack) != SD_NO_PHASE)
+        origin.labels[SD_BY_PHASE] =
+            sd_intern(names, sd_phase_name(sd_phase_of_name_stack(name_stack)));
     events->scratch.len = 0;
-    find_module(name_stack, &events->scratch);
+    sd_module_of_name_stack(name_stack, &events->scratch);
     if (events->scratch.len)
         origin.labels[SD_BY_MODULE] = sd_intern(names, events->scratch.at);
     return origin;

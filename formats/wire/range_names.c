@@ -7,11 +7,18 @@
 
 #include "formats/base/macros.h"
 
-/* PyTorch's emit_nvtx appends fields to a name, as in "ProfilerStep#3, op_id = 7". */
-static size_t length_of_title(const char *name)
+struct sd_range_label sd_split_range_label(const char *name)
 {
-    size_t len = strcspn(name, ",");
-    return name[len] && strstr(name + len, "op_id = ") ? len : strlen(name);
+    static const char sequence_field[] = ", seq = ";
+    const char *id = strstr(name, ", op_id = ");
+    if (!id)
+        return (struct sd_range_label){strlen(name)};
+    const char *sequence = strstr(name, sequence_field);
+    if (!sequence)
+        return (struct sd_range_label){(size_t)(id - name), true};
+    return (struct sd_range_label){(size_t)(SD_MIN(sequence, id) - name), true,
+                                   (uint32_t)strtoul(sequence + strlen(sequence_field), NULL, 10) +
+                                       1};
 }
 
 bool sd_names_step(const char *name, int64_t *number)
@@ -19,7 +26,7 @@ bool sd_names_step(const char *name, int64_t *number)
     static const char *const words[] = {
         "step",          "iter",       "iteration",   "train_step",    "train step",  "trainstep",
         "training_step", "train_iter", "global_step", "training step", "profilerstep"};
-    size_t len = length_of_title(name), digits = len;
+    size_t len = sd_split_range_label(name).title_len, digits = len;
     while (digits > 0 && isdigit((unsigned char)name[digits - 1]))
         digits--;
     size_t end = digits;

@@ -24,11 +24,13 @@ import sys
 from types import SimpleNamespace as Space
 from machine import gpu
 hooks = []
-sys.modules["torch.optim.optimizer"] = Space(register_optimizer_step_post_hook=hooks.append)
+sys.modules["torch.optim.optimizer"] = Space(
+    register_optimizer_step_post_hook=hooks.append,
+    register_optimizer_step_pre_hook=lambda hook: hooks.insert(0, hook))
 class Optimizer:
     def step(self):
         for hook in hooks:
-            hook(self, (), {})
+            hook(self, (self,), {})
 peaks = {"allocated_bytes": {"all": {"peak": 5000}}, "reserved_bytes": {"all": {"peak": 8192}}}
 cuda = Space(is_initialized=lambda: True, device_count=lambda: 1,
              memory_stats_as_nested_dict=lambda device: peaks)
@@ -66,8 +68,10 @@ class Annotation:
     def __init__(self, name, **options): pass
     def __enter__(self): return self
     def __exit__(self, *error): pass
-profiler = Space(_profiler=Space(ProfilerSession=Session), StepTraceAnnotation=Annotation)
-_src = Space(profiler=profiler, xla_bridge=Space(backends_are_initialized=lambda: True))
+profiler = Space(_profiler=Space(ProfilerSession=Session), StepTraceAnnotation=Annotation,
+                 TraceAnnotation=type("TraceAnnotation", (), dict(__init__=Annotation.__init__)))
+_src = Space(profiler=profiler, dispatch=Space(),
+             xla_bridge=Space(backends_are_initialized=lambda: True))
 stats = {"peak_bytes_in_use": 6000, "peak_pool_bytes": 8192}
 local_devices = lambda: [Space(platform="gpu", local_hardware_id=0, memory_stats=lambda: stats)]
 process_index, process_count = lambda: 3, lambda: 4

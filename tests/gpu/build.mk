@@ -8,9 +8,12 @@ $(FLOOR): tests/gpu/floor.c
 	$(call step,LINK) $(CC) $(SD_CFLAGS) -isystem $(CUDA_HOME)/include \
 		-isystem $(CUDA_HOME)/extras/CUPTI/include -fPIC -shared -o $@ $< -ldl
 
-.PHONY: check-gpu soak-gpu bench-gpu
+.PHONY: faults-gpu check-gpu soak-gpu bench-gpu
 check-gpu: all $(SAMPLE) ## record the samples on a GPU and check the counts; KEEP=DIR keeps the runs
 	$(ON_GPU) tests/gpu/check.py -v $(GPU_TESTS)
+
+faults-gpu: all ## plant faults in real jobs on a GPU, and check that the diff names each
+	$(ON_GPU) tests/gpu/faults.py
 
 soak-gpu: all ## run real jobs on a GPU with and without the collector, and compare their results
 	$(ON_GPU) tests/gpu/soak.py

@@ -169,6 +169,16 @@ class Framework:
     def test_its_own_profiler_keeps_all_of_its_trace(self):
         self.assertEqual(self.counts(self.shared_traces), self.counts(self.reference))
 
+    def test_ops_harms_neither_the_job_nor_its_own_profiler(self):
+        traces = RUNS / f"{self.name}-ops-traces"
+        traces.mkdir()
+        directory, output = run(f"{self.name}-ops", [*self.command, "--profile", traces], "--ops")
+        self.assertEqual(losses(output), losses(self.bare_output))
+        self.assertEqual(self.counts(traces), self.counts(self.reference))
+        self.assertEqual(
+            self.counts(directory, "--steps", self.later_steps), self.counts(self.reference)
+        )
+
     def test_recording_resumes_after_its_own_profiler(self):
         self.assertIn("collector-yielded", warning_codes(report("summary", self.shared)))
         self.assertEqual(

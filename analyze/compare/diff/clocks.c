@@ -25,11 +25,31 @@ static struct extent extent_of(struct sd_side side, enum sd_telemetry_figure fig
     return extent;
 }
 
+/* A process that every run has is likely one of the job's own that does no GPU work. */
+static void warn_of_sharing(struct sd_side base, struct sd_side new, sd_warnings *warnings)
+{
+    struct extent before = extent_of(base, SD_OTHER_PROCESSES),
+                  after = extent_of(new, SD_OTHER_PROCESSES);
+    double fewest = fmin(before.low, after.low);
+    const struct sd_summary *shared = NULL;
+    for (size_t i = 0; i < base.count + new.count; i++) {
+        const struct sd_summary *run = i < base.count ? base.runs[i] : new.runs[i - base.count];
+        if (run->telemetry[SD_OTHER_PROCESSES] > fewest)
+            shared = run;
+    }
+    if (shared)
+        sd_warn(warnings, SD_WARN_SHARED_GPU,
+                "another process was on the GPU during %s; if it ran any work, it slowed that run, "
+                "so repeat the run on a GPU of its own",
+                shared->path);
+}
+
 void sd_diff_clocks(struct sd_side base, struct sd_side new, struct sd_diff *diff)
 {
     for (enum sd_telemetry_figure figure = 0; figure < SD_TELEMETRY_FIGURES; figure++)
         diff->telemetry[figure] =
             (struct sd_pair){extent_of(base, figure).mean, extent_of(new, figure).mean};
+    warn_of_sharing(base, new, &diff->warnings);
     struct extent before = extent_of(base, SD_SM_MHZ), after = extent_of(new, SD_SM_MHZ);
     bool are_apart = after.high < before.low || after.low > before.high;
     if (are_apart && fabs(sd_change_pct(diff->telemetry[SD_SM_MHZ])) >= NOTABLE_PCT)

@@ -47,6 +47,7 @@ static int prepare(struct session *session, struct sd_error *err)
     sd_fact_add(&session->variables, "STEPDIFF_RUN_ID", manifest->run_id);
     sd_fact_add(&session->variables, "STEPDIFF_TRACE_STEPS", recording->trace_steps);
     sd_fact_add(&session->variables, "STEPDIFF_NO_MEMSETS", recording->no_memsets ? "1" : NULL);
+    sd_fact_add(&session->variables, "STEPDIFF_OPS", recording->ops ? "1" : NULL);
     /* Only the first task warns, since all of them would say the same. */
     if (session->place.is_first) {
         sd_warn_of_surroundings(&session->surroundings, &session->warnings);
@@ -203,6 +204,8 @@ char *sd_record_exports(const struct sd_record_options *recording, struct sd_err
         sd_text_puts(&script, "unset STEPDIFF_TRACE_STEPS\n");
     if (getenv("STEPDIFF_NO_MEMSETS") && !recording->no_memsets)
         sd_text_puts(&script, "unset STEPDIFF_NO_MEMSETS\n");
+    if (getenv("STEPDIFF_OPS") && !recording->ops)
+        sd_text_puts(&script, "unset STEPDIFF_OPS\n");
     int rc = prepare(&session, err);
     SD_EACH (variable, &session.variables) {
         sd_text_printf(&script, "export %s=", variable->name);

@@ -9,7 +9,7 @@ struct sd_record_options {
     const char *directory;
     const char *trace_steps; /* "A-B", or NULL for all */
     bool no_trace;           /* keep the log and the manifest, but attach nothing */
-    bool no_memsets;
+    bool no_memsets, ops;
     bool quiet; /* keep the job's output without passing it on */
     /* Called before the job starts and after it has ended. */
     void (*show_warnings)(const sd_warnings *warnings);

@@ -1,4 +1,6 @@
 /* Each rank's GPU time and host, so that a slow node can be named. */
+#include <math.h>
+
 #include "analyze/report/sections.h"
 
 enum {
@@ -15,8 +17,8 @@ static void add_summary(cJSON *json, const struct sd_summary *summary)
         sd_json_add_integer(item, "compute_ns", rank->part_ns[SD_PART_COMPUTE]);
         sd_json_add_integer(item, "exposed_comm_ns", rank->part_ns[SD_PART_EXPOSED_COMM]);
         sd_json_add_integer(item, "idle_ns", rank->part_ns[SD_PART_IDLE]);
-        sd_json_add_null(item, "sm_mhz");
-        sd_json_add_null(item, "throttled_share");
+        sd_json_add_real(item, "sm_mhz", rank->telemetry[SD_SM_MHZ]);
+        sd_json_add_real(item, "throttled_share", rank->telemetry[SD_THROTTLED_SHARE]);
     }
 }
 
@@ -46,8 +48,8 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
     sd_say(document, SD_BLOCK_HEADING, "Ranks%s, by compute and idle time",
            summary->gpu.steps ? " per step" : "");
     struct sd_scale scale = sd_time_scale(sd_per_rank_step(summary, summary->gpu.span_ns));
-    struct sd_grid *grid =
-        sd_add_grid(document, ">rank|host|>compute|>exposed communication|>idle");
+    struct sd_grid *grid = sd_add_grid(
+        document, ">rank|host|>compute|>exposed communication|>idle|>SM clock|>throttled");
     sd_grid_column(grid, SD_COLUMN_TEXT, "");
     for (size_t i = 0; i < count; i++) {
         bool is_median = !shows_all && i == count / 2;
@@ -58,6 +60,11 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
         sd_put(grid, sd_scaled(per_step(&ranks[i], SD_PART_COMPUTE), scale).text);
         sd_put(grid, sd_scaled(per_step(&ranks[i], SD_PART_EXPOSED_COMM), scale).text);
         sd_put(grid, sd_scaled(per_step(&ranks[i], SD_PART_IDLE), scale).text);
+        const double *gpu = ranks[i].telemetry;
+        sd_put(grid, isnan(gpu[SD_SM_MHZ])
+                         ? ""
+                         : sd_figure("%s MHz", sd_count(gpu[SD_SM_MHZ]).text).text);
+        sd_put(grid, isnan(gpu[SD_THROTTLED_SHARE]) ? "" : sd_share(gpu[SD_THROTTLED_SHARE]).text);
         sd_put(grid,
                is_median ? sd_figure("the median of %s", sd_count((double)count).text).text : "");
     }

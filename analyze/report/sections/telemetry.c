@@ -14,6 +14,12 @@ static struct sd_figure joules(double energy)
                          : sd_figure("%s J", sd_count(round(energy)).text);
 }
 
+/* Over several runs it is a mean. */
+static struct sd_figure processes(double count)
+{
+    return sd_figure("%.3g", count);
+}
+
 static const struct {
     const char *key, *label;
     struct sd_figure (*show)(double value);
@@ -21,6 +27,7 @@ static const struct {
     [SD_SM_MHZ] = {"sm_mhz", "median SM clock", megahertz},
     [SD_THROTTLED_SHARE] = {"throttled_share", "throttled for power or heat", sd_share},
     [SD_JOULES_PER_STEP] = {"joules_per_step", "energy per GPU and step", joules},
+    [SD_OTHER_PROCESSES] = {"other_processes", "other processes on a GPU", processes},
 };
 
 static bool has_telemetry(const struct sd_summary *summary)

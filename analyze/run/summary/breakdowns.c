@@ -62,15 +62,6 @@ static struct sd_totals fold(const struct sd_coverage *coverage,
     return totals;
 }
 
-static const struct sd_totals *totals_of(const struct sd_summary *summary,
-                                         const struct sd_breakdown *breakdown)
-{
-    const struct sd_totals *totals = summary->breakdowns.at;
-    while (totals->breakdown != breakdown)
-        totals++;
-    return totals;
-}
-
 static struct sd_totals regroup(const struct sd_totals *finer, const struct sd_breakdown *breakdown)
 {
     struct sd_totals totals = {breakdown};
@@ -116,14 +107,15 @@ static void add_rest(struct sd_totals *totals, const struct sd_gpu_totals *gpu)
 static void warn_of_no_scopes(const struct sd_run *run, enum sd_key key, sd_warnings *warnings)
 {
     static const char *const advice[SD_KEYS] = {
-        [SD_BY_OP] = "trace it with torch.profiler and CPU activities, with jax.profiler, or with "
-                     "Nsight Systems inside torch.autograd.profiler.emit_nvtx",
-        [SD_BY_PHASE] = "trace a step that has a backward pass with torch.profiler and CPU "
-                        "activities, or with jax.profiler",
-        [SD_BY_MODULE] = "trace it with torch.profiler and with_stack=True, or with jax.profiler "
-                         "and Flax modules or jax.named_scope",
-        [SD_BY_RANGE] = "trace it with torch.profiler and record_function, or with Nsight Systems "
-                        "and NVTX ranges",
+        [SD_BY_OP] =
+            "use `stepdiff record --ops`, torch.profiler with CPU activities, jax.profiler, "
+            "or Nsight Systems inside torch.autograd.profiler.emit_nvtx",
+        [SD_BY_PHASE] = "trace a step that has a backward pass with `stepdiff record` (and --ops "
+                        "for JAX), torch.profiler with CPU activities, or jax.profiler",
+        [SD_BY_MODULE] = "use `stepdiff record --ops`, torch.profiler with with_stack=True, or "
+                         "jax.profiler; JAX needs Flax modules or jax.named_scope",
+        [SD_BY_RANGE] = "put NVTX ranges or jax.profiler.TraceAnnotation in the job and use "
+                        "`stepdiff record`, or use torch.profiler and record_function",
     };
     sd_warn(warnings, SD_WARN_NO_SCOPES, "nothing in the run tells the %s of its GPU work; %s",
             sd_scope_breakdowns[key].noun,
@@ -137,9 +129,9 @@ void sd_sum_breakdowns(const struct sd_coverage *coverage, struct sd_summary *su
         const struct sd_breakdown *breakdown = sd_breakdowns[i];
         if (!sd_is_asked_for(breakdown, run->keys))
             continue;
-        struct sd_totals totals = breakdown->regroups
-                                      ? regroup(totals_of(summary, breakdown->regroups), breakdown)
-                                      : fold(coverage, breakdown);
+        struct sd_totals totals =
+            breakdown->regroups ? regroup(sd_totals_of(summary, breakdown->regroups), breakdown)
+                                : fold(coverage, breakdown);
         if (breakdown == &sd_kernels_breakdown)
             count_kernels(&totals, &summary->gpu);
         if (breakdown->role == SD_ROLE_SCOPES && !totals.rows.len)

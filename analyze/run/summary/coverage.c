@@ -59,7 +59,8 @@ static struct census count_steps(const struct sd_coverage *coverage)
             const struct sd_step *step = walk.step;
             if (!sd_is_step(step) || !walk.is_traced)
                 continue;
-            bool within = step->number >= coverage->first && step->number <= coverage->last;
+            bool within = step->number >= coverage->first && step->number <= coverage->last &&
+                          !step->is_disturbed;
             census.all++;
             census.within += within;
             census.whole_within += within && !step->incomplete;

@@ -10,6 +10,7 @@ struct sd_coverage {
     bool whole;          /* no step is left out, so all work counts, in a step or not */
     int64_t first, last; /* otherwise */
     bool takes_incomplete;
+    bool takes_detailed; /* the steps that --ops recorded, in place of those that it left alone */
     /* If set, only the steps that it accepts are covered, each with the idle time before it. */
     bool (*accepts)(const struct sd_coverage *coverage, const struct sd_step *step);
 };
@@ -29,10 +30,12 @@ static inline bool sd_covers(const struct sd_coverage *coverage, const struct sd
 {
     const struct sd_step *step = &profile->steps->at[index];
     if (coverage->accepts)
-        return index != SD_NO_STEP && !step->incomplete && coverage->accepts(coverage, step);
+        return index != SD_NO_STEP && !step->incomplete && !step->is_disturbed &&
+               coverage->accepts(coverage, step);
     return coverage->whole ||
            (sd_is_step(step) && step->number >= coverage->first && step->number <= coverage->last &&
-            (coverage->takes_incomplete || !step->incomplete));
+            (coverage->takes_incomplete || !step->incomplete) &&
+            (coverage->takes_detailed ? step->detailed_keys : !step->is_disturbed));
 }
 
 /* Walks the steps of a profile. Set `profile` and zero the rest, then call sd_next_step. */

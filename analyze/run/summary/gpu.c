@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "analyze/run/summary/sections.h"
 
 static void add_parts(const struct sd_coverage *coverage, const struct sd_profile *profile,
@@ -102,6 +104,7 @@ static void list_rank(const struct sd_run *run, const struct sd_rank *rank,
         own.part_ns[part] = gpu->part_ns[part] - before->part_ns[part];
     own.part_ns[SD_PART_IDLE] =
         SD_MAX(gpu->span_ns - before->span_ns - (gpu->busy_ns - before->busy_ns), 0);
+    sd_telemetry_figures(&(struct sd_telemetry){0}, NAN, own.telemetry);
     sd_push(&summary->ranks, own);
 }
 

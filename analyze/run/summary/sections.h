@@ -9,6 +9,8 @@ void sd_sum_gpu(const struct sd_coverage *coverage, struct sd_summary *summary);
 void sd_sum_breakdowns(const struct sd_coverage *coverage, struct sd_summary *summary);
 /* Also the stragglers. */
 void sd_sum_collectives(const struct sd_coverage *coverage, struct sd_summary *summary);
+/* Over the scored steps, once the summary has those and its ranks. */
+void sd_sum_telemetry(const struct sd_run *run, struct sd_summary *summary);
 /* From the log too, for figures that no trace has. */
 void sd_sum_memory(const struct sd_run *run, struct sd_memory *memory);
 

@@ -80,6 +80,25 @@ static int by_first_step(const void *a, const void *b)
                     ((const struct sd_point_range *)b)->first_step);
 }
 
+static void count_positions(struct sd_selection *selection)
+{
+    SD_EACH (range, &selection->ranges) {
+        range->position = selection->count;
+        selection->count += range->count;
+    }
+}
+
+void sd_selection_drop(struct sd_selection *selection, int64_t first, int64_t last)
+{
+    struct sd_selection rest = {.series = selection->series};
+    SD_EACH (range, &selection->ranges)
+        add_outside(&rest, range->index, range->index + range->count,
+                    &(spans){&(struct span){first, last}, 1});
+    count_positions(&rest);
+    sd_selection_free(selection);
+    *selection = rest;
+}
+
 struct sd_selection sd_select_steps(const struct sd_series *series, int64_t first, int64_t last,
                                     int64_t skip)
 {
@@ -98,10 +117,7 @@ struct sd_selection sd_select_steps(const struct sd_series *series, int64_t firs
     }
     sd_vec_free(&rerun);
     sd_sort(&selection.ranges, by_first_step);
-    SD_EACH (range, &selection.ranges) {
-        range->position = selection.count;
-        selection.count += range->count;
-    }
+    count_positions(&selection);
     return selection;
 }
 

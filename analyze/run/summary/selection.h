@@ -22,6 +22,8 @@ struct sd_selection {
  */
 struct sd_selection sd_select_steps(const struct sd_series *series, int64_t first, int64_t last,
                                     int64_t skip);
+/* Takes steps `first` to `last` out of a selection. */
+void sd_selection_drop(struct sd_selection *selection, int64_t first, int64_t last);
 /* Positions `from` up to `to` of another selection. */
 struct sd_selection sd_selection_part(const struct sd_selection *whole, size_t from, size_t to);
 void sd_selection_free(struct sd_selection *selection);

@@ -80,19 +80,26 @@ static void fill_chart(const struct sd_selection *all, struct sd_step_stats *sta
     }
 }
 
+static struct sd_selection select_after(const struct sd_series *series,
+                                        const struct sd_scoring *scoring, int64_t skip)
+{
+    struct sd_selection scored =
+        sd_select_steps(series, scoring->has_range ? scoring->first : INT64_MIN,
+                        scoring->has_range ? scoring->last : INT64_MAX, skip);
+    if (scoring->has_disturbed)
+        sd_selection_drop(&scored, scoring->first_disturbed, scoring->last_disturbed);
+    return scored;
+}
+
 static struct sd_selection select_scored(const struct sd_selection *all,
                                          const struct sd_scoring *scoring, bool is_window)
 {
-    if (scoring->has_range)
-        return sd_select_steps(all->series, scoring->first, scoring->last,
-                               scoring->has_skip ? scoring->skip : 0);
-    if (scoring->has_skip || is_window)
-        return sd_select_steps(all->series, INT64_MIN, INT64_MAX,
-                               scoring->has_skip ? scoring->skip : 0);
+    if (scoring->has_range || scoring->has_skip || is_window)
+        return select_after(all->series, scoring, scoring->has_skip ? scoring->skip : 0);
     /* Where launches are so short that nothing would be left, skip less. */
     for (int64_t skip = all->count >= STEPS_FOR_USUAL_SKIP ? USUAL_SKIP : 1;; skip = skip > 1) {
-        struct sd_selection scored = sd_select_steps(all->series, INT64_MIN, INT64_MAX, skip);
-        if (scored.count)
+        struct sd_selection scored = select_after(all->series, scoring, skip);
+        if (scored.count || !skip)
             return scored;
         sd_selection_free(&scored);
     }
@@ -101,6 +108,13 @@ static struct sd_selection select_scored(const struct sd_selection *all,
 static int refuse_empty(const struct sd_selection *all, const struct sd_scoring *scoring,
                         struct sd_error *err)
 {
+    if (scoring->has_disturbed)
+        return sd_fail(err,
+                       "no step is left to score: the run has steps %" PRId64 " to %" PRId64
+                       ", and --ops slowed steps %" PRId64 " to %" PRId64
+                       ", which are never scored",
+                       sd_selected(all, 0).step, sd_selected(all, all->count - 1).step,
+                       scoring->first_disturbed, scoring->last_disturbed);
     char *option = scoring->has_range
                        ? sd_format("--steps %" PRId64 "-%" PRId64, scoring->first, scoring->last)
                        : sd_format("--skip %" PRId64, scoring->skip);

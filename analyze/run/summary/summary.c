@@ -1,8 +1,7 @@
 #include "analyze/run/summary/summary.h"
 
-#include <math.h>
-
 #include "analyze/run/ranks.h"
+#include "analyze/run/summary/detailed.h"
 #include "analyze/run/summary/inferred.h"
 #include "analyze/run/summary/marked.h"
 #include "analyze/run/summary/sections.h"
@@ -34,8 +33,10 @@ static bool score_by_gpu(const struct sd_run *run, struct sd_scoring scoring,
     sd_warnings own = {0};
     struct sd_error none_in_range;
     sd_series_of_gpu_ends(run, &series);
-    scoring = (struct sd_scoring){true, steps->first, steps->last, .direction = scoring.direction,
-                                  .statistic = scoring.statistic};
+    scoring.has_range = true;
+    scoring.has_skip = false;
+    scoring.first = steps->first;
+    scoring.last = steps->last;
     bool is_scored =
         sd_score_series(&series, &scoring, run->is_window, &paced, &own, &none_in_range) == 0 &&
         paced.count;
@@ -84,10 +85,6 @@ static void take_log(struct sd_run *run, struct sd_summary *summary)
     summary->log = run->log;
     run->log = (struct sd_log){0};
     sd_log_drop_series(&summary->log);
-    const struct sd_step_stats *steps = &summary->steps;
-    sd_telemetry_figures(&summary->log.telemetry,
-                         steps->count && sd_same(steps->unit, "s") ? steps->mean : NAN,
-                         summary->telemetry);
 }
 
 static bool chooses_steps(const struct sd_scoring *scoring)
@@ -113,9 +110,20 @@ static int score_any_steps(struct sd_run *run, const struct sd_scoring *scoring,
     return rc;
 }
 
-static int summarize(struct sd_run *run, const struct sd_scoring *scoring, bool may_infer,
+static void sum_gpu_again(const struct sd_coverage *coverage, struct sd_summary *summary)
+{
+    SD_EACH (rank, &summary->ranks)
+        free(rank->host);
+    summary->ranks.len = 0;
+    summary->gpu = (struct sd_gpu_totals){0};
+    sd_sum_gpu(coverage, summary);
+}
+
+static int summarize(struct sd_run *run, const struct sd_scoring *asked, bool may_infer,
                      struct sd_summary *summary, struct sd_error *err)
 {
+    const struct sd_scoring undisturbed = sd_without_disturbed_steps(run, *asked),
+                            *scoring = &undisturbed;
     *summary = (struct sd_summary){.path = sd_strdup(run->path), .has_trace = run->has_trace};
     SD_EACH (format, &run->formats)
         sd_push(&summary->formats, sd_strdup(*format));
@@ -137,10 +145,13 @@ static int summarize(struct sd_run *run, const struct sd_scoring *scoring, bool 
     sd_warn_all(&summary->warnings, NULL, &of_coverage);
     sd_warnings_free(&of_steps);
     sd_warnings_free(&of_coverage);
+    if (sd_cover_detailed_steps(&coverage, &summary->warnings))
+        sum_gpu_again(&coverage, summary);
     sd_score_other_series(&run->log, &summary->steps);
     sd_sum_breakdowns(&coverage, summary);
     sd_sum_collectives(&coverage, summary);
     sd_sum_memory(run, &summary->memory);
+    sd_sum_telemetry(run, summary);
     take_log(run, summary);
     return 0;
 }

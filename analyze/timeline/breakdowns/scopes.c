@@ -19,7 +19,7 @@ static uint32_t measure(const struct sd_breakdown *self, const struct sd_batch *
 /* A gap belongs to the row of the work that ends it. */
 static void charge(struct sd_breakdown_tally *tally, const struct sd_idle_gap *gap)
 {
-    sd_tally_idle(tally, gap, label_of(tally->breakdown, gap->host->batch, gap->work),
+    sd_tally_idle(tally, gap, gap->origin->labels[tally->breakdown->by],
                   gap->times.end - gap->times.begin);
 }
 

@@ -50,16 +50,22 @@ static void classify(struct sd_join *join, struct sd_work *work)
  * so any other launch lies between two known times in one step. The estimate is the latest time
  * that is possible, which is close whenever the GPU was waiting for the host.
  */
-static int64_t estimate_launch(const struct joining *joining, const struct sd_work *work)
+static int64_t estimate_launch(const struct joining *joining, const struct sd_work *work,
+                               struct sd_origin *origin)
 {
-    if (work->correlation == SD_UNKNOWN)
+    if (work->correlation == SD_UNKNOWN) {
+        origin->thread = SD_NO_THREAD;
         return work->start;
+    }
     struct sd_interval bounds = sd_launch_bounds(&joining->batch->launches, joining->from);
-    return SD_MAX(bounds.begin, SD_MIN(work->start, bounds.end));
+    int64_t latest = SD_MAX(bounds.begin, SD_MIN(work->start, bounds.end));
+    origin->doubt_ns = latest - bounds.begin;
+    return latest;
 }
 
 /* Sets the work's launch time. Returns its launch if that was recorded. */
-static const struct sd_launch *find_launch(struct joining *joining, struct sd_work *work)
+static const struct sd_launch *find_launch(struct joining *joining, struct sd_work *work,
+                                           struct sd_origin *origin)
 {
     const sd_launches *launches = &joining->batch->launches;
     if (work->launched != SD_UNKNOWN)
@@ -72,8 +78,10 @@ static const struct sd_launch *find_launch(struct joining *joining, struct sd_wo
     if (launch) {
         launch->has_work = true;
         work->launched = launch->at;
+        origin->thread = launch->thread;
+        origin->launch_ns = launch->ns;
     } else if (joining->batch->is_from_collector) {
-        work->launched = estimate_launch(joining, work);
+        work->launched = estimate_launch(joining, work, origin);
     } else {
         joining->join->unlaunched_work += launches->len > 0;
     }
@@ -118,10 +126,13 @@ static void place_work(struct joining *joining)
     const struct sd_track *tracks = joining->join->source->tracks.at;
     size_t kept = 0;
     uint32_t step = SD_NO_STEP;
+    struct sd_origin unused;
     SD_EACH (work, &batch->work) {
         if (work->kind == SD_WORK_KERNEL)
             classify(joining->join, work);
-        const struct sd_launch *launch = find_launch(joining, work);
+        struct sd_origin *origin =
+            batch->origins.len ? &batch->origins.at[work - batch->work.at] : &unused;
+        const struct sd_launch *launch = find_launch(joining, work, origin);
         if (is_untraced(&batch->untraced, work))
             continue;
         /* The GPU lags the host, so a start stands in only for a launch that was not seen. */
@@ -129,15 +140,14 @@ static void place_work(struct joining *joining)
         work->step = step = sd_step_at(&tracks[tracks[work->track].steps_holder], at, step);
         if (work->call != SD_NO_CALL && batch->calls.at[work->call].launched == SD_UNKNOWN)
             batch->calls.at[work->call].launched = work->launched;
-        if (work != &batch->work.at[kept])
+        if (work != &batch->work.at[kept]) {
             batch->work.at[kept] = *work;
-        if (launch && batch->origins.len) {
-            batch->origins.at[kept].thread = launch->thread;
-            batch->origins.at[kept].launch_ns = launch->ns;
+            *(batch->origins.len ? &batch->origins.at[kept] : &unused) = *origin;
         }
         claim(joining, kept++, launch);
     }
     batch->work.len = kept;
+    batch->origins.len = SD_MIN(batch->origins.len, kept);
 }
 
 static int by_group(const void *left, const void *right)

@@ -32,11 +32,11 @@ static void index_scopes(struct labelling *labelling)
     const sd_scopes *scopes = &labelling->batch->scopes;
     SD_EACH (scope, scopes) {
         if (scope->kind < SD_KEYS && is_wanted(labelling->batch, scope->kind))
-            sd_push(&labelling->nested[scope->kind], sd_range_of_scope(scopes, scope));
+            sd_index_scope(labelling->batch, scope, &labelling->nested[scope->kind]);
         if (scope->phase != SD_NO_PHASE && is_wanted(labelling->batch, SD_BY_PHASE))
-            sd_push(&labelling->nested[SD_BY_PHASE], sd_range_of_scope(scopes, scope));
+            sd_index_scope(labelling->batch, scope, &labelling->nested[SD_BY_PHASE]);
         if (scope->sequence && scope->phase == SD_PHASE_BACKWARD)
-            sd_push(&labelling->backward, sd_range_of_scope(scopes, scope));
+            sd_index_scope(labelling->batch, scope, &labelling->backward);
         else if (scope->sequence)
             note_forward(labelling, scope);
     }
@@ -71,6 +71,13 @@ static uint32_t label_of(struct labelling *labelling, enum sd_key key, uint32_t 
     return scope ? scope->name : SD_NO_NAME;
 }
 
+static int by_place_of_mark(const void *key, const void *element)
+{
+    const struct sd_step_mark *mark = key;
+    int64_t time = *(const int64_t *)element;
+    return mark->end <= time ? -1 : mark->begin > time;
+}
+
 /* Work outside the steps is in no step, unless the trace marks none. */
 static bool step_key(const struct labelling *labelling, const struct sd_work *work, uint32_t *key)
 {
@@ -78,6 +85,17 @@ static bool step_key(const struct labelling *labelling, const struct sd_work *wo
     key[0] = work->track;
     key[1] = work->step;
     return work->step != SD_NO_STEP || !tracks[tracks[work->track].steps_holder].steps.len;
+}
+
+/* A step's backward pass may lie in another batch than its forward pass. */
+static bool holds_backward_pass(const struct labelling *labelling, const struct sd_work *work)
+{
+    const struct sd_track *tracks = labelling->source->tracks.at;
+    const sd_times *times = &labelling->batch->backward_passes;
+    if (work->step == SD_NO_STEP)
+        return times->len > 0;
+    struct sd_step_mark mark = tracks[tracks[work->track].steps_holder].steps.at[work->step - 1];
+    return times->len && bsearch(&mark, times->at, times->len, sizeof *times->at, by_place_of_mark);
 }
 
 /* The rest of a step that has a backward pass is its forward pass. */
@@ -95,7 +113,8 @@ static void label_forward(struct labelling *labelling)
         struct sd_origin *origin = &batch->origins.at[i];
         if (origin->labels[SD_BY_PHASE] == SD_NO_NAME && origin->thread != SD_NO_THREAD &&
             !origin->hides_phase && step_key(labelling, &batch->work.at[i], key) &&
-            sd_names_find(&training, key, sizeof key) != SD_NO_NAME)
+            (holds_backward_pass(labelling, &batch->work.at[i]) ||
+             sd_names_find(&training, key, sizeof key) != SD_NO_NAME))
             origin->labels[SD_BY_PHASE] = forward;
     }
     sd_names_free(&training);
@@ -111,8 +130,8 @@ void sd_label_work(struct sd_source *source, struct sd_batch *batch)
         struct sd_origin *origin = &batch->origins.at[i];
         for (enum sd_key key = 0; key < SD_KEYS && origin->thread != SD_NO_THREAD; key++)
             if (is_wanted(batch, key) && origin->labels[key] == SD_NO_NAME)
-                origin->labels[key] =
-                    label_of(&labelling, key, origin->thread, batch->work.at[i].launched);
+                origin->labels[key] = label_of(&labelling, key, origin->thread,
+                                               batch->work.at[i].launched - origin->doubt_ns);
     }
     if (is_wanted(batch, SD_BY_PHASE))
         label_forward(&labelling);

@@ -28,6 +28,8 @@ enum {
     SHAPES = 4,
     CALLS = 5,
     LIVE = 6,
+    SAMPLES = 12,
+    DISTURBED = 13,
     FIXED_TABLES
 };
 
@@ -53,6 +55,12 @@ static const struct sd_digest_layout layouts[FIXED_TABLES] = {
                  SMALL_AMOUNT, SMALL_AMOUNT, OP, PATH, FLAG}},
     [CALLS] = {"calls", 3, 16, {AMOUNT, STEP, SHAPE}},
     [LIVE] = {"live blocks", 3, 24, {AMOUNT, AMOUNT, FIGURE}},
+    [SAMPLES] = {"samples",
+                 SD_SAMPLE_COLUMNS,
+                 16,
+                 {STEP, STEP, SMALL_AMOUNT, AMOUNT_OR_UNKNOWN, AMOUNT_OR_UNKNOWN, AMOUNT_OR_UNKNOWN,
+                  AMOUNT_OR_UNKNOWN}},
+    [DISTURBED] = {"steps slowed by --ops", 2, 8, {STEP, SMALL_AMOUNT}},
 };
 
 static struct sd_digest_table fixed_table(uint32_t number)
@@ -125,6 +133,11 @@ void sd_digest_visit_rows(const struct sd_profile *profile, struct sd_digest_vis
         visit(visitor, CALLS, cursor.row);
     SD_EACH (blocks, &profile->live)
         visit(visitor, LIVE, (int64_t[]){blocks->bytes_each, blocks->count, blocks->figure});
+    SD_EACH_ROW (cursor, &profile->samples)
+        visit(visitor, SAMPLES, cursor.row);
+    SD_EACH (step, profile->steps)
+        if (step->is_disturbed)
+            visit(visitor, DISTURBED, (int64_t[]){step - profile->steps->at, step->detailed_keys});
 }
 
 static bool is_in(enum domain domain, int64_t value, const struct sd_profile *profile, size_t names)
@@ -170,6 +183,12 @@ static void add_step(struct sd_profile *profile, const int64_t *row)
                 index, row[2], row[3], row[4], row[5], row[6], {row[7], row[8], row[9], row[10]}});
 }
 
+static void add_disturbed(struct sd_step *step, int64_t keys)
+{
+    step->is_disturbed = true;
+    step->detailed_keys = (uint8_t)(keys & SD_ALL_KEYS);
+}
+
 static void add(struct sd_profile *profile, const struct sd_digest_table *table, const int64_t *row)
 {
     if (table->breakdown)
@@ -185,6 +204,10 @@ static void add(struct sd_profile *profile, const struct sd_digest_table *table,
                                                          row[5], row[6], row[7], row[8], row[9]});
     else if (table->number == CALLS)
         sd_rows_add(&profile->calls, row);
+    else if (table->number == SAMPLES)
+        sd_rows_add(&profile->samples, row);
+    else if (table->number == DISTURBED)
+        add_disturbed(&profile->steps->at[row[0]], row[1]);
     else
         sd_push(&profile->live, (struct sd_live_blocks){row[0], row[1], row[2]});
 }
