@@ -28,8 +28,8 @@ struct reading {
     int step, round, arm, rank; /* columns; `rank` may be -1 */
     struct sd_score_column score;
     SD_VEC(int) other_columns; /* one for each of the run's other series */
-    SD_VEC(double)
-        other_values; /* NAN where a cell has none, and INFINITY where it is not finite */
+    /* NAN where a cell has no value, and INFINITY where its value is not finite. */
+    SD_VEC(double) other_values;
     SD_VEC(struct row) rows;
     struct sd_labels arms, ranks;
 };

@@ -14,7 +14,7 @@ HEADER = "step,round,arm,duration_s"
 
 
 def rows_of(effects, rounds=20, block=4, seed=1, order=None, noise=0.004, warm_up=3):
-    """Rows of step, round, arm and seconds. An effect is a percentage, or a function of the place."""
+    """Rows of step, round, arm and seconds. An effect is in percent, or a function of the place."""
     rng = random.Random(seed)
     arms = ["control", *effects]
     rows = [[step, "", "control", 5.0] for step in range(warm_up)]
