@@ -189,6 +189,8 @@ const struct sd_option sd_running_options[] = {
      AT(plan.no_trace)},
     {"trace-steps", 0, "A-B", "trace only steps A to B of every run", sd_take_range,
      AT(plan.trace_steps)},
+    {"ops", 0, NULL, "record operators and modules for three unscored steps of every run",
+     sd_take_flag, AT(plan.ops)},
     {"no-memsets", 0, NULL, "do not trace memsets in any run", sd_take_flag, AT(plan.no_memsets)},
     {"build", 0, "WORDS", "the command that builds a checkout", take_command, AT(plan.build)},
     {"serve", 0, "WORDS", "start this server for each run; COMMAND is then its load", take_command,

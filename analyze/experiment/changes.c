@@ -15,7 +15,7 @@ enum {
 static const char *const reserved[] = {
     "STEPDIFF_DIR",  "STEPDIFF_RUN_ID",     "STEPDIFF_TRACE_STEPS", "STEPDIFF_ARM",
     "STEPDIFF_WAVE", "STEPDIFF_NO_MEMSETS", "STEPDIFF_SLOT",        "STEPDIFF_JOB",
-    "STEPDIFF_ARMS", "STEPDIFF_SITE_TUNER"};
+    "STEPDIFF_OPS",  "STEPDIFF_ARMS",       "STEPDIFF_SITE_TUNER"};
 
 static void insert(sd_changes *changes, const char *name, const char *value, bool extends)
 {

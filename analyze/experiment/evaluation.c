@@ -19,13 +19,19 @@ int64_t sd_washout_of(const struct sd_criteria *criteria)
     return criteria->has_washout ? criteria->washout : SD_USUAL_WASHOUT;
 }
 
+int sd_refuse_with_in_run(const struct sd_clash *clashes, size_t count, struct sd_error *err)
+{
+    for (size_t i = 0; i < count; i++)
+        if (clashes[i].is_given)
+            return sd_fail(err, "%s cannot go with --in-run: %s", clashes[i].option,
+                           clashes[i].reason);
+    return 0;
+}
+
 int sd_check_in_run_criteria(const struct sd_criteria *criteria, struct sd_error *err)
 {
     const char *const cancels = "the noise between runs cancels within one";
-    const struct {
-        bool is_given;
-        const char *option, *reason;
-    } clashes[] = {
+    const struct sd_clash clashes[] = {
         {criteria->noise_pct > 0, "--noise", cancels},
         {criteria->history_path != NULL, "--history", cancels},
         {criteria->policy.steady, "--steady", cancels},
@@ -34,10 +40,8 @@ int sd_check_in_run_criteria(const struct sd_criteria *criteria, struct sd_error
         {criteria->scoring.statistic > SD_MEDIAN, "--score p90 or p99",
          "a block has too few steps for a percentile"},
     };
-    for (size_t i = 0; i < SD_COUNT(clashes); i++)
-        if (clashes[i].is_given)
-            return sd_fail(err, "%s cannot go with --in-run: %s", clashes[i].option,
-                           clashes[i].reason);
+    if (sd_refuse_with_in_run(clashes, SD_COUNT(clashes), err) < 0)
+        return -1;
     return sd_check_switched_guards(&criteria->guards, err);
 }
 

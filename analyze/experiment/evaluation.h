@@ -27,6 +27,15 @@ void sd_criteria_free(struct sd_criteria *criteria);
 
 /* Gives the default where the criteria have none. */
 int64_t sd_washout_of(const struct sd_criteria *criteria);
+
+/* An option that makes no sense with --in-run. */
+struct sd_clash {
+    bool is_given;
+    const char *option, *reason;
+};
+
+/* Fails if any of them is given. */
+int sd_refuse_with_in_run(const struct sd_clash *clashes, size_t count, struct sd_error *err);
 /* Refuses the criteria that make no sense for arms within one run. Call it before sd_evaluate. */
 int sd_check_in_run_criteria(const struct sd_criteria *criteria, struct sd_error *err);
 

@@ -47,24 +47,20 @@ static int check_options(const struct sd_plan *plan, struct sd_error *err)
                               "of runs";
     const char *const combined = "give the combination as one more arm";
     const char *const traced = "the collector switches the arms and must see every step";
-    const struct {
-        bool is_given;
-        const char *option, *reason;
-    } clashes[] = {
+    const struct sd_clash clashes[] = {
         {plan->max_waves > 0, "--max-waves", fixed},
         {plan->budget_s > 0, "--budget", fixed},
         {plan->stack, "--stack", combined},
         {plan->screen, "--screen", combined},
         {plan->no_trace, "--no-trace", traced},
         {plan->trace_steps != NULL, "--trace-steps", traced},
+        {plan->ops, "--ops", "its few steps cannot show every arm"},
         {plan->server.len > 0, "--serve", "a server's requests do not belong to single steps"},
         {sd_is_wall_metric(plan->criteria.reading.metric), "--metric wall",
          "all arms share one command"},
     };
-    for (size_t i = 0; i < SD_COUNT(clashes); i++)
-        if (clashes[i].is_given)
-            return sd_fail(err, "%s cannot go with --in-run: %s", clashes[i].option,
-                           clashes[i].reason);
+    if (sd_refuse_with_in_run(clashes, SD_COUNT(clashes), err) < 0)
+        return -1;
     return sd_check_in_run_criteria(&plan->criteria, err);
 }
 

@@ -133,6 +133,8 @@ void sd_plan_recording(const struct sd_plan *plan, sd_strings *options)
         sd_push(options, sd_strdup("--no-trace"));
     if (plan->trace_steps)
         sd_push(options, sd_format("--trace-steps=%s", plan->trace_steps));
+    if (plan->ops)
+        sd_push(options, sd_strdup("--ops"));
     if (plan->no_memsets)
         sd_push(options, sd_strdup("--no-memsets"));
 }

@@ -31,7 +31,7 @@ struct sd_plan {
     int64_t block;    /* the steps of one turn; 0 if not given */
     sd_strings grids; /* as typed: VAR=A,B,C */
 
-    bool no_trace, no_memsets;
+    bool no_trace, no_memsets, ops;
     const char *trace_steps;
     enum sd_wave_mode mode;
     sd_strings sbatch_options;

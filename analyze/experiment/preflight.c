@@ -116,8 +116,9 @@ int sd_plan_check(const struct sd_plan *plan, struct sd_error *err)
     if (plan->waves && (plan->max_waves || plan->budget_s > 0))
         return sd_fail(err, "--waves runs exactly that many waves, so it cannot go with %s",
                        plan->max_waves ? "--max-waves" : "--budget");
-    if (plan->no_trace && plan->trace_steps)
-        return sd_fail(err, "give either --no-trace or --trace-steps, not both");
+    if (plan->no_trace && (plan->trace_steps || plan->ops))
+        return sd_fail(err, "give either --no-trace or %s, not both",
+                       plan->ops ? "--ops" : "--trace-steps");
     if (plan->criteria.policy.rule == SD_RULE_SPREAD && sd_plan_is_sequential(plan))
         return sd_fail(
             err, "with --rule spread, a sweep cannot decide when to stop; give --waves N with it");

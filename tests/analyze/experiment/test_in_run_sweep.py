@@ -146,6 +146,7 @@ def test_the_best_nccl_arm_comes_with_the_sweep_that_confirms_it(tmp_path, setti
         ("--in-run --arm a --args=-x", "--args needs a run of its own"),
         ("--in-run --arm a --washout 4", "leaves no step"),
         ("--in-run --arm a --no-trace", "--no-trace cannot go with --in-run"),
+        ("--in-run --arm a --ops", "--ops cannot go with --in-run"),
         ("--in-run --arm a --stack", "--stack cannot go with --in-run"),
         ("--in-run --arm a --guard loss=1%", "one model"),
         ("--in-run --arm all-arms", "no arm can be named"),

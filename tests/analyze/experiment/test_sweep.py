@@ -8,6 +8,7 @@ import time
 
 import pytest
 from made import words_of, write
+from standin_job import needs_collector
 from support import PROGRAM, refusal, report, stepdiff, warning_codes
 from sweep_job import calls_in, job, wait_for
 
@@ -191,3 +192,12 @@ def test_a_dry_run_lints_and_prints_what_would_run(tmp_path):
     assert "NCCL_IB_TC" in dry.stderr and not list(tmp_path.iterdir())
     sweep(tmp_path, *options)
     assert all(" ".join(wave) in dry.stdout for wave in waves_in(tmp_path))
+
+
+@needs_collector
+def test_ops_reaches_every_run(tmp_path):
+    script = 'echo $STEPDIFF_OPS >>"$0"'
+    options = ["-o", tmp_path / "sweep", "--arm", "a", "--waves", 1, "--metric", "wall", "--ops"]
+    assert "--ops" in refusal("sweep", *options, "--no-trace", "--", "true")
+    stepdiff("sweep", *options, "--", "sh", "-c", script, tmp_path / "seen")
+    assert (tmp_path / "seen").read_text().split() == ["1", "1"]

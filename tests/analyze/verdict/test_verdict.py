@@ -251,3 +251,14 @@ def test_a_metric_that_the_logs_lack_is_named_as_the_cause(tmp_path):
     assert "no series is named 'c'" in refusal("verdict", tmp_path, "--metric=c")
     (tmp_path / "control/README").unlink()
     assert "choose with --metric from: a, b" in refusal("verdict", tmp_path)
+
+
+def test_the_spread_rule_states_how_often_it_errs(tmp_path):
+    # Twelve arms of one run in four waves, for which the calibration finds 78% false claims.
+    arms = [(arm, wave) for wave in range(4) for arm in ("control", *(f"{wave}{c}" for c in "abc"))]
+    rows = [f"{arm},{wave},{1 + n / 1000}" for n, (arm, wave) in enumerate(arms)]
+    path = tmp_path / "scores.csv"
+    path.write_text("\n".join(["arm,wave,step_s", *rows]))
+    assert report("verdict", path)["spread_false_rate"] is None
+    found = report("verdict", path, "--rule=spread")["spread_false_rate"]
+    assert found == pytest.approx(0.78, abs=0.03)
