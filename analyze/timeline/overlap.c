@@ -136,6 +136,10 @@ int sd_overlap_sweep(struct sd_overlap *overlap, int64_t watermark, sd_gap_visit
             overlap->busy_until < interval->start)
             visit(context, (struct sd_interval){overlap->busy_until, interval->start},
                   interval->work);
+        if (sd_sketcher_wants(&overlap->sketcher, interval->step))
+            sd_sketch_work(&overlap->sketcher, interval->part,
+                           (struct sd_interval){interval->start, interval->end},
+                           overlap->busy_until);
         overlap->busy_until = SD_MAX(overlap->busy_until, interval->end);
         if (overlap->running.len)
             advance(overlap, interval->start);

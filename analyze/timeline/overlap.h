@@ -2,6 +2,7 @@
 #ifndef SD_TIMELINE_OVERLAP_H
 #define SD_TIMELINE_OVERLAP_H
 
+#include "analyze/timeline/sketch.h"
 #include "formats/base/error.h"
 #include "formats/model/profile.h"
 
@@ -25,6 +26,7 @@ struct sd_overlap {
     int64_t now, busy_until;                /* the latter is 0 before any work */
     SD_VEC(struct sd_running_step) running; /* by step */
     struct sd_names sets;                   /* numbers the buckets by their members */
+    struct sd_sketcher sketcher;
     struct {
         uint32_t step, bucket_plus_one;
     } recent[SD_PARTS]; /* the latest bucket of each part that had one member */

@@ -28,6 +28,7 @@ static void begin(struct sd_reducer *reducer, struct sd_source *source)
         bool shares_steps = holder < i && !sd_lacks_marks(source, i);
         struct sd_steps *steps = shares_steps ? source->profiles.at[holder].steps : NULL;
         reducer->ranks[i].overlap.profile = sd_profiles_add(&source->profiles, steps);
+        reducer->ranks[i].overlap.sketcher.rank = source->tracks.at[i].identity.rank;
         reducer->calls[i].overlap = &reducer->ranks[i].overlap;
     }
     for (const struct sd_breakdown *const *breakdown = sd_breakdowns; *breakdown; breakdown++)
@@ -91,6 +92,11 @@ static void charge_gap(void *context, struct sd_interval times, size_t place)
         const struct sd_breakdown *breakdown = tally->breakdown;
         if (breakdown->charge && sd_is_asked_for(breakdown, reducer->host.batch->keys))
             breakdown->charge(tally, &gap);
+    }
+    struct sd_sketcher *sketcher = &reducer->ranks[work->track].overlap.sketcher;
+    if (sd_sketcher_wants(sketcher, work->step)) {
+        sketcher->explained_until = times.begin;
+        sd_explain_gap(&reducer->host, times, work, gap.origin, sd_sketch_idle, sketcher);
     }
 }
 
@@ -238,6 +244,7 @@ static void finish_rank(struct sd_rank_reducer *rank, struct sd_source *source,
     sd_sort(&profile->totals, by_step);
     sd_place_samples(track, holder, profile);
     place_in_time(profile, source->clock_zero);
+    sd_sketcher_finish(&rank->overlap.sketcher, profile);
     sd_profile_flush(profile);
     sd_overlap_free(&rank->overlap);
     sd_names_free(&rank->steps);

@@ -21,6 +21,7 @@ struct sd_profile *sd_profiles_add(sd_profiles *profiles, struct sd_steps *steps
     profile->steps->users++;
     profile->calls.columns = SD_CALL_COLUMNS;
     profile->samples.columns = SD_SAMPLE_COLUMNS;
+    profile->sketches.columns = SD_SKETCH_COLUMNS;
     return profile;
 }
 
@@ -38,6 +39,7 @@ void sd_profile_flush(struct sd_profile *profile)
 {
     sd_rows_flush(&profile->calls);
     sd_rows_flush(&profile->samples);
+    sd_rows_flush(&profile->sketches);
     SD_EACH (table, &profile->tables)
         sd_rows_flush(&table->rows);
 }
@@ -95,6 +97,7 @@ void sd_profiles_free(sd_profiles *profiles)
         sd_vec_free(&profile->shapes);
         sd_rows_free(&profile->calls);
         sd_rows_free(&profile->samples);
+        sd_rows_free(&profile->sketches);
         SD_EACH (table, &profile->tables)
             sd_rows_free(&table->rows);
         sd_vec_free(&profile->tables);

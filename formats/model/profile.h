@@ -87,6 +87,16 @@ enum {
     SD_SAMPLE_COLUMNS = SD_SAMPLE_VALUES + SD_READINGS
 };
 
+/* The columns of a profile's sketches (sketch.h). A row is one piece. */
+enum {
+    SD_SKETCH_STEP,
+    SD_SKETCH_LANE,
+    SD_SKETCH_BEGIN,
+    SD_SKETCH_NS,
+    SD_SKETCH_FILLED_NS,
+    SD_SKETCH_COLUMNS
+};
+
 struct sd_profile {
     struct sd_identity identity;
     char *host; /* or NULL; digests keep it among their facts */
@@ -100,6 +110,7 @@ struct sd_profile {
     SD_VEC(struct sd_call_shape) shapes;
     struct sd_rows calls; /* in the order in which they started */
     struct sd_rows samples;
+    struct sd_rows sketches; /* of a sample of the steps */
     SD_VEC(struct sd_breakdown_table) tables;
     SD_VEC(struct sd_live_blocks) live;
 };

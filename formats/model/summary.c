@@ -16,6 +16,8 @@ void sd_summary_free(struct sd_summary *summary)
         free(rank->host);
     sd_vec_free(&summary->ranks);
     sd_vec_free(&summary->collectives);
+    for (int lane = 0; lane < SD_SKETCH_LANES; lane++)
+        sd_vec_free(&summary->typical_step.lanes[lane]);
     SD_EACH (group, &summary->call_groups) {
         free(group->communicator);
         free(group->algorithm);

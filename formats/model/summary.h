@@ -4,6 +4,7 @@
 
 #include "formats/model/facts.h"
 #include "formats/model/profile.h"
+#include "formats/model/sketch.h"
 #include "formats/model/step_stats.h"
 
 /* Sums over the ranks. `ranks` is 0 where the run has no trace. */
@@ -94,6 +95,7 @@ struct sd_summary {
     SD_VEC(struct sd_collective) call_groups; /* longest first */
     SD_VEC(struct sd_totals)
     breakdowns; /* every list, and the others where the run can give them */
+    struct sd_typical_step typical_step;
     struct sd_memory memory;
     double telemetry[SD_TELEMETRY_FIGURES];
     SD_VEC(struct sd_straggler) stragglers; /* worst first */

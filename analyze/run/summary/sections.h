@@ -7,6 +7,8 @@
 
 void sd_sum_gpu(const struct sd_coverage *coverage, struct sd_summary *summary);
 void sd_sum_breakdowns(const struct sd_coverage *coverage, struct sd_summary *summary);
+/* It needs the GPU's totals. */
+void sd_choose_typical_step(const struct sd_coverage *coverage, struct sd_summary *summary);
 /* Also the stragglers. */
 void sd_sum_collectives(const struct sd_coverage *coverage, struct sd_summary *summary);
 /* Over the scored steps, once the summary has those and its ranks. */

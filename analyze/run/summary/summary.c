@@ -149,6 +149,7 @@ static int summarize(struct sd_run *run, const struct sd_scoring *asked, bool ma
         sum_gpu_again(&coverage, summary);
     sd_score_other_series(&run->log, &summary->steps);
     sd_sum_breakdowns(&coverage, summary);
+    sd_choose_typical_step(&coverage, summary);
     sd_sum_collectives(&coverage, summary);
     sd_sum_memory(run, &summary->memory);
     sd_sum_telemetry(run, summary);

@@ -30,6 +30,7 @@ enum {
     LIVE = 6,
     SAMPLES = 12,
     DISTURBED = 13,
+    SKETCHES = 20,
     FIXED_TABLES
 };
 
@@ -61,6 +62,7 @@ static const struct sd_digest_layout layouts[FIXED_TABLES] = {
                  {STEP, STEP, SMALL_AMOUNT, AMOUNT_OR_UNKNOWN, AMOUNT_OR_UNKNOWN, AMOUNT_OR_UNKNOWN,
                   AMOUNT_OR_UNKNOWN}},
     [DISTURBED] = {"steps slowed by --ops", 2, 8, {STEP, SMALL_AMOUNT}},
+    [SKETCHES] = {"sketches", 5, 24, {STEP, AMOUNT, AMOUNT, AMOUNT, AMOUNT}},
 };
 
 static struct sd_digest_table fixed_table(uint32_t number)
@@ -131,6 +133,8 @@ void sd_digest_visit_rows(const struct sd_profile *profile, struct sd_digest_vis
                           shape->path, shape->is_fused});
     SD_EACH_ROW (cursor, &profile->calls)
         visit(visitor, CALLS, cursor.row);
+    SD_EACH_ROW (cursor, &profile->sketches)
+        visit(visitor, SKETCHES, cursor.row);
     SD_EACH (blocks, &profile->live)
         visit(visitor, LIVE, (int64_t[]){blocks->bytes_each, blocks->count, blocks->figure});
     SD_EACH_ROW (cursor, &profile->samples)
@@ -208,6 +212,8 @@ static void add(struct sd_profile *profile, const struct sd_digest_table *table,
         sd_rows_add(&profile->samples, row);
     else if (table->number == DISTURBED)
         add_disturbed(&profile->steps->at[row[0]], row[1]);
+    else if (table->number == SKETCHES)
+        sd_rows_add(&profile->sketches, row);
     else
         sd_push(&profile->live, (struct sd_live_blocks){row[0], row[1], row[2]});
 }
