@@ -14,7 +14,7 @@ static int write_reports(const struct sd_bisect *bisect, const struct sd_destina
         rc = sd_report_bisection(&bisect->result, &(struct sd_destination){.path = path}, err);
         free(path);
     }
-    sd_print_warnings(&bisect->result.warnings);
+    sd_print_report_warnings(&bisect->result.warnings, to);
     sd_tell("%s", "");
     return rc < 0 ? -1 : sd_report_bisection(&bisect->result, to, err);
 }

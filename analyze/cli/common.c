@@ -98,6 +98,8 @@ const struct sd_option sd_destination_options[] = {
      offsetof(struct sd_destination, format)},
     {"output", 'o', "FILE", "write to FILE, in the format of its extension", sd_take_string,
      offsetof(struct sd_destination, path)},
+    {"brief", 0, NULL, "at most 15 lines of text or Markdown, with the warnings", sd_take_flag,
+     offsetof(struct sd_destination, brief)},
     {0},
 };
 
@@ -108,4 +110,10 @@ void sd_print_warnings(const sd_warnings *warnings)
         fprintf(stderr, "stepdiff: warning: %s\n", message);
         free(message);
     }
+}
+
+void sd_print_report_warnings(const sd_warnings *warnings, const struct sd_destination *to)
+{
+    if (!sd_destination_shows_warnings(to))
+        sd_print_warnings(warnings);
 }

@@ -35,7 +35,7 @@ static int compare(struct request *request, struct sd_error *err)
     sd_warn_all(&warnings, NULL, &diff.warnings);
     sd_warnings_free(&diff.warnings);
     diff.warnings = warnings;
-    sd_print_warnings(&diff.warnings);
+    sd_print_report_warnings(&diff.warnings, &request->to);
     int rc = sd_report_diff(&diff, &request->to, err);
     sd_diff_free(&diff);
     return rc;

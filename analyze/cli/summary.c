@@ -17,7 +17,7 @@ static int summarize(const struct request *request, struct sd_error *err)
     int rc =
         sd_summarize_path(request->runs.at[0], &request->reading, &request->scoring, &summary, err);
     if (rc == 0) {
-        sd_print_warnings(&summary.warnings);
+        sd_print_report_warnings(&summary.warnings, &request->to);
         rc = sd_report_summary(&summary, &request->to, err);
     }
     sd_summary_free(&summary);

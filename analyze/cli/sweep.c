@@ -56,7 +56,7 @@ static int carry_out(struct sd_sweep_request *request, struct sd_ledger *ledger,
     int rc = sd_sweep_run(&sweep, err);
     bool is_incomplete = rc == 0 && gate_misses_an_arm(&request->plan, &sweep.evaluation.verdict);
     if (rc == 0) {
-        sd_print_warnings(&sweep.evaluation.verdict.warnings);
+        sd_print_report_warnings(&sweep.evaluation.verdict.warnings, &request->to);
         sd_tell("%s", "");
         rc = sd_sweep_report(&sweep, &request->to, err);
     }
@@ -81,7 +81,7 @@ int sd_begin_request(struct sd_sweep_request *request, struct sd_ledger *ledger,
     if (!plan->is_bisection && !plan->in_run)
         sd_warn_of_weak_design(plan, &plan->warnings);
     int rc = sd_sweep_open(plan, ledger, &plan->warnings, err);
-    if (rc == 0)
+    if (rc == 0 && !(request->dry_run && sd_destination_shows_warnings(&request->to)))
         sd_print_warnings(&plan->warnings);
     if (signal(SIGINT, SIG_IGN) != SIG_IGN)
         signal(SIGINT, say_how_to_resume);

@@ -208,5 +208,6 @@ const struct sd_option sd_running_options[] = {
     {"sbatch", 0, "WORDS", "options for sbatch; may repeat", take_words, AT(plan.sbatch_options)},
     {"format", 0, "FORMAT", "text, json, md, html or csv: of the final report", sd_take_string,
      AT(to.format)},
+    {"brief", 0, NULL, "print at most 15 lines of the final report", sd_take_flag, AT(to.brief)},
     {0},
 };

@@ -53,7 +53,7 @@ static int find_trend(const struct request *request, struct sd_error *err)
     if (rc == 0 && sd_find_trend(&all, &request->criteria.policy, &trend, err) < 0)
         rc = sd_fail_within(err, "%s", request->path);
     if (rc == 0) {
-        sd_print_warnings(&trend.warnings);
+        sd_print_report_warnings(&trend.warnings, &request->to);
         rc = sd_report_trend(&trend, &request->to, err);
     }
     if (rc == 0)

@@ -263,7 +263,7 @@ static int judge(const struct request *request, struct sd_error *err)
     const struct sd_verdict *verdict = &evaluation.verdict;
     int rc = sd_evaluate(&request->experiment, &request->criteria, &evaluation, err);
     if (rc == 0) {
-        sd_print_warnings(&verdict->warnings);
+        sd_print_report_warnings(&verdict->warnings, &request->to);
         rc = sd_report_verdict(verdict, &request->to, err);
     }
     if (rc == 0)

@@ -120,10 +120,10 @@ static void add_in_run_outlook(struct sd_report *report, const struct sd_plan *p
 static void say_outlook(struct sd_document *document, const struct sd_plan *plan,
                         const struct outlook *outlook)
 {
-    sd_say(document, SD_BLOCK_SENTENCES, "This sweep takes %s%s runs in %s wave%s%s.",
-           outlook->is_bound ? "up to " : "", sd_count((double)outlook->runs).text,
-           sd_count((double)outlook->waves).text, sd_plural(outlook->waves),
-           plan->budget_s > 0 && !plan->max_waves ? ", or as many as the budget allows" : "");
+    sd_answer(document, SD_TONE_PLAIN, "This sweep takes %s%s runs in %s wave%s%s.",
+              outlook->is_bound ? "up to " : "", sd_count((double)outlook->runs).text,
+              sd_count((double)outlook->waves).text, sd_plural(outlook->waves),
+              plan->budget_s > 0 && !plan->max_waves ? ", or as many as the budget allows" : "");
     if (isnan(outlook->deviations))
         sd_say_more(document, "It has too few runs to decide anything%s.",
                     outlook->knows_noise ? "" : ", unless --noise or --history gives the noise");
@@ -134,11 +134,12 @@ static void say_outlook(struct sd_document *document, const struct sd_plan *plan
             plan->criteria.history ? " (the history's, with an allowance for its error)" : "",
             sd_percent(outlook->detectable_pct).text, plan->screen ? " in the stack" : "");
     else
-        sd_say_more(document,
-                    "It is likely to detect a change of %.1f times the noise between runs: %s, if "
-                    "that is %s. Give your job's own with --noise or --history.",
-                    outlook->deviations, sd_percent(outlook->detectable_pct).text,
-                    sd_percent(outlook->noise_pct).text);
+        sd_say_more(
+            document,
+            "It is likely to detect a change of %.1f times the noise between runs, which is %s if "
+            "the noise is %s. Give your job's noise with --noise or --history.",
+            outlook->deviations, sd_percent(outlook->detectable_pct).text,
+            sd_percent(outlook->noise_pct).text);
     sd_say_better_design(document, &outlook->better);
 }
 
@@ -158,6 +159,7 @@ static void add_outlook(cJSON *parent, const struct sd_plan *plan, const struct 
 static void list_arms(struct sd_report *report, const struct sd_ledger *ledger)
 {
     struct sd_grid *grid = sd_add_grid(report->document, "arm|runs with");
+    sd_set_importance(report->document, SD_IMPORTANT);
     sd_put(grid, SD_CONTROL_NAME);
     sd_put(grid, ledger->command.text);
     cJSON *list = sd_json_add_list(report->json, "arms");
@@ -219,10 +221,10 @@ int sd_report_dry_run(struct sd_plan *plan, struct sd_ledger *ledger,
         add_in_run_outlook(&report, plan);
     else
         add_outlook(report.json, plan, &outlook);
-    list_arms(&report, ledger);
-    list_waves(&report, ledger);
     if (!plan->in_run)
         say_outlook(&document, plan, &outlook);
+    list_arms(&report, ledger);
+    list_waves(&report, ledger);
     sd_say(&document, SD_BLOCK_NOTE, "The order comes from --seed %lld.%s%s",
            (long long)ledger->seed,
            sd_plan_is_sequential(plan) ? " An arm leaves as soon as it is decided." : "",

@@ -77,14 +77,25 @@ static struct sd_figure chance_of(double probability)
                                  : sd_figure("%.1f%%", 100 * probability);
 }
 
+static enum sd_rise rise_in(const struct sd_bisect_result *result)
+{
+    struct sd_meaning meaning = sd_meaning_of(sd_slice_of(result->metric));
+    return sd_rise_of(result->metric, meaning.unit, meaning.direction);
+}
+
+static struct sd_figure change_of(const struct sd_bisect_result *result, double change_pct)
+{
+    return sd_with_speed(sd_percent_change(change_pct), rise_in(result));
+}
+
 static void say_suspects(struct sd_document *document, const struct sd_bisect_result *result)
 {
     const struct sd_commit_result *last = &result->commits.at[result->last_suspect];
     struct sd_figure chance = chance_of(result->probability);
     if (result->outcome == SD_BISECT_FOUND) {
         sd_answer(document, SD_TONE_BAD, "%.*s is the first bad commit.", SHORT, last->hash);
-        sd_say_more(document, "It is \"%s\", with a probability of %s.", last->subject,
-                    chance.text);
+        sd_say_more(document, "The probability of that is %s. Its subject is \"%s\".", chance.text,
+                    last->subject);
     } else if (result->outcome == SD_BISECT_AMONG_SKIPPED) {
         sd_answer(document, SD_TONE_CAUTION, "One of %zu commits is the first bad one.",
                   result->last_suspect - result->first_suspect + 1);
@@ -100,28 +111,32 @@ static void say_suspects(struct sd_document *document, const struct sd_bisect_re
                     SHORT, last->hash, chance.text);
         return;
     }
-    sd_say_more(document, "There, %s changes by %s.", result->metric,
-                sd_percent_change(result->step_change_pct).text);
+    sd_say_more(document, "At that commit, %s changes by %s.", result->metric,
+                change_of(result, result->step_change_pct).text);
 }
 
 static void say_answer(struct sd_document *document, const struct sd_bisect_result *result)
 {
     if (result->outcome == SD_BISECT_ENDS_ALIKE) {
         sd_answer(document, SD_TONE_CAUTION, "Nothing to bisect.");
-        sd_say_more(document, "The bad end is not shown to be worse than the good one.");
+        sd_say_more(document,
+                    "The runs do not show that the bad commit is worse than the good one.");
     } else {
         say_suspects(document, result);
     }
     sd_say_more(
         document,
-        "From end to end, %s changes by %s (%lld runs each, p = %.2g). It took %lld runs in all.",
-        result->metric, sd_percent_change(result->ends_change_pct).text,
+        "From the good commit to the bad one, %s changes by %s, with %lld runs each and p = %.2g. "
+        "The search took %lld runs.",
+        result->metric, change_of(result, result->ends_change_pct).text,
         (long long)result->end_runs, result->ends_p_value, (long long)result->runs);
 }
 
 static void show_commits(struct sd_document *document, const struct sd_bisect_result *result)
 {
-    struct sd_grid *grid = sd_add_grid(document, ">|commit|>runs|>change|>first bad|subject");
+    struct sd_grid *grid =
+        sd_add_grid(document, "~>|commit|>runs|>change|>chance of first bad|subject");
+    sd_set_importance(document, SD_OPTIONAL);
     size_t unrun = 0;
     SD_EACH (commit, &result->commits) {
         if (!commit->runs && !commit->skipped &&
@@ -131,7 +146,7 @@ static void show_commits(struct sd_document *document, const struct sd_bisect_re
         sd_putf(grid, "%.*s", SHORT, commit->hash);
         sd_put(grid, commit->skipped ? "skipped" : sd_figure("%lld", (long long)commit->runs).text);
         sd_put(grid, commit->runs && commit != result->commits.at
-                         ? sd_percent_change(commit->change_pct).text
+                         ? sd_speed_field(commit->change_pct, rise_in(result)).text
                          : "");
         sd_put(grid, commit->probability >= 0.001 ? chance_of(commit->probability).text : "");
         sd_put(grid, commit->subject);
@@ -143,17 +158,23 @@ static void fill_document(struct sd_document *document, const struct sd_bisect_r
     say_answer(document, result);
     show_commits(document, result);
     const struct sd_commit_result *last = &result->commits.at[result->last_suspect];
-    if (result->outcome == SD_BISECT_FOUND && last->is_merge)
+    if (result->outcome == SD_BISECT_FOUND && last->is_merge) {
         sd_say(document, SD_BLOCK_ITEM,
                "This is a merge. To look within it, bisect from the merge base of its parents to "
                "%.*s^2.",
                SHORT, last->hash);
+        sd_set_importance(document, SD_IMPORTANT);
+    }
     if (result->diff) {
         sd_say(document, SD_BLOCK_HEADING, "From the median run of %.*s to that of %.*s", SHORT,
                result->commits.at[result->first_suspect - 1].hash, SHORT, last->hash);
-        sd_diff_document(document, result->diff);
+        size_t first = document->blocks.len;
+        sd_show_diff(document, result->diff);
+        for (size_t i = first; i < document->blocks.len; i++) {
+            struct sd_block *block = &document->blocks.at[i];
+            block->importance = block->kind == SD_BLOCK_ANSWER ? SD_IMPORTANT : SD_NOT_IN_BRIEF;
+        }
     }
-    free(document->title);
     document->title = sd_strdup("stepdiff bisect");
 }
 

@@ -1,4 +1,4 @@
-/* The report of two runs. It describes, and never says better or worse. */
+/* The report of two runs. It describes them, and gives no verdict. */
 #include <math.h>
 
 #include "analyze/report/results.h"
@@ -45,7 +45,7 @@ static void say_obstacles(struct sd_document *document, const struct sd_diff *di
     const struct sd_engagement *engagement = &diff->engagement;
     if (diff->comparability.obstacle) {
         sd_answer(document, SD_TONE_BAD, "NOT COMPARABLE:");
-        sd_say_more(document, "%s. The figures below say nothing of a change to the job.",
+        sd_say_more(document, "%s. The figures below therefore do not measure a change to the job.",
                     diff->comparability.obstacle);
     }
     if (!engagement->finding)
@@ -69,33 +69,47 @@ static void say_change(struct sd_document *document, const struct sd_diff *diff,
         struct sd_scale scale = sd_score_scale(diff->score.base, base->unit);
         sd_answer(document, SD_TONE_PLAIN,
                   "%s %s:", sd_is_step_time(base->metric, base->unit) ? "Step time" : base->metric,
-                  sd_percent_change(diff->change_pct).text);
+                  sd_with_speed(sd_percent_change(diff->change_pct),
+                                sd_rise_of(base->metric, base->unit, base->direction))
+                      .text);
         sd_say_more(document, "from %s to %s.", sd_scaled(diff->score.base, scale).text,
                     sd_scaled(diff->score.new, scale).text);
     } else if (diff->cells.len) {
-        sd_answer(document, SD_TONE_PLAIN, "Two benchmarks,");
-        sd_say_more(document, "compared cell by cell.");
+        sd_answer(document, SD_TONE_PLAIN, "Two benchmarks");
+        sd_say_more(document, "are compared cell by cell below.");
     } else {
-        sd_answer(document, SD_TONE_PLAIN, "No steps to compare.");
+        sd_answer(document, SD_TONE_PLAIN, "There are no steps to compare.");
     }
+    sd_say_if_inferred(document, base->are_inferred || diff->new->steps.are_inferred);
     if (diff->has_gpu)
         sd_say_split(document, diff);
     sd_say_idle_cause(document, diff, sides);
+    sd_say_largest_kernel(document, diff);
+    sd_say(document, SD_BLOCK_SENTENCES, "%s", "");
+    sd_set_importance(document, SD_IMPORTANT);
     sd_say_late_rank(document, "base", diff->base);
     sd_say_late_rank(document, "new", diff->new);
 }
 
-void sd_diff_document(struct sd_document *document, const struct sd_diff *diff)
+void sd_show_diff(struct sd_document *document, const struct sd_diff *diff)
 {
     const struct sd_sides sides = {"base", "new", .most_rows = SD_MOST_SHOWN_ROWS,
                                    .are_single_runs = true};
-    document->title = sd_strdup("stepdiff diff");
     say_obstacles(document, diff);
     say_change(document, diff, &sides);
     sd_show_change_sections(document, diff, &sides);
     if (diff->scored_by == SD_MEAN && (diff->base->steps.coarse || diff->new->steps.coarse))
         sd_say(document, SD_BLOCK_NOTE,
                "A log rounds too coarsely for a median, so the change is that of the means.");
-    sd_say(document, SD_BLOCK_NOTE,
-           "One run a side cannot tell a change from luck. For that, give several to `verdict`.");
+}
+
+void sd_diff_document(struct sd_document *document, const struct sd_diff *diff)
+{
+    document->title = sd_strdup("stepdiff diff");
+    sd_show_diff(document, diff);
+    sd_say(
+        document, SD_BLOCK_NOTE,
+        "Two single runs cannot tell a change from noise. For that, give several runs of each to "
+        "stepdiff verdict.");
+    sd_set_importance(document, SD_ESSENTIAL);
 }

@@ -6,6 +6,7 @@ static struct sd_block *add_block(struct sd_document *document, enum sd_block_ki
 {
     struct sd_block *block = sd_append(&document->blocks);
     block->kind = kind;
+    block->reach = document->reach;
     return block;
 }
 
@@ -48,16 +49,71 @@ void sd_answer(struct sd_document *document, enum sd_tone tone, const char *labe
     block->label = formatted(label_format, arguments);
     va_end(arguments);
     block->tone = tone;
+    block->importance = SD_ESSENTIAL;
     block->text = sd_strdup("");
 }
 
-struct sd_chart *sd_add_chart(struct sd_document *document, enum sd_chart_kind kind,
-                              const char *title)
+void sd_say_in_html(struct sd_document *document, enum sd_block_kind kind, const char *text)
+{
+    sd_say(document, kind, "%s", text);
+    sd_last(&document->blocks)->reach = SD_IN_HTML;
+}
+
+void sd_subheading(struct sd_document *document, const char *format, ...)
+{
+    struct sd_block *block = add_block(document, SD_BLOCK_SUBHEADING);
+    va_list arguments;
+    va_start(arguments, format);
+    block->text = formatted(format, arguments);
+    va_end(arguments);
+    block->reach = SD_MAX(block->reach, SD_IN_TEXT);
+}
+
+void sd_hide_if_empty(struct sd_document *document, size_t heading)
+{
+    enum sd_reach widest = SD_IN_NO_FORMAT;
+    for (size_t i = heading + 1; i < document->blocks.len; i++)
+        if (sd_block_shows(&document->blocks.at[i], SD_IN_HTML))
+            widest = SD_MIN(widest, document->blocks.at[i].reach);
+    document->blocks.at[heading].reach = SD_MAX(document->blocks.at[heading].reach, widest);
+}
+
+void sd_set_importance(struct sd_document *document, enum sd_importance importance)
+{
+    sd_last(&document->blocks)->importance = importance;
+}
+
+enum sd_reach sd_limit_reach(struct sd_document *document, enum sd_reach reach)
+{
+    enum sd_reach before = document->reach;
+    document->reach = SD_MAX(before, reach);
+    return before;
+}
+
+bool sd_block_shows(const struct sd_block *block, enum sd_reach format)
+{
+    if (block->reach > format)
+        return false;
+    return block->grid    ? sd_grid_rows(block->grid) > 0
+           : block->chart ? block->chart->series.len > 0
+                          : block->label || *block->text;
+}
+
+size_t sd_leading_answers(const struct sd_document *document)
+{
+    size_t count = 0;
+    while (count < document->blocks.len && document->blocks.at[count].kind == SD_BLOCK_ANSWER)
+        count++;
+    return count;
+}
+
+struct sd_chart *sd_add_line_chart(struct sd_document *document, const char *title)
 {
     struct sd_block *block = add_block(document, SD_BLOCK_CHART);
+    block->reach = SD_IN_HTML;
     block->text = sd_printable(title);
     block->chart = sd_alloc(1, sizeof *block->chart);
-    block->chart->kind = kind;
+    block->chart->kind = SD_CHART_LINES;
     return block->chart;
 }
 
@@ -72,12 +128,14 @@ struct sd_grid *sd_add_grid(struct sd_document *document, const char *titles)
 void sd_grid_columns(struct sd_grid *grid, const char *titles)
 {
     while (*titles) {
+        bool is_minor = *titles == '~';
+        titles += is_minor;
         enum sd_column_kind kind = *titles == '>'   ? SD_COLUMN_NUMBER
                                    : *titles == '`' ? SD_COLUMN_CODE
                                                     : SD_COLUMN_TEXT;
         titles += kind != SD_COLUMN_TEXT;
         struct sd_slice title = {titles, strcspn(titles, "|")};
-        sd_push(&grid->columns, (struct sd_column){sd_slice_dup(title), kind});
+        sd_push(&grid->columns, (struct sd_column){sd_slice_dup(title), kind, is_minor});
         titles += title.len + (titles[title.len] == '|');
     }
 }
@@ -141,6 +199,7 @@ static void free_grid(struct sd_grid *grid)
         free(field->text);
     sd_vec_free(&grid->columns);
     sd_vec_free(&grid->fields);
+    sd_chart_free(grid->chart);
     free(grid);
 }
 

@@ -98,11 +98,6 @@ struct sd_figure sd_scaled_change(double value, struct sd_scale scale)
     return number(value / scale.divisor, scale.decimals, true, " ", scale.unit);
 }
 
-struct sd_figure sd_scaled_bare(double value, struct sd_scale scale)
-{
-    return number(value / scale.divisor, scale.decimals, false, "", "");
-}
-
 struct sd_figure sd_score(double value, const char *unit)
 {
     return sd_scaled(value, sd_score_scale(value, unit));
@@ -111,6 +106,11 @@ struct sd_figure sd_score(double value, const char *unit)
 struct sd_figure sd_time(double ns)
 {
     return sd_scaled(ns, sd_time_scale(ns));
+}
+
+struct sd_figure sd_time_change(double ns)
+{
+    return sd_scaled_change(ns, sd_time_scale(ns));
 }
 
 struct sd_figure sd_bytes(double bytes)

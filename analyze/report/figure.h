@@ -29,8 +29,6 @@ struct sd_scale sd_byte_scale(double largest);
 struct sd_figure sd_scaled(double value, struct sd_scale scale);
 /* With a sign, unless it rounds to zero. */
 struct sd_figure sd_scaled_change(double value, struct sd_scale scale);
-/* Without the unit. */
-struct sd_figure sd_scaled_bare(double value, struct sd_scale scale);
 
 /* Converts an integer. SD_UNKNOWN gives NAN. */
 double sd_real(int64_t value);
@@ -38,6 +36,7 @@ double sd_real(int64_t value);
 /* These choose a scale of their own. */
 struct sd_figure sd_score(double value, const char *unit);
 struct sd_figure sd_time(double ns);
+struct sd_figure sd_time_change(double ns);
 struct sd_figure sd_bytes(double bytes);
 struct sd_figure sd_bytes_change(double bytes);
 /* A size, with no needless decimals: "1 MiB". */

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "analyze/report/brief.h"
 #include "analyze/report/results.h"
 #include "formats/base/files.h"
 
@@ -75,20 +76,36 @@ static renderer *find_renderer(const struct sd_destination *to, struct sd_error 
 
 int sd_destination_check(const struct sd_destination *to, struct sd_error *err)
 {
-    return find_renderer(to, err) ? 0 : -1;
+    renderer *render = find_renderer(to, err);
+    if (render && to->brief && render != as_text && render != as_markdown)
+        return sd_fail(err, "--brief gives text or Markdown, and the format here is %s",
+                       format_name(to));
+    return render ? 0 : -1;
+}
+
+static bool is_standard_output(const struct sd_destination *to)
+{
+    return !to->path || sd_same(to->path, "-");
+}
+
+bool sd_destination_shows_warnings(const struct sd_destination *to)
+{
+    return to->brief && is_standard_output(to);
 }
 
 static bool takes_colour(const struct sd_destination *to)
 {
     const char *no_colour = getenv("NO_COLOR");
-    return (!to->path || sd_same(to->path, "-")) && isatty(STDOUT_FILENO) &&
-           !(no_colour && *no_colour) && !sd_same(getenv("TERM"), "dumb");
+    return is_standard_output(to) && isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
+           !sd_same(getenv("TERM"), "dumb");
 }
 
 int sd_report_write(struct sd_report *report, const struct sd_destination *to, struct sd_error *err)
 {
     struct sd_text out = {0};
     renderer *render = find_renderer(to, err);
+    if (to->brief)
+        sd_make_brief(report->document, render == as_markdown);
     if (render)
         (render == as_text && takes_colour(to) ? as_coloured_text : render)(report, &out);
     int rc = render ? sd_write_file(to->path, out.at, out.len, err) : -1;

@@ -12,12 +12,16 @@ struct sd_verdict;
 struct sd_destination {
     const char *format; /* NULL: by the extension of `path`, else text */
     const char *path;
+    bool brief;
 };
 
 /* Refuses an unknown format or extension, so that a command can do so before any work. */
 int sd_destination_check(const struct sd_destination *to, struct sd_error *err);
 
-/* These write the report alone. Printing warnings on standard error is the command's job. */
+/* Whether the report itself will show its warnings on standard output. */
+bool sd_destination_shows_warnings(const struct sd_destination *to);
+
+/* These write only the report. Printing warnings on standard error is the command's job. */
 int sd_report_summary(const struct sd_summary *summary, const struct sd_destination *to,
                       struct sd_error *err);
 int sd_report_diff(const struct sd_diff *diff, const struct sd_destination *to,

@@ -17,6 +17,8 @@ void sd_say_better_design(struct sd_document *document, const struct sd_better_d
 
 void sd_summary_document(struct sd_document *document, const struct sd_summary *summary);
 void sd_diff_document(struct sd_document *document, const struct sd_diff *diff);
+/* Adds the answers and sections of a diff to another report. */
+void sd_show_diff(struct sd_document *document, const struct sd_diff *diff);
 void sd_verdict_document(struct sd_document *document, const struct sd_verdict *verdict);
 
 #endif

@@ -24,16 +24,18 @@ void sd_show_screen(struct sd_document *document, const sd_screen *screen)
     if (!screen->len)
         return;
     sd_say(document, SD_BLOCK_HEADING, "The screen");
-    struct sd_grid *grid = sd_add_grid(document, "setting|>seemed|stacked|note");
+    struct sd_grid *grid = sd_add_grid(document, "setting|>apparent change|stacked|note");
+    sd_set_importance(document, SD_OPTIONAL);
     SD_EACH (setting, screen) {
         sd_put(grid, setting->name);
         sd_put(grid, sd_percent_change(setting->effect_pct).text);
         sd_put(grid, setting->kept ? "yes" : "no");
         sd_put(grid, setting->note ? setting->note : "");
     }
-    sd_say(document, SD_BLOCK_NOTE,
-           "These figures only chose what to stack, and luck flatters the chosen. Do not quote "
-           "them as gains: a verdict on the stack vouches for the whole, not for each setting.");
+    sd_say(
+        document, SD_BLOCK_NOTE,
+        "These figures only chose which settings to stack, and noise inflates the chosen ones, so "
+        "do not quote them as gains. The verdict on the stack is about all its settings together.");
 }
 
 int sd_report_screen(const sd_screen *screen, const struct sd_destination *to, struct sd_error *err)

@@ -2,9 +2,9 @@
 
 /* clang-format off */
 #define SECTIONS(ROW) \
-    ROW(steps) ROW(cells) ROW(gpu_time) ROW(idle_causes) ROW(scopes) ROW(ranks) \
-    ROW(collectives) ROW(collective_changes) ROW(breakdowns) ROW(memory) \
-    ROW(telemetry) ROW(counts) ROW(facts)
+    ROW(steps) ROW(cells) ROW(typical_step) ROW(gpu_time) ROW(idle_causes) ROW(scopes) \
+    ROW(step_chart) ROW(ranks) ROW(rank_chart) ROW(collectives) ROW(collective_changes) \
+    ROW(breakdowns) ROW(memory) ROW(memory_chart) ROW(telemetry) ROW(counts) ROW(facts)
 /* clang-format on */
 
 #define DECLARE(name) extern const struct sd_section sd_##name##_section;
@@ -27,10 +27,16 @@ void sd_show_summary_sections(struct sd_document *document, const struct sd_summ
             sections[i]->summary_page(document, summary);
 }
 
+static bool suits(const struct sd_section *section, const struct sd_sides *sides)
+{
+    return (sides->are_single_runs || !section->is_of_single_runs) &&
+           !(sides->omits_charts && section->is_chart);
+}
+
 void sd_add_change_sections(cJSON *json, const struct sd_diff *diff, const struct sd_sides *sides)
 {
     for (size_t i = 0; sections[i]; i++)
-        if (sections[i]->change_data && (sides->are_single_runs || !sections[i]->is_of_single_runs))
+        if (sections[i]->change_data && suits(sections[i], sides))
             sections[i]->change_data(json, diff, sides);
 }
 
@@ -38,6 +44,6 @@ void sd_show_change_sections(struct sd_document *document, const struct sd_diff 
                              const struct sd_sides *sides)
 {
     for (size_t i = 0; sections[i]; i++)
-        if (sections[i]->change_page && (sides->are_single_runs || !sections[i]->is_of_single_runs))
+        if (sections[i]->change_page && suits(sections[i], sides))
             sections[i]->change_page(document, diff, sides);
 }

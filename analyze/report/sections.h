@@ -20,6 +20,7 @@ struct sd_section {
     void (*change_page)(struct sd_document *document, const struct sd_diff *diff,
                         const struct sd_sides *sides);
     bool is_of_single_runs; /* a verdict has its own account of this change */
+    bool is_chart;
 };
 
 void sd_add_summary_sections(cJSON *json, const struct sd_summary *summary);

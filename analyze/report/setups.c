@@ -38,7 +38,7 @@ void sd_show_setups(struct sd_document *document, const sd_setups *setups)
 {
     if (!setups->len)
         return;
-    sd_say(document, SD_BLOCK_HEADING, "What ran; each arm adds to the control");
+    sd_say(document, SD_BLOCK_HEADING, "What ran (each arm adds its own to the control's)");
     struct sd_grid *grid = sd_add_grid(document, "arm|commit|settings|command or arguments");
     SD_EACH (setup, setups) {
         sd_put(grid, setup->arm);

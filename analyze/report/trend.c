@@ -7,6 +7,7 @@
 
 enum {
     MOST_KERNELS = 20,
+    MOST_LEADING = 3,
     MOST_EXPLAINED = 5,
     MOST_PLOTTED = 2000,
 };
@@ -69,11 +70,19 @@ static void say_change(struct sd_document *document, const struct sd_job_trend *
 {
     sd_answer(document, change->is_worse ? SD_TONE_BAD : SD_TONE_GOOD, "CHANGED at %s.",
               label_of(trend, change->index));
-    sd_say_more(
-        document, "The %s went from %s to %s (%s, p %s), which is %s.",
-        sd_metric_title(trend->metric, trend->unit), sd_score(change->before, trend->unit).text,
-        sd_score(change->after, trend->unit).text, sd_percent_change(change->change_pct).text,
-        sd_p_value(change->p_value).text, change->is_worse ? "worse" : "better");
+    enum sd_rise rise =
+        sd_rise_of(trend->metric, trend->unit,
+                   trend->higher_is_better ? SD_HIGHER_IS_BETTER : SD_LOWER_IS_BETTER);
+    struct sd_figure amount = sd_percent_change(change->change_pct);
+    const char *speed = sd_speed_word(amount, rise);
+    sd_say_more(document, "The %s went from %s to %s: %s (%s), with p%s%s.",
+                sd_metric_title(trend->metric, trend->unit),
+                sd_score(change->before, trend->unit).text,
+                sd_score(change->after, trend->unit).text, amount.text,
+                speed              ? speed
+                : change->is_worse ? "worse"
+                                   : "better",
+                change->p_value < 0.001 ? "" : "=", sd_p_value(change->p_value).text);
     if (change->diff && !change->facts.len)
         sd_say_more(document, "The runs record no setting or version that changed then.");
     SD_EACH (fact, &change->facts)
@@ -88,14 +97,18 @@ static void explain_change(struct sd_document *document, const struct sd_job_tre
     const struct sd_diff *diff = change->diff;
     if (!diff || !(diff->has_gpu || diff->comparability.obstacle))
         return;
-    sd_say(document, SD_BLOCK_HEADING, "Across %s", label_of(trend, change->index));
-    sd_say(document, SD_BLOCK_SENTENCES, "%s", "");
+    sd_say(document, SD_BLOCK_FOLD, "Before and after %s", label_of(trend, change->index));
+    sd_say(document, SD_BLOCK_SENTENCES, "At %s:", label_of(trend, change->index));
+    sd_set_importance(document, SD_OPTIONAL);
     if (diff->comparability.obstacle)
         sd_say_more(document, "The runs on either side cannot be compared: %s.",
                     diff->comparability.obstacle);
     else
         sd_say_split(document, diff);
+    enum sd_reach before = sd_limit_reach(
+        document, sd_diff_breakdown(diff, SD_ROLE_SCOPES) ? SD_IN_MARKDOWN : SD_IN_TEXT);
     sd_show_change_sections(document, diff, &(struct sd_sides){"before", "after", .most_rows = 3});
+    document->reach = before;
 }
 
 static void plot_level(struct sd_chart *chart, size_t first, size_t last, double score)
@@ -108,14 +121,14 @@ static void plot_level(struct sd_chart *chart, size_t first, size_t last, double
 
 static void chart_history(struct sd_document *document, const struct sd_job_trend *trend)
 {
-    struct sd_chart *chart = sd_add_chart(document, SD_CHART_LINES, "The history");
+    struct sd_chart *chart = sd_add_line_chart(document, "The score of each run");
     size_t stride = trend->scores.len / MOST_PLOTTED + 1, first = 0;
-    chart->x = (struct sd_axis){sd_strdup("run, from 0"), .is_whole = true};
+    chart->x = (struct sd_axis){sd_strdup("run, counted from 0"), .is_whole = true};
     chart->y =
         (struct sd_axis){sd_printable(sd_metric_title(trend->metric, trend->unit)), trend->unit};
     chart->caption = stride > 1 ? sd_format("One run in %zu is drawn.", stride) : NULL;
     sd_push(&chart->legend, sd_strdup("runs"));
-    sd_push(&chart->legend, sd_strdup("level"));
+    sd_push(&chart->legend, sd_strdup("median between changes"));
     struct sd_plotted *line = sd_plot(chart, "runs");
     for (size_t run = 0; run < trend->scores.len; run += stride)
         if (!isnan(trend->scores.at[run]))
@@ -133,16 +146,16 @@ static void chart_history(struct sd_document *document, const struct sd_job_tren
 static void say_method(struct sd_document *document, const struct sd_job_trend *trend)
 {
     sd_say(document, SD_BLOCK_NOTE,
-           "%s runs, in the order of their %s, differ by %s from one to the next.",
+           "The %s runs are in the order of their %s, and the noise between them is %s.",
            sd_count((double)trend->scored_runs).text,
-           trend->measured->is_dated ? "starts" : "names or rows",
+           trend->measured->is_dated ? "start times" : "names or rows",
            sd_percent(trend->noise_pct).text);
     if (trend->metrics > 1)
         sd_say_more(document, "A run's score is the geometric mean of %zu results.",
                     trend->metrics);
     sd_say_more(document,
-                "If they are independent, the chance of a false change in one report is at most "
-                "%g%%. A change is placed to within a few runs.",
+                "If the runs are independent, the chance that this report shows a false change is "
+                "at most %g%%. A change may have happened a few runs earlier or later than stated.",
                 100 * trend->alpha);
 }
 
@@ -150,8 +163,18 @@ static void show_trend(struct sd_document *document, const struct sd_job_trend *
 {
     size_t count = trend->changes.len;
     document->title = sd_strdup("stepdiff trend");
-    for (size_t i = count; i-- > 0;)
+    for (size_t i = count; i-- > count - SD_MIN(count, MOST_LEADING);)
         say_change(document, trend, &trend->changes.at[i]);
+    if (count > MOST_LEADING) {
+        sd_say(document, SD_BLOCK_SENTENCES, "There %s %zu earlier change%s.",
+               count - MOST_LEADING == 1 ? "was" : "were", count - MOST_LEADING,
+               sd_plural((long long)(count - MOST_LEADING)));
+        sd_set_importance(document, SD_ESSENTIAL);
+    }
+    for (size_t i = count - SD_MIN(count, MOST_LEADING); i-- > 0;) {
+        say_change(document, trend, &trend->changes.at[i]);
+        sd_set_importance(document, SD_OPTIONAL);
+    }
     if (count == 0) {
         sd_answer(document, SD_TONE_PLAIN, "NO CHANGE FOUND.");
         sd_say_more(document, "The %s is about %s.", sd_metric_title(trend->metric, trend->unit),
@@ -160,12 +183,15 @@ static void show_trend(struct sd_document *document, const struct sd_job_trend *
     chart_history(document, trend);
     for (size_t i = count; i-- > count - SD_MIN(count, MOST_EXPLAINED);)
         explain_change(document, trend, &trend->changes.at[i]);
-    if (count > 0)
+    if (count > 0) {
+        sd_say(document, SD_BLOCK_HEADING, "What to do next");
         sd_say(document, SD_BLOCK_ITEM,
-               "The cluster may have changed, and not the job. Before you blame either, run the "
+               "The cause may be the cluster rather than the job. To find out, run the "
                "versions of %s and %s side by side, with stepdiff sweep or stepdiff bisect.",
                label_of(trend, sd_last(&trend->changes)->previous),
                label_of(trend, sd_last(&trend->changes)->index));
+        sd_set_importance(document, SD_IMPORTANT);
+    }
     say_method(document, trend);
 }
 

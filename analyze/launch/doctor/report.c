@@ -1,6 +1,11 @@
 #include "analyze/launch/doctor/report.h"
 
 #include "analyze/launch/settings/variables.h"
+#include "analyze/report/warnings.h"
+
+enum {
+    FEW_FINDINGS = 3
+};
 
 static const struct {
     const char *name; /* in the JSON and among the facts */
@@ -59,6 +64,7 @@ static void list_findings(struct sd_document *document, const sd_findings *findi
 {
     static const enum sd_tone tones[SD_LEVELS] = {SD_TONE_BAD, SD_TONE_CAUTION, SD_TONE_PLAIN};
     struct sd_grid *grid = sd_add_grid(document, "level|finding");
+    sd_set_importance(document, SD_IMPORTANT);
     for (enum sd_level level = SD_ERROR; level < SD_LEVELS; level++) {
         SD_EACH (finding, findings) {
             if (finding->level != level)
@@ -70,9 +76,25 @@ static void list_findings(struct sd_document *document, const sd_findings *findi
     }
 }
 
+/* A brief may have no room for every finding, so it also names all their kinds. */
+static void say_kinds(struct sd_document *document, const sd_findings *findings)
+{
+    sd_warnings warnings = {0};
+    SD_EACH (finding, findings)
+        sd_warn(&warnings, finding->code, "%td", finding - findings->at);
+    sd_warning_groups groups = sd_group_warnings(&warnings);
+    char *codes = sd_list_warning_codes(&groups, 0);
+    sd_say(document, SD_BLOCK_SENTENCES, "All findings by kind: %s.", codes);
+    sd_set_importance(document, SD_ESSENTIAL);
+    free(codes);
+    sd_warning_groups_free(&groups);
+    sd_warnings_free(&warnings);
+}
+
 static void list_parts(struct sd_document *document, const struct sd_diagnosis *diagnosis)
 {
     struct sd_grid *grid = sd_add_grid(document, "part|found");
+    sd_set_importance(document, SD_OPTIONAL);
     for (size_t i = 0; i < SD_COUNT(parts); i++) {
         sd_put(grid, parts[i].title);
         sd_put(grid, sd_fact(&diagnosis->found, parts[i].name));
@@ -100,6 +122,8 @@ int sd_report_diagnosis(const struct sd_diagnosis *diagnosis, const struct sd_de
     say_answer(&document, diagnosis);
     if (diagnosis->findings.len)
         list_findings(&document, &diagnosis->findings);
+    if (to->brief && diagnosis->findings.len > FEW_FINDINGS)
+        say_kinds(&document, &diagnosis->findings);
     if (diagnosis->outlook != SD_MACHINE_UNCHECKED)
         list_parts(&document, diagnosis);
     say_reference(&document, &diagnosis->nccl);

@@ -7,11 +7,23 @@ const char *sd_part_title(enum sd_part part)
     return part == SD_PART_EXPOSED_COMM ? "exposed communication" : sd_part_name(part);
 }
 
+const char *sd_cause_title(enum sd_cause cause)
+{
+    static const char *const titles[SD_CAUSES] = {
+        [SD_CAUSE_GC] = "garbage collection",  [SD_CAUSE_COMPILE] = "compilation",
+        [SD_CAUSE_CHECKPOINT] = "checkpoint",  [SD_CAUSE_INPUT] = "data loader",
+        [SD_CAUSE_ALLOCATOR] = "allocator",    [SD_CAUSE_SYNC] = "synchronization",
+        [SD_CAUSE_HOST] = "CPU launches late", [SD_CAUSE_PEER] = "another rank",
+        [SD_CAUSE_QUEUED] = "work is queued",  [SD_CAUSE_UNKNOWN] = "unknown",
+    };
+    return titles[cause];
+}
+
 const char *sd_memory_title(enum sd_memory_figure figure)
 {
     static const char *const titles[SD_MEMORY_FIGURES] = {
-        "in use by the allocator", "reserved by the allocator", "taken from the driver",
-        "in use on the device"};
+        "allocated by the framework", "reserved by the framework", "allocated through CUDA",
+        "used on the whole GPU"};
     return titles[figure];
 }
 
@@ -37,10 +49,17 @@ void sd_say_live_blocks(struct sd_document *document, const struct sd_memory_pea
 {
     size_t shown = SD_MIN(peak->live.len, 4);
     if (shown)
-        sd_say_more(document, "Live at that peak:");
+        sd_say_more(document, "The largest allocations were then");
     for (size_t i = 0; i < shown; i++)
         sd_say_more(document, "%s x %s%s", sd_count((double)peak->live.at[i].count).text,
                     sd_size((double)peak->live.at[i].bytes_each).text, i + 1 < shown ? "," : ".");
+}
+
+void sd_say_if_inferred(struct sd_document *document, bool steps_are_inferred)
+{
+    if (steps_are_inferred)
+        sd_say_more(document,
+                    "Nothing marks the steps, so they were inferred from the kernels that repeat.");
 }
 
 /* Returns a rank's host, if the run's ranks are on several. */
@@ -62,39 +81,34 @@ void sd_say_late_rank(struct sd_document *document, const char *whose,
         return;
     const struct sd_straggler *late = summary->stragglers.at;
     const char *host = host_of(summary, late->rank);
-    sd_say(document, SD_BLOCK_SENTENCES,
-           "%s%s%s others wait for rank %s%s%s: it came last in %s calls and cost them %s in all.",
-           whose ? whose : "", whose ? ": " : "", whose ? "the" : "The",
-           sd_ordinal(late->rank).text, host ? " on " : "", host ? host : "",
-           sd_count((double)late->late_calls).text, sd_time((double)late->wait_ns).text);
+    sd_say_more(document,
+                "%s%s%s other ranks wait for rank %s%s%s: it arrived last at %s collective calls, "
+                "which cost them %s in total.",
+                whose ? "In " : "", whose ? whose : "", whose ? ", the" : "The",
+                sd_ordinal(late->rank).text, host ? " on " : "", host ? host : "",
+                sd_count((double)late->late_calls).text, sd_time((double)late->wait_ns).text);
 }
 
-struct sd_chart *sd_add_step_chart(struct sd_document *document, const struct sd_step_stats *steps)
+size_t sd_part_style(enum sd_part part)
 {
-    struct sd_chart *chart = sd_add_chart(document, SD_CHART_LINES, "Step by step");
-    chart->x = (struct sd_axis){sd_strdup("step"), .is_whole = true};
-    chart->y.unit = steps->unit;
-    if (steps->points.len && steps->points.at[0].step < steps->first) {
-        chart->band_label = "warm-up";
-        chart->band_low = (double)steps->points.at[0].step;
-        chart->band_high = (double)steps->first - 0.5;
-        chart->caption = sd_strdup("Shaded steps are not scored, and may lie beyond the scale.");
-    }
-    return chart;
+    return (part + 1) % SD_PARTS;
 }
 
-void sd_plot_steps(struct sd_chart *chart, const char *label, size_t style,
-                   const struct sd_step_stats *steps)
+void sd_add_part_legend(struct sd_chart *chart)
 {
-    struct sd_plotted *series = sd_plot(chart, label);
-    series->style = style;
-    SD_EACH (point, &steps->points)
-        sd_push(&series->marks,
-                (struct sd_mark){(double)point->step, point->value,
-                                 point->step < steps->first || point->step > steps->last,
-                                 sd_format("%s, step %s: %s", series->label,
-                                           sd_ordinal(point->step).text,
-                                           sd_score(point->value, steps->unit).text)});
+    for (size_t style = 0; style < SD_PARTS; style++)
+        for (enum sd_part part = 0; part < SD_PARTS; part++)
+            if (sd_part_style(part) == style)
+                sd_push(&chart->legend, sd_strdup(sd_part_title(part)));
+}
+
+const struct sd_summary *sd_typical_run(const struct sd_diff *diff, const struct sd_sides *sides,
+                                        size_t side)
+{
+    for (size_t i = 0; i < SD_MOST_DRAWN_RUNS && sides->drawn[side][i]; i++)
+        if (sides->drawn[side][i]->gpu.ranks)
+            return sides->drawn[side][i];
+    return side ? diff->new : diff->base;
 }
 
 const char *sd_basis_of(const struct sd_summary *summary)
@@ -123,6 +137,13 @@ void sd_put_both(struct sd_grid *grid, const char *base, const char *new)
 void sd_put_counts(struct sd_grid *grid, struct sd_pair counts)
 {
     sd_put_both(grid, sd_count(counts.base).text, sd_count(counts.new).text);
+}
+
+void sd_put_difference(struct sd_grid *grid, const struct sd_difference *difference)
+{
+    sd_put(grid, difference->name);
+    sd_put(grid, difference->base ? difference->base : "(unset)");
+    sd_put(grid, difference->new ? difference->new : "(unset)");
 }
 
 void sd_json_add_pair(cJSON *json, const char *name, struct sd_pair pair)

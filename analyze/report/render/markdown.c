@@ -1,7 +1,13 @@
 /* A document as GitHub's Markdown, to paste into a pull request or a comment. */
 #include <ctype.h>
+#include <stdint.h>
 
 #include "analyze/report/document.h"
+#include "analyze/report/warnings.h"
+
+enum {
+    MOST_MESSAGES_OF_A_CODE = 3
+};
 
 static bool is_word(char character)
 {
@@ -78,13 +84,22 @@ static void put_grid(struct sd_text *out, const struct sd_grid *grid)
     }
 }
 
-static void put_block(struct sd_text *out, const struct sd_block *block, bool in_list)
+struct page {
+    struct sd_text *out;
+    bool has_begun, in_list;
+};
+
+static void put_block(struct page *page, const struct sd_block *block, bool in_list)
 {
+    struct sd_text *out = page->out;
+    if (page->has_begun && !(in_list && page->in_list))
+        sd_text_puts(out, "\n");
+    *page = (struct page){out, true, in_list};
     if (block->grid) {
         put_grid(out, block->grid);
         return;
     }
-    sd_text_puts(out, block->kind == SD_BLOCK_HEADING ? "#### " : in_list ? "- " : "");
+    sd_text_puts(out, sd_is_heading(block->kind) ? "#### " : in_list ? "- " : "");
     if (block->label) {
         put_strong(out, block->label);
         sd_text_puts(out, " ");
@@ -93,27 +108,35 @@ static void put_block(struct sd_text *out, const struct sd_block *block, bool in
     sd_text_puts(out, "\n");
 }
 
+static void put_warning(struct page *page, char *text)
+{
+    put_block(page, &(struct sd_block){SD_BLOCK_ITEM, .label = SD_WARNING_LABEL, .text = text},
+              true);
+    free(text);
+}
+
+static void put_warnings(struct page *page, const sd_warnings *warnings)
+{
+    sd_warning_groups groups = sd_group_warnings(warnings);
+    SD_EACH (group, &groups) {
+        size_t count = group->messages.len > MOST_MESSAGES_OF_A_CODE ? 1 : group->messages.len;
+        for (size_t i = 0; i < count; i++)
+            put_warning(page, sd_describe_warning(group, i, i + 1 == count, SIZE_MAX));
+    }
+    sd_warning_groups_free(&groups);
+}
+
+/* An answer that stands alone at the top is a paragraph, and several are a list. */
 void sd_render_markdown(const struct sd_document *document, struct sd_text *out)
 {
-    const struct sd_block *before = NULL;
-    SD_EACH (block, &document->blocks) {
-        if (block->chart || (block->grid && !sd_grid_rows(block->grid)))
-            continue;
-        bool follows_like = before && before->kind == block->kind;
-        bool precedes_like = block < sd_last(&document->blocks) && block[1].kind == block->kind;
-        bool in_list = block->kind == SD_BLOCK_ITEM ||
-                       (block->kind == SD_BLOCK_ANSWER && (follows_like || precedes_like));
-        if (before && !(in_list && follows_like))
-            sd_text_puts(out, "\n");
-        put_block(out, block, in_list);
-        before = block;
-    }
-    if (!document->warnings || !document->warnings->len)
-        return;
-    sd_text_puts(out, "\n#### Warnings\n\n");
-    SD_EACH (warning, document->warnings) {
-        struct sd_block item = {SD_BLOCK_ITEM, .text = sd_printable(warning->message)};
-        put_block(out, &item, true);
-        free(item.text);
+    struct page page = {out};
+    size_t answers = sd_leading_answers(document);
+    for (size_t i = 0; i < answers; i++)
+        put_block(&page, &document->blocks.at[i], answers > 1);
+    put_warnings(&page, document->warnings);
+    for (size_t i = answers; i < document->blocks.len; i++) {
+        const struct sd_block *block = &document->blocks.at[i];
+        if (sd_block_shows(block, SD_IN_MARKDOWN))
+            put_block(&page, block, block->kind == SD_BLOCK_ITEM || block->kind == SD_BLOCK_ANSWER);
     }
 }

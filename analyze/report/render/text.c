@@ -14,6 +14,7 @@ enum {
 struct page {
     struct sd_text *out;
     bool colour;
+    size_t width; /* of sentences */
 };
 
 static const char bold[] = "1", dim[] = "2";
@@ -71,7 +72,7 @@ static void put_wrapped(struct page *page, const char *text, size_t lead, const 
 {
     struct sd_slice rest = sd_slice_of(text);
     for (size_t margin = 0; rest.len; margin = indent) {
-        struct sd_slice line = next_line(&rest, PAGE_WIDTH - margin);
+        struct sd_slice line = next_line(&rest, page->width - margin);
         size_t styled = SD_MIN(lead - SD_MIN(lead, (size_t)(line.at - text)), line.len);
         pad(page, margin);
         put(page, lead_style, (struct sd_slice){line.at, styled});
@@ -84,7 +85,7 @@ struct column {
     size_t index;
     enum sd_column_kind kind;
     size_t width, unit_width;
-    size_t least;         /* width to which it may be squeezed */
+    size_t least;         /* the width to which it may be squeezed */
     struct sd_slice rest; /* of the field being printed */
 };
 
@@ -175,21 +176,43 @@ static void put_row(struct page *page, const struct sd_grid *grid, columns *part
     sd_strings_free(&texts);
 }
 
+static size_t least_width(const columns *all)
+{
+    size_t width = 0;
+    SD_EACH (column, all)
+        width += column->least + GAP;
+    return width - GAP;
+}
+
+/* Leaves out the first minor column if that alone makes a table fit the page. */
+static void drop_minor_column(const struct sd_grid *grid, columns *all)
+{
+    size_t width = least_width(all);
+    for (size_t i = 1; width > PAGE_WIDTH && i < all->len; i++) {
+        if (grid->columns.at[all->at[i].index].is_minor &&
+            width - all->at[i].least - GAP <= PAGE_WIDTH) {
+            memmove(&all->at[i], &all->at[i + 1], (--all->len - i) * sizeof *all->at);
+            return;
+        }
+    }
+}
+
 /* A table too wide for the page becomes several, each with the first column. */
 static void put_grid(struct page *page, const struct sd_grid *grid)
 {
-    for (size_t next = 1, parts = 0; next < grid->columns.len; parts++) {
+    columns all = {0};
+    for (size_t i = 0; i < grid->columns.len; i++)
+        if (sd_grid_shows(grid, i))
+            sd_push(&all, measure(grid, i));
+    drop_minor_column(grid, &all);
+    for (size_t next = 1, parts = 0; next < all.len || (all.len && !parts); parts++) {
         columns part = {0};
-        struct column first = measure(grid, 0);
-        sd_push(&part, first);
-        for (size_t least = first.least; next < grid->columns.len; next++) {
-            if (!sd_grid_shows(grid, next))
-                continue;
-            struct column column = measure(grid, next);
-            least += GAP + column.least;
+        sd_push(&part, all.at[0]);
+        for (size_t least = all.at[0].least; next < all.len; next++) {
+            least += GAP + all.at[next].least;
             if (least > PAGE_WIDTH && part.len > 1)
                 break;
-            sd_push(&part, column);
+            sd_push(&part, all.at[next]);
         }
         squeeze(&part);
         if (parts)
@@ -199,6 +222,7 @@ static void put_grid(struct page *page, const struct sd_grid *grid)
             put_row(page, grid, &part, row);
         sd_vec_free(&part);
     }
+    sd_vec_free(&all);
 }
 
 static void put_block(struct page *page, const struct sd_block *block)
@@ -211,10 +235,13 @@ static void put_block(struct page *page, const struct sd_block *block)
                     2);
         break;
     case SD_BLOCK_ITEM:
-        text = sd_format("- %s", block->text);
-        put_wrapped(page, text, 0, NULL, 2);
+        text = block->label ? sd_format("%s %s", block->label, block->text)
+                            : sd_format("- %s", block->text);
+        put_wrapped(page, text, block->label ? strlen(block->label) : 0, style_of(block->tone), 2);
         break;
     case SD_BLOCK_HEADING:
+    case SD_BLOCK_FOLD:
+    case SD_BLOCK_SUBHEADING:
         put_wrapped(page, block->text, SIZE_MAX, bold, 0);
         break;
     case SD_BLOCK_GRID:
@@ -228,20 +255,20 @@ static void put_block(struct page *page, const struct sd_block *block)
 
 static bool runs_on(enum sd_block_kind before, enum sd_block_kind kind)
 {
-    if (before == SD_BLOCK_HEADING || (before == SD_BLOCK_GRID && kind == SD_BLOCK_NOTE))
+    if (sd_is_heading(before) || (before == SD_BLOCK_GRID && kind == SD_BLOCK_NOTE))
         return true;
     return before == kind && kind != SD_BLOCK_GRID;
 }
 
 void sd_render_text(const struct sd_document *document, bool colour, struct sd_text *out)
 {
-    struct page page = {out, colour};
+    struct page page = {out, colour, document->is_unwrapped ? SIZE_MAX : PAGE_WIDTH};
     const struct sd_block *before = NULL;
     SD_EACH (block, &document->blocks) {
-        if (block->chart || (block->kind == SD_BLOCK_GRID && !sd_grid_rows(block->grid)))
+        if (!sd_block_shows(block, SD_IN_TEXT))
             continue;
-        bool closes = block == sd_last(&document->blocks) && before && before->grid;
-        if (before && (closes || !runs_on(before->kind, block->kind)))
+        bool closes = block == sd_last(&document->blocks) && block->kind == SD_BLOCK_NOTE;
+        if (before && !document->is_compact && (closes || !runs_on(before->kind, block->kind)))
             end_line(&page);
         put_block(&page, block);
         before = block;

@@ -43,3 +43,15 @@ char *sd_abridged(const char *text, size_t width)
         tail += sd_utf8_length(tail);
     return sd_format("%.*s...%s", (int)head.len, head.at, tail);
 }
+
+char *sd_truncated(const char *text, size_t width)
+{
+    struct sd_slice whole = sd_slice_of(text);
+    if (sd_width(whole) <= width)
+        return sd_strdup(text);
+    struct sd_slice head = sd_fitting(whole, width - strlen(" ..."));
+    const char *space = memrchr(head.at, ' ', head.len);
+    if (space && (size_t)(space - text) > head.len / 2)
+        head.len = (size_t)(space - text);
+    return sd_format("%.*s ...", (int)head.len, head.at);
+}

@@ -9,5 +9,7 @@ size_t sd_width(struct sd_slice text);
 struct sd_slice sd_fitting(struct sd_slice text, size_t width);
 /* A new string that fits, with "..." for its middle if need be. */
 char *sd_abridged(const char *text, size_t width);
+/* A new string that fits, with "..." for its last words if need be. */
+char *sd_truncated(const char *text, size_t width);
 
 #endif

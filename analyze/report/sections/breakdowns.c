@@ -37,11 +37,10 @@ static bool is_shown(const struct sd_breakdown *breakdown, size_t rows, const ch
            (rows > 1 || !sd_same(first_name, breakdown->usual_name));
 }
 
-static struct sd_grid *add_grid(struct sd_document *document, const char *adjective,
-                                const struct sd_breakdown *breakdown)
+static struct sd_grid *add_grid(struct sd_document *document, const struct sd_breakdown *breakdown)
 {
     struct sd_grid *grid = sd_add_grid(document, "");
-    sd_grid_column(grid, SD_COLUMN_CODE, sd_figure("%s%s", adjective, breakdown->noun).text);
+    sd_grid_column(grid, SD_COLUMN_CODE, breakdown->noun);
     for (size_t i = 0; i < breakdown->measure_count; i++)
         sd_grid_column(grid, SD_COLUMN_NUMBER, breakdown->measures[i].title);
     return grid;
@@ -60,7 +59,7 @@ static void show_totals(struct sd_document *document, const struct sd_summary *s
     const struct sd_breakdown *breakdown = totals->breakdown;
     sd_say(document, SD_BLOCK_HEADING, "%s %s", breakdown->title, sd_basis_of(summary));
     double longest = sd_per_rank_step(summary, totals->rows.at->measures[SD_MEASURE_TIME]);
-    struct sd_grid *grid = add_grid(document, "", breakdown);
+    struct sd_grid *grid = add_grid(document, breakdown);
     for (size_t row = 0; row < SD_MIN(totals->rows.len, SD_MOST_SHOWN_ROWS); row++) {
         const struct sd_total *total = &totals->rows.at[row];
         sd_put(grid, total->short_name);
@@ -98,55 +97,53 @@ static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_
 enum presence {
     ON_BOTH_SIDES,
     NEW,
-    VANISHED,
+    GONE,
     PRESENCES
 };
 
 static enum presence presence_of(const struct sd_total_change *row)
 {
     struct sd_pair count = row->measures[SD_MEASURE_COUNT];
-    return count.base == 0 ? NEW : count.new == 0 ? VANISHED : ON_BOTH_SIDES;
+    return count.base == 0 ? NEW : count.new == 0 ? GONE : ON_BOTH_SIDES;
 }
 
 static void put_change(struct sd_grid *grid, const struct sd_breakdown *breakdown,
                        const struct sd_total_change *row)
 {
+    static const char *const remarks[PRESENCES] = {"", "new", "gone"};
     sd_put(grid, row->short_name);
     for (size_t i = 0; i < breakdown->measure_count; i++) {
         struct sd_pair pair = row->measures[i];
-        double larger = fmax(pair.base, pair.new);
-        struct sd_scale scale = sd_time_scale(larger);
-        if (presence_of(row) != ON_BOTH_SIDES)
-            put_measure(grid, &breakdown->measures[i], larger, larger);
-        else if (is_time(&breakdown->measures[i]))
-            sd_put_both(grid, sd_scaled(pair.base, scale).text, sd_scaled(pair.new, scale).text);
+        struct sd_scale scale = sd_time_scale(fmax(pair.base, pair.new));
+        if (is_time(&breakdown->measures[i]))
+            sd_put_both(grid, presence_of(row) == NEW ? "0" : sd_scaled(pair.base, scale).text,
+                        presence_of(row) == GONE ? "0" : sd_scaled(pair.new, scale).text);
         else
             sd_put_counts(grid, pair);
     }
-    double delta = (double)row->delta_ns;
-    if (presence_of(row) == ON_BOTH_SIDES)
-        sd_put(grid, sd_scaled_change(delta, sd_time_scale(delta)).text);
+    sd_put(grid, sd_time_change((double)row->delta_ns).text);
+    sd_put(grid, remarks[presence_of(row)]);
 }
 
+/* Names that are new or gone have their own share of the rows, however small their times. */
 static void show_rows(struct sd_document *document, const struct sd_breakdown_change *change,
-                      size_t most_rows, enum presence presence)
+                      size_t most_rows)
 {
-    static const char *const adjectives[PRESENCES] = {"", "new ", "vanished "};
-    struct sd_grid *grid = NULL;
-    size_t count = 0;
+    struct sd_grid *grid = add_grid(document, change->breakdown);
+    sd_grid_columns(grid, ">change");
+    sd_grid_column(grid, SD_COLUMN_TEXT, "");
+    size_t counts[PRESENCES] = {0}, left_out = 0;
     SD_EACH (row, &change->rows) {
-        if (presence_of(row) != presence || (presence == ON_BOTH_SIDES && !row->delta_ns) ||
-            ++count > most_rows)
+        if (presence_of(row) == ON_BOTH_SIDES && !row->delta_ns)
             continue;
-        if (!grid) {
-            grid = add_grid(document, adjectives[presence], change->breakdown);
-            sd_grid_columns(grid, presence == ON_BOTH_SIDES ? ">change" : "");
-        }
-        put_change(grid, change->breakdown, row);
+        if (++counts[presence_of(row)] <= most_rows)
+            put_change(grid, change->breakdown, row);
+        else
+            left_out++;
     }
-    if (count > most_rows)
-        sd_say(document, SD_BLOCK_NOTE, "And %s more, each smaller.",
-               sd_count((double)(count - most_rows)).text);
+    if (left_out)
+        sd_say(document, SD_BLOCK_NOTE, "And %s more with smaller changes.",
+               sd_count((double)left_out).text);
 }
 
 static void show_change(struct sd_document *document, const struct sd_diff *diff,
@@ -156,9 +153,24 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
         if (!change->rows.len ||
             !is_shown(change->breakdown, change->rows.len, change->rows.at->name))
             continue;
-        for (enum presence presence = 0; presence < PRESENCES; presence++)
-            show_rows(document, change, sides->most_rows, presence);
+        size_t heading = document->blocks.len;
+        sd_subheading(document, "Largest changes by %s", change->breakdown->noun);
+        show_rows(document, change, sides->most_rows);
+        sd_hide_if_empty(document, heading);
     }
+}
+
+void sd_say_largest_kernel(struct sd_document *document, const struct sd_diff *diff)
+{
+    const struct sd_breakdown_change *kernels = sd_diff_breakdown(diff, SD_ROLE_LIST);
+    if (!kernels || !kernels->rows.len || diff->incomplete || !diff->span.delta_ns)
+        return;
+    /* Where one kernel replaces another, the change of either alone would mislead. */
+    const struct sd_total_change *row = kernels->rows.at;
+    double share = (double)row->delta_ns / (double)diff->span.delta_ns;
+    if (share >= 1.0 / 3 && share <= 1.5)
+        sd_say_more(document, "The kernel that changed most is %s (%s).", row->short_name,
+                    sd_time_change((double)row->delta_ns).text);
 }
 
 const struct sd_section sd_breakdowns_section = {

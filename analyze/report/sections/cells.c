@@ -23,6 +23,7 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
         return;
     struct sd_names rows = {0}, columns = {0};
     struct sd_grid *grid = sd_add_grid(document, "cell");
+    sd_set_importance(document, SD_IMPORTANT);
     SD_EACH (cell, &log->cells) {
         sd_intern(&rows, cell->cell);
         if (sd_intern(&columns, cell->metric) + 1 == grid->columns.len)
@@ -69,13 +70,15 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
     if (!diff->cells.len)
         return;
     struct sd_grid *grid = sd_add_grid(document, "cell|metric|>base|>new|>change");
+    sd_set_importance(document, SD_IMPORTANT);
     SD_EACH (cell, &diff->cells) {
         struct sd_scale scale = sd_score_scale(cell->base->value, cell->base->unit);
         sd_put(grid, cell->base->cell);
         sd_put(grid, cell->base->metric);
         sd_put(grid, sd_scaled(cell->base->value, scale).text);
         sd_put(grid, sd_scaled(cell->new->value, scale).text);
-        sd_put(grid, sd_percent_change(cell->change_pct).text);
+        enum sd_rise rise = sd_rise_of(cell->base->metric, cell->base->unit, cell->base->direction);
+        sd_put(grid, sd_speed_field(cell->change_pct, rise).text);
     }
 }
 

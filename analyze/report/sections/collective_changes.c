@@ -36,51 +36,28 @@ static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_
     }
 }
 
-static void plot_paths(struct sd_chart *chart, enum sd_op op, const char *side, double calls,
-                       double copied)
-{
-    char *label = sd_format("%s, %s", sd_op_name(op), side);
-    struct sd_plotted *bar = sd_plot(chart, label);
-    sd_push(&bar->marks, (struct sd_mark){calls - copied});
-    sd_push(&bar->marks, (struct sd_mark){copied});
-    bar->remark =
-        sd_format("%s SM, %s copy engine", sd_count(calls - copied).text, sd_count(copied).text);
-    free(label);
-}
-
-static void chart_paths(struct sd_document *document, const struct sd_diff *diff,
-                        const struct sd_sides *sides)
-{
-    struct sd_chart *chart = sd_add_chart(document, SD_CHART_BARS, "Calls by path");
-    sd_push(&chart->legend, sd_strdup("SM"));
-    sd_push(&chart->legend, sd_strdup("copy engine"));
-    SD_EACH (op, &diff->collectives) {
-        plot_paths(chart, op->op, sides->base, op->calls.base, op->copy_engine_calls.base);
-        plot_paths(chart, op->op, sides->new, op->calls.new, op->copy_engine_calls.new);
-    }
-}
-
 static void show_ops(struct sd_document *document, const struct sd_diff *diff,
                      const struct sd_sides *sides)
 {
+    sd_subheading(document, "Collectives %s", diff->per_step ? "per rank and step" : "per rank");
     struct sd_grid *grid =
-        sd_add_sides_grid(document, "collective", sides, ">change|>calls|>copy engine|>CTAs");
+        sd_add_sides_grid(document, "collective", sides, ">change|>calls|>on copy engines|>CTAs");
     bool copied = false;
     SD_EACH (op, &diff->collectives) {
         sd_put(grid, sd_op_name(op->op));
         struct sd_scale scale = sd_time_scale(fmax(op->time_ns.base, op->time_ns.new));
         sd_put(grid, sd_scaled(op->time_ns.base, scale).text);
         sd_put(grid, sd_scaled(op->time_ns.new, scale).text);
-        sd_put(grid, sd_percent_change(op->time_change_pct).text);
+        sd_put(grid, sd_speed_field(op->time_change_pct, SD_RISE_IS_SLOWER).text);
         sd_put_counts(grid, op->calls);
         sd_put_counts(grid, op->copy_engine_calls);
         sd_put_counts(grid, op->ctas);
         copied |= op->copy_engine_calls.base > 0 || op->copy_engine_calls.new > 0;
     }
     if (copied)
-        sd_say(document, SD_BLOCK_NOTE,
-               "The time of a copy-engine call is a lower bound: it begins at its first copy.");
-    chart_paths(document, diff, sides);
+        sd_say(
+            document, SD_BLOCK_NOTE,
+            "A call on copy engines is timed from its first copy, so its real time may be longer.");
 }
 
 static void show_call_groups(struct sd_document *document, const struct sd_diff *diff,
@@ -93,17 +70,15 @@ static void show_call_groups(struct sd_document *document, const struct sd_diff 
     if (!adds_something)
         return;
     struct sd_grid *grid = sd_add_grid(
-        document, "by size|>size|>ranks|>change|>in waiting|>in SM time|>bus GB/s|method");
+        document, "change by size|>size|>ranks|>time|>waiting|>SM time|>bus GB/s|algo/proto");
     for (size_t i = 0; i < rows; i++) {
         const struct sd_collective_change *group = &diff->call_groups.at[i];
         sd_put(grid, sd_op_name(group->op));
         sd_put(grid, sd_size(sd_real(group->call_bytes)).text);
         sd_put(grid, group->group_size ? sd_count((double)group->group_size).text : NULL);
         const struct sd_pair times[] = {group->time_ns, group->wait_ns, group->cta_ns};
-        for (size_t j = 0; j < SD_COUNT(times); j++) {
-            double delta = times[j].new - times[j].base;
-            sd_put(grid, sd_scaled_change(delta, sd_time_scale(delta)).text);
-        }
+        for (size_t j = 0; j < SD_COUNT(times); j++)
+            sd_put(grid, sd_time_change(times[j].new - times[j].base).text);
         struct sd_pair bandwidth = group->bus_bandwidth;
         struct sd_scale scale = {1e9, "", fmin(bandwidth.base, bandwidth.new) < 1e10 ? 2 : 1};
         sd_put_both(grid, sd_scaled(bandwidth.base, scale).text,
@@ -118,7 +93,9 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
     if (!diff->collectives.len)
         return;
     show_ops(document, diff, sides);
+    enum sd_reach before = sd_limit_reach(document, SD_IN_TEXT);
     show_call_groups(document, diff, sides);
+    document->reach = before;
 }
 
 const struct sd_section sd_collective_changes_section = {

@@ -85,10 +85,10 @@ static void put_method(struct sd_grid *grid, const struct sd_collective *group)
 static void put_calls(struct sd_grid *grid, const struct sd_summary *summary,
                       const struct sd_collective *calls)
 {
-    const int64_t counts[] = {calls->path_calls[SD_PATH_SM], calls->path_calls[SD_PATH_COPY_ENGINE],
-                              calls->ctas};
-    for (size_t i = 0; i < SD_COUNT(counts); i++)
-        sd_put(grid, sd_count(sd_per_rank_step(summary, counts[i])).text);
+    int64_t copied = calls->path_calls[SD_PATH_COPY_ENGINE];
+    sd_put(grid, sd_count(sd_per_rank_step(summary, calls->calls)).text);
+    sd_put(grid, copied ? sd_count(sd_per_rank_step(summary, copied)).text : NULL);
+    sd_put(grid, sd_count(sd_per_rank_step(summary, calls->ctas)).text);
     sd_put(grid, sd_time(sd_per_rank_step(summary, calls->time_ns)).text);
 }
 
@@ -96,7 +96,7 @@ static void show_collectives(struct sd_document *document, const struct sd_summa
 {
     sd_say(document, SD_BLOCK_HEADING, "Collectives %s", sd_basis_of(summary));
     struct sd_grid *grid = sd_add_grid(
-        document, "op|>size|>SM calls|>copy engine|>CTAs|>time|>waiting|>bus GB/s|method");
+        document, "op|>size|>calls|>on copy engines|>CTAs|>time|>waiting|>bus GB/s|algo/proto");
     bool copied = false;
     SD_EACH (op, &summary->collectives) {
         size_t groups = 0;
@@ -115,12 +115,13 @@ static void show_collectives(struct sd_document *document, const struct sd_summa
         copied |= op->path_calls[SD_PATH_COPY_ENGINE] > 0;
     }
     if (copied)
-        sd_say(document, SD_BLOCK_NOTE,
-               "The time of a copy-engine call is a lower bound: it begins at its first copy.");
+        sd_say(
+            document, SD_BLOCK_NOTE,
+            "A call on copy engines is timed from its first copy, so its real time may be longer.");
     if (summary->call_groups.len <= summary->collectives.len)
         return;
-    grid = sd_add_grid(document, "longest calls|>size|>ranks|>SM calls|>copy engine|>CTAs|>time|"
-                                 "method|>channels");
+    grid = sd_add_grid(document, "longest calls|>size|>ranks|>calls|>on copy engines|>CTAs|>time|"
+                                 "algo/proto|>channels");
     for (size_t i = 0; i < SD_MIN(summary->call_groups.len, SD_MOST_SHOWN_ROWS); i++) {
         const struct sd_collective *group = &summary->call_groups.at[i];
         sd_put(grid, sd_op_name(group->op));
@@ -139,7 +140,7 @@ static void show_logged_calls(struct sd_document *document, const struct sd_logg
         if (!logged->calls[op][SD_PATH_SM] && !logged->calls[op][SD_PATH_COPY_ENGINE])
             continue;
         if (!grid)
-            grid = sd_add_grid(document, "logged by NCCL|>SM calls|>copy engine");
+            grid = sd_add_grid(document, "calls logged by NCCL|>as kernels|>on copy engines");
         sd_put(grid, sd_op_name(op));
         for (int path = 0; path < SD_PATHS; path++)
             sd_put(grid, sd_count((double)logged->calls[op][path]).text);

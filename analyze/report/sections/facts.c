@@ -15,11 +15,11 @@ static void add_summary(cJSON *json, const struct sd_summary *summary)
 
 static void show_summary(struct sd_document *document, const struct sd_summary *summary)
 {
-    static const char *const facts[][2] = {{SD_FACT_GPU, "on "},
+    static const char *const facts[][2] = {{SD_FACT_GPU, "GPU "},
                                            {SD_FACT_DRIVER, "driver "},
                                            {SD_FACT_CUDA, "CUDA "},
                                            {SD_FACT_NCCL, "NCCL "}};
-    sd_say(document, SD_BLOCK_NOTE, "Read as");
+    sd_say(document, SD_BLOCK_NOTE, "Input:");
     const char *comma = "";
     SD_EACH (format, &summary->formats) {
         if (!*comma || (!sd_same(*format, "manifest") && !sd_same(*format, "marks")))
@@ -52,16 +52,13 @@ static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_
 static void show_change(struct sd_document *document, const struct sd_diff *diff,
                         const struct sd_sides *sides)
 {
-    if (!diff->comparability.differences.len)
+    if (sides->omits_differences)
         return;
     struct sd_grid *grid = sd_add_grid(document, "what differs");
     sd_grid_column(grid, SD_COLUMN_TEXT, sides->base);
     sd_grid_column(grid, SD_COLUMN_TEXT, sides->new);
-    SD_EACH (difference, &diff->comparability.differences) {
-        sd_put(grid, difference->name);
-        sd_put(grid, difference->base ? difference->base : "(unset)");
-        sd_put(grid, difference->new ? difference->new : "(unset)");
-    }
+    SD_EACH (difference, &diff->comparability.differences)
+        sd_put_difference(grid, difference);
 }
 
 const struct sd_section sd_facts_section = {

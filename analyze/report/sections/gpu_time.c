@@ -3,6 +3,10 @@
 
 #include "analyze/report/sections.h"
 
+enum {
+    TOTAL_STYLE = SD_PARTS /* the first style that no part has */
+};
+
 static void add_summary(cJSON *parent, const struct sd_summary *summary)
 {
     const struct sd_gpu_totals *gpu = &summary->gpu;
@@ -39,12 +43,17 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
         sd_say_more(document, "(%s)", sd_step_range(gpu->first_step, gpu->last_step).text);
     struct sd_scale scale = sd_time_scale(sd_per_rank_step(summary, gpu->span_ns));
     struct sd_grid *grid = sd_add_grid(document, "part|>time|>share");
+    struct sd_chart *chart = sd_chart_rows(grid, SD_CHART_BARS, (struct sd_axis){.unit = "s"});
     for (enum sd_part part = 0; part < SD_PARTS; part++) {
         sd_put(grid, sd_part_title(part));
         sd_put(grid, sd_scaled(sd_per_rank_step(summary, gpu->part_ns[part]), scale).text);
         sd_put(grid, sd_share((double)gpu->part_ns[part] / (double)gpu->span_ns).text);
+        sd_plot_bar(chart, 0, sd_per_rank_step(summary, gpu->part_ns[part]) / 1e9,
+                    sd_part_style(part));
     }
-    sd_say(document, SD_BLOCK_SENTENCES, "In all: %s kernel%s, %s cop%s and %s memset%s.",
+    sd_say(document, SD_BLOCK_NOTE,
+           "Exposed communication, and copies, count only while no compute overlaps them. In "
+           "total there are %s kernel%s, %s cop%s and %s memset%s.",
            sd_count((double)gpu->kernels).text, sd_plural(gpu->kernels),
            sd_count((double)gpu->copies).text, gpu->copies == 1 ? "y" : "ies",
            sd_count((double)gpu->memsets).text, sd_plural(gpu->memsets));
@@ -79,9 +88,15 @@ void sd_say_split(struct sd_document *document, const struct sd_diff *diff)
         order[at] = part;
         largest = fmax(largest, fabs((double)diff->parts[part].delta_ns));
     }
+    if (largest == 0 && !diff->incomplete) {
+        sd_say_more(document, "No part of the GPU's time changed.");
+        return;
+    }
     struct sd_scale scale = sd_time_scale(largest);
-    sd_say_more(document, "%s moved by %s:", of_steps ? "Step time" : "The GPU's span",
-                sd_scaled_change(total, scale).text);
+    enum sd_rise rise = diff->incomplete && !of_steps ? SD_RISE_IS_NO_SPEED : SD_RISE_IS_SLOWER;
+    sd_say_more(document, "The difference in %s, %s, comes from",
+                of_steps ? "step time" : "GPU time",
+                sd_with_speed(sd_scaled_change(total, scale), rise).text);
     for (size_t i = 0; i < SD_PARTS; i++) {
         const struct sd_part_change *part = &diff->parts[order[i]];
         if (i == 0 || part->ns.base > 0 || part->ns.new > 0)
@@ -89,13 +104,13 @@ void sd_say_split(struct sd_document *document, const struct sd_diff *diff)
                         sd_scaled_change((double)part->delta_ns, scale).text);
     }
     if (of_steps && fabs((double)diff->residual_ns) > 0.01 * largest)
-        sd_say_more(document, ", and %s unexplained",
+        sd_say_more(document, ", and %s that the trace does not explain",
                     sd_scaled_change((double)diff->residual_ns, scale).text);
     sd_say_more(document, ".");
     if (diff->incomplete)
         sd_say_more(
             document,
-            "A trace is incomplete. Lower GPU time may be missing records, not a speed-up.");
+            "A trace is incomplete, so lower GPU time may be missing records, not a speed-up.");
 }
 
 static void put_part(struct sd_grid *grid, const char *title, const struct sd_part_change *part,
@@ -111,21 +126,23 @@ static void put_part(struct sd_grid *grid, const char *title, const struct sd_pa
     sd_end_row(grid);
 }
 
-static void chart_split(struct sd_document *document, const struct sd_diff *diff,
-                        const struct sd_sides *sides)
+static void plot_waterfall(struct sd_grid *grid, const struct sd_diff *diff)
 {
-    struct sd_chart *chart = sd_add_chart(document, SD_CHART_BARS, "The split of the change");
-    chart->x = (struct sd_axis){.unit = "s", .is_change = true};
+    struct sd_chart *chart = sd_chart_rows(
+        grid, SD_CHART_WATERFALL,
+        (struct sd_axis){
+            .unit = "s", .is_change = true, .below_zero = "faster", .above_zero = "slower"});
+    chart->caption =
+        sd_strdup("Each bar starts where the one above it ends. Exposed communication, "
+                  "and copies, count only while no compute overlaps them.");
+    double total = 0;
     for (enum sd_part part = 0; part < SD_PARTS; part++) {
-        double delta = (double)diff->parts[part].delta_ns;
-        struct sd_plotted *bar = sd_plot(chart, sd_part_title(part));
-        sd_push(&bar->marks, (struct sd_mark){delta / 1e9});
-        bar->remark = sd_strdup(sd_scaled_change(delta, sd_time_scale(delta)).text);
-        if (sides->part_intervals) {
-            bar->low = sides->part_intervals[part].low / 1e9;
-            bar->high = sides->part_intervals[part].high / 1e9;
-        }
+        double delta = (double)diff->parts[part].delta_ns / 1e9;
+        sd_plot_bar(chart, total, total + delta, sd_part_style(part));
+        total += delta;
     }
+    sd_plot_bar(chart, 0, total, TOTAL_STYLE);
+    sd_last(&chart->series)->starts_group = true;
 }
 
 static void show_change(struct sd_document *document, const struct sd_diff *diff,
@@ -138,14 +155,16 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
     for (enum sd_part part = 0; part < SD_PARTS; part++)
         largest = fmax(largest, fabs((double)diff->parts[part].delta_ns));
     struct sd_scale scale = sd_time_scale(largest);
+    sd_say_in_html(document, SD_BLOCK_SUBHEADING, "How the change in GPU time adds up");
     struct sd_grid *grid = sd_add_sides_grid(
         document, diff->per_step ? "per rank and step" : "per rank", sides, ">change");
     sd_grid_column(grid, SD_COLUMN_NUMBER, sides->interval_title ? sides->interval_title : "");
+    sd_last(&grid->columns)->is_minor = true;
     for (enum sd_part part = 0; part < SD_PARTS; part++)
         put_part(grid, sd_part_title(part), &diff->parts[part],
                  sides->part_intervals ? &sides->part_intervals[part] : NULL, scale);
-    put_part(grid, "in all", &diff->span, sides->span_interval, scale);
-    chart_split(document, diff, sides);
+    put_part(grid, "GPU time", &diff->span, sides->span_interval, scale);
+    plot_waterfall(grid, diff);
 }
 
 const struct sd_section sd_gpu_time_section = {

@@ -9,11 +9,11 @@ static const char *const phrases[SD_CAUSES] = {
     [SD_CAUSE_CHECKPOINT] = "for a checkpoint to be written",
     [SD_CAUSE_INPUT] = "for the data loader",
     [SD_CAUSE_ALLOCATOR] = "for memory to be allocated or freed",
-    [SD_CAUSE_SYNC] = "for the host to resume after it waited for the GPU",
-    [SD_CAUSE_HOST] = "for the host to launch work",
+    [SD_CAUSE_SYNC] = "for the CPU to resume after a synchronization",
+    [SD_CAUSE_HOST] = "for the CPU to launch work",
     [SD_CAUSE_PEER] = "for another rank",
     [SD_CAUSE_QUEUED] = "for launched work to start",
-    [SD_CAUSE_UNKNOWN] = "for no cause that the trace shows",
+    [SD_CAUSE_UNKNOWN] = "for a reason that the trace does not show",
 };
 
 /* The rows of one cause together. A summary has only the time of `ns.new`. */
@@ -124,12 +124,26 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
         return;
     sd_say(document, SD_BLOCK_HEADING, "Idle time %s", sd_basis_of(summary));
     struct sd_scale scale = sd_time_scale(sd_per_rank_step(summary, causes.all->amount));
-    struct sd_grid *grid = sd_add_grid(document, "the GPU waits|>time|`mostly in");
+    struct sd_grid *grid = sd_add_grid(document, "the GPU waits|>time|`mostly within");
     for (const struct cause *cause = causes.all; cause < causes.all + causes.count; cause++) {
         sd_put(grid, phrases[cause->cause]);
         sd_put(grid, sd_scaled(sd_per_rank_step(summary, cause->amount), scale).text);
         sd_put(grid, cause->scope ? cause->scope : "");
     }
+}
+
+void sd_say_main_idle_cause(struct sd_document *document, const struct sd_summary *summary)
+{
+    struct causes causes;
+    const struct sd_gpu_totals *gpu = &summary->gpu;
+    const struct cause *cause = causes.all;
+    /* A cause with under a twentieth of the GPU's time is not worth a place in the answer. */
+    if (!causes_of_summary(summary, &causes) || !causes.count || cause->cause == SD_CAUSE_UNKNOWN ||
+        cause->amount < gpu->span_ns / 20)
+        return;
+    sd_say_more(document, "For %s of its idle time, the GPU waits %s.",
+                sd_share((double)cause->amount / (double)gpu->part_ns[SD_PART_IDLE]).text,
+                phrases[cause->cause]);
 }
 
 static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_sides *sides)
@@ -173,7 +187,7 @@ void sd_say_idle_cause(struct sd_document *document, const struct sd_diff *diff,
         share < 0.4 || share > 4 || !stands_out(diff, sides, cause))
         return;
     sd_say_more(document, "The GPU waits %s %s%s,", sd_time(fabs(idle)).text,
-                idle < 0 ? "less" : "more", diff->per_step ? " a step" : "");
+                idle < 0 ? "less" : "more", diff->per_step ? " per step" : "");
     if (share > 1.1)
         sd_say_more(document, "and %s %s", sd_time(fabs((double)cause->amount)).text,
                     idle < 0 ? "less" : "more");
@@ -192,6 +206,7 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
     if (!causes_of_diff(diff, &causes) || !any_is_known(&causes))
         return;
     struct sd_scale scale = sd_time_scale(fmax(causes.all->ns.base, causes.all->ns.new));
+    sd_say_in_html(document, SD_BLOCK_SUBHEADING, "Why the GPU is idle");
     struct sd_grid *grid = sd_add_sides_grid(document, "the GPU waits", sides, ">change");
     sd_grid_column(grid, SD_COLUMN_NUMBER, sides->interval_title ? sides->interval_title : "");
     for (const struct cause *cause = causes.all; cause < causes.all + causes.count; cause++) {

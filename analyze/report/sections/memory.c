@@ -1,6 +1,4 @@
 /* Peak GPU memory. */
-#include <math.h>
-
 #include "analyze/report/sections.h"
 
 static void add_peak_bytes(cJSON *json, enum sd_memory_figure figure, int64_t bytes)
@@ -69,8 +67,10 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
         const struct sd_memory_peak *peak = &memory->peaks[figure];
         if (peak->bytes == SD_UNKNOWN)
             continue;
-        if (!grid)
-            grid = sd_add_grid(document, "peak HBM|>bytes|>of the limit|>rank|>step");
+        if (!grid) {
+            sd_say(document, SD_BLOCK_HEADING, "GPU memory");
+            grid = sd_add_grid(document, "peak HBM|>size|>of the limit|>on rank|>in step");
+        }
         sd_put(grid, sd_memory_title(figure));
         sd_put(grid, sd_bytes((double)peak->bytes).text);
         sd_put(grid, sd_share((double)peak->bytes / sd_real(memory->limit_bytes)).text);
@@ -80,7 +80,7 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
     }
     if (!explained)
         return;
-    sd_say(document, SD_BLOCK_SENTENCES, "At most %s was %s.",
+    sd_say(document, SD_BLOCK_NOTE, "At the peak, %s was %s.",
            sd_bytes((double)explained->bytes).text,
            sd_memory_title((enum sd_memory_figure)(explained - memory->peaks)));
     sd_say_live_blocks(document, explained);
@@ -125,8 +125,10 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
         const struct sd_memory_change *change = &diff->memory[figure];
         if (!change->base)
             continue;
-        if (!grid)
+        if (!grid) {
+            sd_subheading(document, "GPU memory");
             grid = sd_add_sides_grid(document, "peak HBM", sides, ">change");
+        }
         sd_put(grid, sd_memory_title(figure));
         sd_put(grid, sd_bytes((double)change->base->bytes).text);
         sd_put(grid, sd_bytes((double)change->new->bytes).text);
@@ -135,10 +137,9 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
     }
     if (!moved || (!*sd_peak_place(moved->new).text && !moved->new->live.len))
         return;
-    sd_say(document, SD_BLOCK_SENTENCES, "The memory %s peaks %s %s in %s%s.",
+    sd_say(document, SD_BLOCK_NOTE, "In %s, the memory %s peaks at %s%s.", sides->new,
            sd_memory_title((enum sd_memory_figure)(moved - diff->memory)),
-           sd_bytes(fabs((double)moved->delta_bytes)).text,
-           moved->delta_bytes > 0 ? "higher" : "lower", sides->new, sd_peak_place(moved->new).text);
+           sd_bytes((double)moved->new->bytes).text, sd_peak_place(moved->new).text);
     sd_say_live_blocks(document, moved->new);
 }
 

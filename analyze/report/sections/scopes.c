@@ -73,7 +73,8 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
     struct sd_scale scale = sd_time_scale(
         sd_per_rank_step(summary, SD_MAX(first[SD_MEASURE_TIME], first[SD_MEASURE_IDLE])));
     struct sd_grid *grid =
-        add_grid(document, totals->breakdown, ">kernels|>kernel time|>idle before");
+        add_grid(document, totals->breakdown, ">kernels|>kernel time|>idle before them");
+    sd_set_importance(document, SD_IMPORTANT);
     size_t count = 0;
     SD_EACH (row, &totals->rows) {
         if (is_empty(row) || ++count > MOST_ROWS)
@@ -113,13 +114,14 @@ static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_
 static void show_change(struct sd_document *document, const struct sd_diff *diff,
                         const struct sd_sides *sides)
 {
-    (void)sides;
     const struct sd_breakdown_change *change = sd_diff_breakdown(diff, SD_ROLE_SCOPES);
     if (!change)
         return;
+    sd_subheading(document, "By %s", change->breakdown->noun);
     struct sd_scale scale = sd_time_scale(fabs((double)change->rows.at->delta_ns));
-    struct sd_grid *grid =
-        add_grid(document, change->breakdown, ">kernels|>change|>in kernels|>in idle before");
+    struct sd_grid *grid = add_grid(document, change->breakdown,
+                                    ">kernels|>change|>in kernel time|>in idle before them");
+    sd_set_importance(document, sides->are_single_runs ? SD_IMPORTANT : SD_NOT_IN_BRIEF);
     size_t count = 0;
     SD_EACH (row, &change->rows) {
         if (is_absent(row) || ++count > MOST_ROWS)

@@ -1,6 +1,4 @@
 /* The scored steps of a run, and of the two runs of a diff. */
-#include <math.h>
-
 #include "analyze/report/sections.h"
 
 static void add_summary(cJSON *parent, const struct sd_summary *summary)
@@ -42,19 +40,21 @@ static void show_steps(struct sd_document *document, const struct sd_step_stats 
 {
     struct sd_scale scale = sd_score_scale(steps->median, steps->unit);
     struct sd_grid *grid =
-        sd_add_grid(document, "metric|>steps|>median|>MAD|>min|>max|>stdev|>median's SE");
+        sd_add_grid(document, "metric|>steps|>median|~>MAD|>min|>max|>stdev|~>SE of median");
+    sd_set_importance(document, SD_OPTIONAL);
     sd_put(grid, steps->metric);
     sd_put(grid, sd_count((double)steps->count).text);
     const double figures[] = {steps->median, steps->mad,   steps->min,
                               steps->max,    steps->stdev, steps->median_se};
     for (size_t i = 0; i < SD_COUNT(figures); i++)
         sd_put(grid, sd_scaled(figures[i], scale).text);
-    if (steps->shown.len)
-        sd_say(document, SD_BLOCK_SENTENCES, "Over the same steps:");
+    if (steps->shown.len) {
+        sd_say(document, SD_BLOCK_SENTENCES, "Medians over the same steps:");
+        sd_set_importance(document, SD_OPTIONAL);
+    }
     SD_EACH (shown, &steps->shown)
         sd_say_more(document, "%s %s%s", shown->label, sd_score(shown->median, shown->unit).text,
                     shown == sd_last(&steps->shown) ? "." : ",");
-    sd_plot_steps(sd_add_step_chart(document, steps), steps->metric, 0, steps);
 }
 
 static void show_periods(struct sd_document *document, const struct sd_step_stats *steps)
@@ -99,7 +99,8 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
 {
     const struct sd_summary *const runs[] = {diff->base, diff->new};
     const char *const names[] = {sides->base, sides->new};
-    struct sd_grid *grid = sd_add_grid(document, "side|run|scored|>median|>MAD|>ranks");
+    struct sd_grid *grid = sd_add_grid(document, "|run|scored|>median|~>MAD|>ranks");
+    sd_set_importance(document, SD_OPTIONAL);
     for (size_t i = 0; i < SD_COUNT(runs); i++) {
         const struct sd_step_stats *steps = &runs[i]->steps;
         struct sd_scale scale = sd_score_scale(steps->median, steps->unit);
@@ -109,13 +110,6 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
         sd_put(grid, steps->count ? sd_scaled(steps->median, scale).text : NULL);
         sd_put(grid, steps->count ? sd_scaled(steps->mad, scale).text : NULL);
         sd_put(grid, runs[i]->gpu.ranks ? sd_count((double)runs[i]->gpu.ranks).text : NULL);
-    }
-    if (isnan(diff->change_pct))
-        return;
-    struct sd_chart *chart = sd_add_step_chart(document, &diff->base->steps);
-    for (size_t i = 0; i < SD_COUNT(runs); i++) {
-        sd_push(&chart->legend, sd_strdup(names[i]));
-        sd_plot_steps(chart, names[i], i, &runs[i]->steps);
     }
 }
 

@@ -35,7 +35,7 @@ def assert_adds_up(summary):
     "fault, cause, words",
     [
         ({"loader_us": 3100}, "input", "for the data loader"),
-        ({"items": 20}, "sync", "after it waited for the GPU (in aten::item)"),
+        ({"items": 20}, "sync", "after a synchronization (in aten::item)"),
         *[({"pause": cause}, cause, PAUSES[cause][1]) for cause in PAUSES],
     ],
 )
@@ -43,8 +43,8 @@ def test_a_planted_fault_is_named_first(tmp_path, fault, cause, words):
     base = training_trace(tmp_path / "base.json")
     new = training_trace(tmp_path / "new.json", seed=1, **fault)
     assert report("diff", base, new)["idle_causes"][0]["cause"] == cause
-    assert words in headline(base, new).partition("more a step, ")[2]
-    assert words in headline(new, base).partition("less a step, ")[2]
+    assert words in headline(base, new).partition("more per step, ")[2]
+    assert words in headline(new, base).partition("less per step, ")[2]
 
 
 @pytest.mark.parametrize("change", [{}, {"linear_us": 500}, {"steps": 20}])

@@ -56,9 +56,11 @@ def test_the_change_splits_exactly(tmp_path):
 
 def test_new_and_vanished_kernels_stand_apart(tmp_path):
     pair = step_of().save(tmp_path / "a"), step_of(name="fused").save(tmp_path / "b")
-    lines = [line.split()[:1] for line in stepdiff("diff", *pair).stdout.splitlines()]
-    assert lines[lines.index(["new"], 8) + 1] == ["fused"]
-    assert lines[lines.index(["vanished"]) + 1] == ["gemm"]
+    rows = [line.split() for line in stepdiff("diff", *pair).stdout.splitlines() if line]
+    assert {row[0]: row[-1] for row in rows if row[0] in ("fused", "gemm")} == {
+        "fused": "new",
+        "gemm": "gone",
+    }
 
 
 @pytest.mark.parametrize(

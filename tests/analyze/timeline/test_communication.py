@@ -81,7 +81,7 @@ def test_leaving_nccl_is_no_gain_in_communication(tmp_path):
         "NCCL": -40_000,
         "vLLM": 40_000,
     }
-    assert "new library" in stepdiff("diff", *sides).stdout
+    assert "by library" in stepdiff("diff", *sides).stdout
 
 
 def test_a_digest_that_counted_them_as_compute_says_so(tmp_path):

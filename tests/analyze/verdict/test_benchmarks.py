@@ -86,5 +86,5 @@ def test_a_soak_judges_the_rate_of_errors(tmp_path):
 def test_a_clean_soak_says_what_it_could_have_missed(tmp_path):
     soak(tmp_path / "control" / "log", 0, 1)
     soak(tmp_path / "arm" / "log", 0, 2)
-    assert "0.15/h could hide" in stepdiff("verdict", tmp_path).stdout
+    assert "up to 0.15/h" in stepdiff("verdict", tmp_path).stdout
     assert "errors-unlogged" not in warning_codes(report("verdict", tmp_path))

@@ -137,7 +137,7 @@ def test_the_diff_across_a_change_and_the_chart(tmp_path):
     parts = {part["part"]: part["delta_ns"] for part in change["diff"]["attribution"]}
     assert (change["index"], max(parts, key=parts.get)) == (8, "compute")
     page = stepdiff("trend", tmp_path / "runs", "--format=html").stdout
-    assert "<svg" in page and "The history" in page and "side by side" in page
+    assert "<svg" in page and "The score of each run" in page and "side by side" in page
 
 
 def test_labels_stay_text(tmp_path):

@@ -1,0 +1,127 @@
+/* Where each arm's time went: a few sentences for each, and then each arm's tables and charts. */
+#include <math.h>
+
+#include "analyze/report/pages/verdict.h"
+#include "analyze/report/sections.h"
+
+enum {
+    MOST_CHARTED_ARMS = 24, /* which keeps an HTML report under 2 MB */
+    ROWS_FOR_AN_ARM = 3,
+};
+
+static bool is_decided(const struct sd_arm *arm)
+{
+    return arm->result == SD_RESULT_BETTER || arm->result == SD_RESULT_WORSE;
+}
+
+struct candidate {
+    const struct sd_summary *summary;
+    double distance; /* of its score from that of its arm */
+    size_t place;
+};
+
+static int closest_first(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    return a->distance != b->distance ? SD_ORDER(a->distance, b->distance)
+                                      : SD_ORDER(a->place, b->place);
+}
+
+/* Chooses the runs to draw: those whose scores are closest to the arm's. */
+static void choose_runs(const sd_run_scores *scores, double arm_score,
+                        const struct sd_summary **chosen)
+{
+    SD_VEC(struct candidate) candidates = {0};
+    SD_EACH (score, scores) {
+        double distance = fabs(score->measurement->value - arm_score);
+        if (score->run->summary)
+            sd_push(&candidates,
+                    (struct candidate){score->run->summary, isnan(distance) ? INFINITY : distance,
+                                       (size_t)(score - scores->at)});
+    }
+    sd_sort(&candidates, closest_first);
+    for (size_t i = 0; i < SD_MIN(candidates.len, SD_MOST_DRAWN_RUNS); i++)
+        chosen[i] = candidates.at[i].summary;
+    sd_vec_free(&candidates);
+}
+
+static struct sd_sides sides_of(const struct sd_verdict *verdict, const struct sd_arm *arm,
+                                const char *interval_title)
+{
+    return (struct sd_sides){verdict->arms.at[SD_CONTROL_ARM].name,
+                             arm->name,
+                             &arm->span_interval_ns,
+                             arm->part_intervals_ns,
+                             interval_title,
+                             ROWS_FOR_AN_ARM,
+                             .cause_intervals = arm->cause_intervals_ns,
+                             .omits_differences = true};
+}
+
+static bool always_waits_for_one_rank(const struct sd_verdict *verdict, const struct sd_arm *arm)
+{
+    const struct sd_summary *first = arm->diff->new;
+    SD_EACH (number, &verdict->measured->arms.at[arm->number].usable) {
+        const struct sd_summary *run = verdict->measured->runs.at[*number].summary;
+        if (!first->has_late_rank ||
+            (run->gpu.ranks &&
+             (!run->has_late_rank || run->stragglers.at->rank != first->stragglers.at->rank)))
+            return false;
+    }
+    return true;
+}
+
+static void say_reasons(struct sd_document *document, const struct sd_verdict *verdict,
+                        const struct sd_arm *arm)
+{
+    const struct sd_diff *diff = arm->diff;
+    struct sd_sides sides = sides_of(verdict, arm, NULL);
+    sd_say(document, SD_BLOCK_ITEM, "%s:", arm->name);
+    sd_set_importance(document, is_decided(arm) ? SD_IMPORTANT : SD_NOT_IN_BRIEF);
+    sd_say_split(document, diff);
+    if (arm->result == SD_RESULT_INCONCLUSIVE)
+        sd_say_more(document, "The total may be noise.");
+    sd_say_idle_cause(document, diff, &sides);
+    if (is_decided(arm))
+        sd_say_largest_kernel(document, diff);
+    if (always_waits_for_one_rank(verdict, arm))
+        sd_say_late_rank(document, diff->new->path, diff->new);
+}
+
+/* Markdown is pasted into pull requests, so it has an arm's tables only if --by asked for one. */
+static void show_details(struct sd_document *document, const struct sd_verdict *verdict,
+                         const sd_ranking *ranking, size_t place)
+{
+    const struct sd_arm *arm = ranking->at[place];
+    const struct sd_comparison *comparison = &verdict->comparisons.at[arm->first_comparison];
+    struct sd_figure title = sd_interval_title(verdict);
+    struct sd_sides sides = sides_of(verdict, arm, title.text);
+    sides.omits_charts = place >= MOST_CHARTED_ARMS;
+    choose_runs(&comparison->scores[SD_CONTROL], comparison->control_score, sides.drawn[0]);
+    choose_runs(&comparison->scores[SD_TREATED], comparison->score, sides.drawn[1]);
+    enum sd_reach before = sd_limit_reach(
+        document, sd_diff_breakdown(arm->diff, SD_ROLE_SCOPES) ? SD_IN_MARKDOWN : SD_IN_TEXT);
+    size_t heading = document->blocks.len;
+    sd_say(document, SD_BLOCK_FOLD, "%s against %s", sides.new, sides.base);
+    sd_last(&document->blocks)->starts_closed = place > 0 && ranking->len > SD_FEW_ARMS;
+    sd_show_change_sections(document, arm->diff, &sides);
+    sd_say(document, SD_BLOCK_SENTENCES, "%s", "");
+    if (!always_waits_for_one_rank(verdict, arm))
+        sd_say_late_rank(document, arm->diff->new->path, arm->diff->new);
+    sd_hide_if_empty(document, heading);
+    document->reach = before;
+}
+
+void sd_explain_arms(struct sd_document *document, const struct sd_verdict *verdict,
+                     const sd_ranking *ranking)
+{
+    size_t heading = document->blocks.len;
+    sd_say(document, SD_BLOCK_HEADING, "Where the time went");
+    SD_EACH (arm, ranking)
+        if ((*arm)->diff && (*arm)->diff->has_gpu)
+            say_reasons(document, verdict, *arm);
+    sd_hide_if_empty(document, heading);
+    for (size_t place = 0; place < ranking->len; place++)
+        if (ranking->at[place]->diff)
+            show_details(document, verdict, ranking, place);
+}
