@@ -137,6 +137,10 @@ void sd_vote_cast(struct sd_vote *vote, const char *voter, uint64_t proposal)
         random = sd_mix(random, (uintptr_t)vote);
     snprintf(made_up, sizeof made_up, "%016llx", (unsigned long long)random);
     vote->proposal = proposal;
+    /* No vote can succeed without this rank, so that one was held by others under the same name. */
+    vote->is_stale = !voter && read_decision(vote) == SD_VOTE_GO;
+    if (vote->is_stale)
+        return;
     name_ballot(vote, voter ? voter : made_up, name);
     /* NFS can report a failure although it made the entry. */
     vote->is_cast = add_file(vote, name, 0, 0) || access(path_of(vote, name, path), F_OK) == 0;
@@ -148,7 +152,7 @@ void sd_vote_cast(struct sd_vote *vote, const char *voter, uint64_t proposal)
 enum sd_vote_result sd_vote_await(const struct sd_vote *vote, int64_t patience_ns)
 {
     if (!vote->is_cast)
-        return SD_VOTE_UNWRITABLE;
+        return vote->is_stale ? SD_VOTE_AMBIGUOUS : SD_VOTE_UNWRITABLE;
     int64_t began = sd_steady_now();
     bool has_complained = false;
     for (;;) {

@@ -23,7 +23,7 @@ struct sd_vote {
     char directory[PATH_MAX];
     uint64_t proposal;
     uint64_t voters;
-    bool is_cast;
+    bool is_cast, is_stale;
 };
 
 /* Prepares the vote that has this name. False if its directory cannot be used. */

@@ -261,6 +261,12 @@ def test_ranks_without_a_shared_directory_refuse(tmp_path):
     assert set(job.calls) == {CONTROL} and job.errors.count("did not vote") == 2
 
 
+def test_the_decision_of_an_earlier_job_binds_nobody(run):
+    assert LL128 in Job(run, STEPS, STEPS).calls
+    job = Job(run, STEPS, STEPS, odd=WITHOUT_COLLECTOR)
+    assert set(job.calls) == {CONTROL} and "more ranks" in job.errors
+
+
 def test_a_directory_that_cannot_hold_votes(run):
     run.mkdir()
     (run / ".votes").touch()
