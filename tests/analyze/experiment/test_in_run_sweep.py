@@ -1,7 +1,9 @@
 """Sweeps whose arms take turns inside one run: a job's own, and NCCL's on the stand-in GPU."""
 
 import json
+import os
 import shlex
+import subprocess
 import sys
 
 import pytest
@@ -21,8 +23,17 @@ with open(os.path.join(os.environ["STEPDIFF_DIR"], ".arms"), "w") as seen:
 """
 
 
+def python(script):
+    """A collector that is built with AddressSanitizer needs its runtime loaded first."""
+    if "address" not in os.environ.get("SANITIZE", ""):
+        return [sys.executable, "-c", script]
+    runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip()
+    preload = ["env", f"LD_PRELOAD={runtime}", "ASAN_OPTIONS=detect_leaks=0"]
+    return [*preload, sys.executable, "-c", script]
+
+
 def own_job(steps, asking=1000):
-    return [sys.executable, "-c", OWN_ARMS, steps, asking]
+    return [*python(OWN_ARMS), steps, asking]
 
 
 def sweep(folder, *options, **more):
@@ -113,7 +124,8 @@ def test_an_arm_that_changed_no_call_is_not_engaged(tmp_path, settings, count, c
     [("NCCL_PROTO=LL,LL128",) * 2, ("NCCL_ALGO=Tree", "NCCL_ALGO=allreduce:Tree")],
 )
 def test_the_best_nccl_arm_comes_with_the_sweep_that_confirms_it(tmp_path, setting, advised):
-    # The job's log makes whatever steps the arm had in a first run the faster ones.
+    # The stand-in's kernels ignore the arm, so a first run notes the arm's steps, and a second
+    # with the same seed logs those as the faster ones.
     arm = ["--seed", 1, "--arm", "ll", setting]
     job = [*map(str, command(threads=2, steps=80, log=0))]
     timed = "\n".join(
@@ -122,7 +134,7 @@ def test_the_best_nccl_arm_comes_with_the_sweep_that_confirms_it(tmp_path, setti
     )
     done = tmp_path / "first"
     done.mkdir()
-    stepdiff("sweep", "--in-run", "-o", done, *arm, "--", sys.executable, "-c", timed)
+    stepdiff("sweep", "--in-run", "-o", done, *arm, "--", *python(timed))
     [log] = (done / "runs/all-arms/1").glob("*.log")
     lines = [line.split() for line in log.read_text().splitlines()]
     times = tmp_path / "times"
