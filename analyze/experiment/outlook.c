@@ -186,7 +186,7 @@ static void list_waves(struct sd_report *report, const struct sd_ledger *ledger)
             finished += entry->finished;
         }
         sd_putf(grid, "%td", wave - ledger->waves.at + 1);
-        sd_put(grid, order.at);
+        sd_put(grid, ledger->block ? "random, in every round" : order.at);
         sd_put(grid, finished ? sd_figure("%zu of %zu", finished, wave->runs.len).text : "");
         free(order.at);
     }

@@ -1,6 +1,7 @@
 /* What the runs' summaries add: whether an arm is comparable and engaged, and where time went. */
 #include <math.h>
 
+#include "analyze/compare/diff/work.h"
 #include "analyze/compare/verdict/judging.h"
 
 typedef SD_VEC(const struct sd_summary *) summaries;
@@ -52,6 +53,18 @@ static void apply_diff(struct sd_verdict *verdict, struct sd_arm *arm, char *los
         sd_rule_out(arm, SD_RESULT_NOT_ENGAGED, lost_setting);
 }
 
+/* Drift within a run moves each arm's overall median, so explain the change found round by round.
+ */
+static void use_paired_change(const struct sd_comparison *comparison, struct sd_diff *diff)
+{
+    if (isnan(comparison->change_pct) || diff->step_delta_ns == SD_UNKNOWN)
+        return;
+    diff->change_pct = comparison->change_pct;
+    diff->step_delta_ns = sd_whole_ns(diff->score.base * comparison->change_pct / 100 * 1e9);
+    if (diff->residual_ns != SD_UNKNOWN)
+        diff->residual_ns = diff->step_delta_ns - diff->span.delta_ns;
+}
+
 static void diff_sides(struct sd_verdict *verdict, const sd_expectations *expectations,
                        struct sd_arm *arm, const sd_run_numbers sides[SD_ROLES])
 {
@@ -63,8 +76,10 @@ static void diff_sides(struct sd_verdict *verdict, const sd_expectations *expect
     struct sd_side treated = {lists[SD_TREATED].at, lists[SD_TREATED].len};
     arm->diff = sd_alloc(1, sizeof *arm->diff);
     sd_diff_sides(control, treated, arm->name, expectations, arm->diff);
-    if (verdict->design.in_run)
+    if (verdict->design.in_run) {
+        use_paired_change(&verdict->comparisons.at[arm->first_comparison], arm->diff);
         sd_check_switching(verdict, arm);
+    }
     apply_diff(verdict, arm, sd_find_lost_setting(control, treated));
     for (int role = 0; role < SD_ROLES; role++)
         sd_vec_free(&lists[role]);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analyze/report/figure.h"
+#include "analyze/report/pages/verdict.h"
 #include "formats/io/shell.h"
 #include "formats/model/turns.h"
 
@@ -10,29 +10,41 @@ void sd_say_in_run_scope(struct sd_document *document, const struct sd_verdict *
 {
     int64_t runs = verdict->arms.at[SD_CONTROL_ARM].runs;
     if (verdict->is_of_this_run)
-        sd_say_more(document, "This holds for %s; %d or more runs would speak for others.",
-                    runs == 1 ? "this run and its own nodes" : "these runs and their own nodes",
-                    SD_RUNS_THAT_GENERALIZE);
+        sd_say_more(document,
+                    "The arms took turns within %s own nodes. A verdict on other runs takes %d or "
+                    "more%s.",
+                    runs == 1 ? "one run, so the verdict holds for that run and its"
+                              : "two runs, so the verdict holds for those runs and their",
+                    SD_RUNS_THAT_GENERALIZE, verdict->design.is_randomized ? " (--waves)" : "");
     else if (verdict->design.in_run)
-        sd_say_more(document, "The arms took turns within each of %lld runs.", (long long)runs);
+        sd_say_more(document,
+                    "The arms took turns within each of %lld runs, and the intervals include the "
+                    "differences between those runs.",
+                    (long long)runs);
 }
 
 static void show_means(struct sd_document *document, const struct sd_verdict *verdict)
 {
-    sd_say(document, SD_BLOCK_NOTE, "%s", "");
-    const char *opening = "By the mean of the steps, which also counts the rare slow ones:";
+    struct sd_grid *grid = NULL;
     SD_EACH (comparison, &verdict->comparisons) {
         const struct sd_confidence_interval *interval = &comparison->mean_interval_pct;
         if (isnan(comparison->mean_change_pct))
             continue;
-        sd_say_more(document, "%s %s %s", opening, comparison->name,
-                    sd_percent_change(comparison->mean_change_pct).text);
-        if (isfinite(interval->low))
-            sd_say_more(document, "(%s)", sd_percent_interval(interval->low, interval->high).text);
-        opening = ",";
+        if (!grid) {
+            sd_say(document, SD_BLOCK_SUBHEADING,
+                   "Change in the mean, which also counts the rare slow steps");
+            grid = sd_add_grid(document, "arm|>change");
+            sd_grid_column(grid, SD_COLUMN_NUMBER, sd_interval_title(verdict).text);
+        }
+        sd_put(grid, comparison->name);
+        sd_put(grid, sd_speed_field(comparison->mean_change_pct, sd_rise_in(comparison)).text);
+        sd_put(grid, sd_percent_interval(interval->low, interval->high).text);
     }
-    if (*opening == ',')
-        sd_say_more(document, ".");
+}
+
+static void put_part(struct sd_grid *grid, int64_t part, int64_t whole)
+{
+    sd_put(grid, whole > 0 ? sd_share((double)part / (double)whole).text : NULL);
 }
 
 static void show_calls(struct sd_document *document, const struct sd_verdict *verdict)
@@ -43,16 +55,19 @@ static void show_calls(struct sd_document *document, const struct sd_verdict *ve
         if (use->kind != SD_ARM_OF_TUNER)
             continue;
         if (!grid) {
-            sd_say(document, SD_BLOCK_HEADING,
+            sd_say(document, SD_BLOCK_SUBHEADING,
                    "Collective calls in the scored steps, of all ranks");
-            grid = sd_add_grid(document, "arm|>switched|>already as asked|>excluded by NCCL|"
-                                         ">not safe to switch|>bypassed the tuner");
+            grid = sd_add_grid(
+                document, "arm|>switched|>needed no switch|>excluded by NCCL|"
+                          ">unsafe to switch|>bypassed the tuner|>ran as asked|>in the control");
         }
         sd_put(grid, arm->name);
         const int64_t counts[] = {use->changed, use->unchanged, use->excluded, use->left_alone,
                                   use->bypassed};
         for (size_t i = 0; i < SD_COUNT(counts); i++)
             sd_put(grid, counts[i] || i == 0 ? sd_count((double)counts[i]).text : NULL);
+        put_part(grid, use->as_asked, use->described);
+        put_part(grid, use->control_as_asked, use->control_described);
     }
     if (grid && verdict->measured->site_tuner)
         sd_say(document, SD_BLOCK_NOTE, "The control is the choice of the site's tuner, %s.",
@@ -157,10 +172,14 @@ void sd_say_in_run_method(struct sd_document *document, const struct sd_verdict 
                     washout == 0   ? ""
                     : washout == 1 ? ", without its first step"
                                    : sd_figure(", without its first %lld steps", washout).text);
+    sd_say_more(document,
+                "The table shows each arm's %s over all its blocks, whereas the change is "
+                "estimated round by round.",
+                sd_statistic_name(all->scored_by));
     if (all->is_timed_on_gpu)
         sd_say_more(document, "Steps are timed on the GPU, from the end of one to the end of the "
                               "next.");
-    sd_say_more(document, "The chance of any false better or worse here is at most %g%%%s.",
+    sd_say_more(document, "The chance of any false better or worse verdict here is at most %g%%%s.",
                 100 * verdict->alpha,
                 verdict->design.is_randomized ? "" : ", if the order in each round was random");
     sd_say_more(
