@@ -17,7 +17,7 @@ LIBRARIES = -lgsl -lgslcblas -lcjson -lsqlite3 -lprotobuf-c -lutf8proc -liberty 
 all: $(PROGRAM)
 
 $(PROGRAM): $(MAIN:%.c=$(BUILD)/obj/%.o) $(ARCHIVE)
-	$(call step,LINK) $(CC) $(SD_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBRARIES)
+	$(call step,LINK) $(CC) $(SD_CFLAGS) $(LDFLAGS) $(PROGRAM_LDFLAGS) -o $@ $^ $(LIBRARIES)
 
 $(ARCHIVE): $(OBJECTS)
 	$(call step,AR) rm -f $@ && $(AR) qcs $@ $^

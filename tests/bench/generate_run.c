@@ -187,7 +187,7 @@ static void write_steps(struct rank *rank, struct sd_encoder *encoder, FILE *str
     for (int64_t step = 0; step < rank->plan->steps; step++) {
         add_step(rank, step);
         /* Even a short run has several chunks, so that a cut one keeps some steps. */
-        if (rank->events.len >= BATCH || step % 4 == 3)
+        if (rank->events.len >= BATCH || (step % 4 == 3 && step < 1000))
             write_events(rank, encoder, stream);
     }
     sd_append(&rank->events)->kind = SD_EVENT_LAST;

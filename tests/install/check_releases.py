@@ -15,7 +15,10 @@ VERSION = stepdiff("--version").stdout.split()[1]
 RELEASE = f"stepdiff-{VERSION}"
 HAS_COLLECTOR = (BUILD / "lib" / "libstepdiff-collect.so").exists()
 # As a user's shell would be: without the settings of the make that runs these tests.
-ENVIRONMENT = {name: os.environ[name] for name in ("PATH", "CUDA_HOME") if name in os.environ}
+KEPT = "PATH", "CUDA_HOME", "CCACHE_DIR", "CCACHE_DEPEND"
+ENVIRONMENT = {name: os.environ[name] for name in KEPT if name in os.environ}
+# The quickest flags to build with. CI gives those for which its compiler cache has the objects.
+FLAGS = os.environ.get("RELEASE_FLAGS", "CFLAGS=-O0").split()
 
 
 def run(*command, cwd="/"):
@@ -27,7 +30,7 @@ def run(*command, cwd="/"):
 
 
 def make(tree, *arguments):
-    return run("make", "CFLAGS=-O0", *arguments, cwd=tree)
+    return run("make", *FLAGS, *arguments, cwd=tree)
 
 
 def files_below(folder):
@@ -57,6 +60,7 @@ def check_moved(prefix, has_collector=HAS_COLLECTOR):
     pages = {path.name.removesuffix(".gz") for path in files_below(moved / "share" / "man")}
     assert pages == {path.stem for path in (TOP / "man").glob("*.[1-8].md")}
     assert (moved / "share" / "bash-completion" / "completions" / "stepdiff").is_file()
+    assert len(list(moved.glob("share/zsh/*/_stepdiff"))) == 1
     program.unlink()
     shutil.rmtree(moved.with_name("run"), ignore_errors=True)
     moved.rename(prefix)
