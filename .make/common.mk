@@ -1,6 +1,6 @@
 # Settings that the source tree and the bundle share.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 BUILD ?= build
 CFLAGS ?= -O2 -g
 CUDA_HOME ?= /usr/local/cuda

@@ -3,7 +3,9 @@
 PREFIX ?= /usr/local
 ROOT = $(DESTDIR)$(PREFIX)
 RELEASE := stepdiff-$(VERSION)
-COMPLETION := share/bash-completion/completions/stepdiff
+BASH_COMPLETION := share/bash-completion/completions/stepdiff
+# Debian keeps this folder for what is installed by hand, and has another for packages.
+ZSH_COMPLETION := share/zsh/site-functions/_stepdiff
 # Owners and order are left out, so that the same files give the same archive.
 TAR := tar --sort=name --owner=0 --group=0 --numeric-owner --mode=go-w --exclude=__pycache__
 
@@ -14,7 +16,8 @@ install: ## install under PREFIX (/usr/local); DESTDIR stages it
 	@$(MAKE) $(JOBS) man 2>&1 || echo 'The man pages are left out.'
 	@echo "Installing into $(ROOT)"
 	@install -D -m 755 $(PROGRAM) "$(ROOT)/bin/stepdiff"
-	@install -D -m 644 analyze/cli/completion.bash "$(ROOT)/$(COMPLETION)"
+	@install -D -m 644 analyze/cli/completion.bash "$(ROOT)/$(BASH_COMPLETION)"
+	@install -D -m 644 analyze/cli/completion.zsh "$(ROOT)/$(ZSH_COMPLETION)"
 	$(if $(wildcard README.md),@install -D -m 644 README.md "$(ROOT)/share/doc/stepdiff/README.md")
 	@for file in $$(cd $(BUILD) && find lib $(MAN_PAGES:$(BUILD)/%=%) -type f ! -name '*.pyc' \
 		2>/dev/null); do install -D -m 644 $(BUILD)/$$file "$(ROOT)/$$file" || exit; done
@@ -22,8 +25,8 @@ install: ## install under PREFIX (/usr/local); DESTDIR stages it
 uninstall: ## remove what install put there
 	@echo "Removing stepdiff from $(ROOT)"
 	@rm -rf "$(ROOT)/lib/stepdiff" "$(ROOT)/share/doc/stepdiff"
-	@for file in bin/stepdiff lib/libstepdiff-collect.so $(COMPLETION) $(MAN_PAGES:$(BUILD)/%=%); \
-		do rm -f "$(ROOT)/$$file" || exit; done
+	@for file in bin/stepdiff lib/libstepdiff-collect.so $(BASH_COMPLETION) $(ZSH_COMPLETION) \
+		$(MAN_PAGES:$(BUILD)/%=%); do rm -f "$(ROOT)/$$file" || exit; done
 
 LIST_SOURCES = $(if $(wildcard .git),git ls-files -z,\
 	find . -path ./$(firstword $(subst /, ,$(BUILD))) -prune -o ! -type d -printf '%P\0')
@@ -35,7 +38,8 @@ dist: ## write the source archive, build/stepdiff-VERSION.tar.gz
 deb: ## write a Debian package for this system
 	@$(NEED) build optional manual deb
 	@rm -rf $(BUILD)/deb
-	@$(MAKE) install DESTDIR=$(BUILD)/deb/debian/stepdiff PREFIX=/usr
+	@$(MAKE) install DESTDIR=$(BUILD)/deb/debian/stepdiff PREFIX=/usr \
+		ZSH_COMPLETION=share/zsh/vendor-completions/_stepdiff
 	@.make/deb $(BUILD)/deb $(VERSION) $(BUILD)
 
 # Only the command line sets ARCH: several build environments export one with another meaning.

@@ -1,26 +1,33 @@
 # shellcheck shell=bash
-# Completion for stepdiff. Commands, options and choices come from --help, so they cannot drift.
+# Completion for bash. `--help=completion` prints the program's own tables, so this cannot drift.
 
-_stepdiff_choices()
+_stepdiff_options()
 {
-    local program=$1 word=$2 previous=$3 command=${COMP_WORDS[1]}
-    if ((COMP_CWORD == 1)) || [[ $command == help ]]; then
-        "$program" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'
-        [[ $word != -* ]] || echo --help --version
-    elif [[ $word == -* ]]; then
-        "$program" "$command" --help | sed -n '/^Options:/,/^$/s/^  .... *\(--[a-z0-9-]*\).*/\1/p'
-    elif [[ $previous == --[a-z]* ]]; then
-        # An option's choices are listed as "a|b|c" or "a, b or c" at the start of its help.
-        "$program" "$command" --help | grep -E -- "^  .{4}$previous " |
-            grep -oE '[a-z_-]+(\|[a-z_-]+)+|  [a-z_-]+((, | or )[a-z_-]+( \([a-z ]*\))?)+([;:]|$)' |
-            sed -E 's/\([^)]*\)| or |[|,;:]/ /g'
-    fi
+    local program=$1 word=$2 previous=$3 name letter takes options=()
+    while IFS=$'\t' read -r name letter takes _; do
+        options+=("--$name")
+        [[ $takes != flag && ($previous == "--$name" || $previous == "-$letter") ]] || continue
+        case $takes in
+        file) ;;
+        text) compopt +o default ;;
+        *) compopt +o default && mapfile -t COMPREPLY < <(compgen -W "$takes" -- "$word") ;;
+        esac
+        return
+    done < <("$program" "${COMP_WORDS[1]}" --help=completion 2>/dev/null)
+    [[ $word != -* ]] || mapfile -t COMPREPLY < <(compgen -W "${options[*]}" -- "$word")
 }
 
 _stepdiff()
 {
     local program=${1/#\~\//$HOME/} word=$2 previous=$3 i
     COMPREPLY=()
+    if ((COMP_CWORD == 1)) || [[ ${COMP_WORDS[1]} == help ]]; then
+        local words
+        words=$("$program" --help=completion 2>/dev/null | cut -f 1)
+        [[ $word != -* ]] || words='--help --version'
+        mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")
+        return
+    fi
     # What follows -- is the job's own command line.
     for ((i = 2; i < COMP_CWORD; i++)); do
         [[ ${COMP_WORDS[i]} == -- ]] || continue
@@ -33,9 +40,7 @@ _stepdiff()
     done
     # Bash splits --format=json into three words.
     [[ $previous != = ]] || previous=${COMP_WORDS[COMP_CWORD - 2]}
-    mapfile -t COMPREPLY < <(
-        compgen -W "$(_stepdiff_choices "$program" "$word" "$previous" 2>/dev/null)" -- "$word"
-    )
+    _stepdiff_options "$program" "$word" "$previous"
 }
 
 complete -o default -F _stepdiff stepdiff

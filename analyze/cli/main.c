@@ -20,20 +20,26 @@ enum {
     STATUS_BAD_INPUT = 2
 };
 
+static void print_commands(FILE *stream, const char *format)
+{
+    for (size_t i = 0; commands[i]; i++)
+        if (commands[i]->about)
+            fprintf(stream, format, commands[i]->name, commands[i]->about);
+}
+
 static void print_help(FILE *stream)
 {
     fputs("stepdiff: did my change make the GPU job faster, and why?\n\n"
           "Usage: stepdiff COMMAND [OPTION]...\n\nCommands:\n",
           stream);
-    for (size_t i = 0; commands[i]; i++)
-        if (commands[i]->about)
-            fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->about);
+    print_commands(stream, "  %-9s %s\n");
     fputs("\nOptions:\n"
           "  -h, --help     print this help, or a command's after its name\n"
           "      --version  print the version\n"
           "\nExample:\n"
           "  stepdiff record -o runs/control/1 -- torchrun train.py\n"
-          "  stepdiff verdict runs\n",
+          "  stepdiff verdict runs\n"
+          "\nMore in stepdiff(1), and common tasks in stepdiff-recipes(7).\n",
           stream);
 }
 
@@ -79,6 +85,8 @@ int main(int argc, char **argv)
         return run_command(2, (char *[]){argv[2], "--help", NULL});
     if (sd_same(argv[1], "--help") || sd_same(argv[1], "-h") || sd_same(argv[1], "help"))
         print_help(stdout);
+    else if (sd_same(argv[1], "--help=completion"))
+        print_commands(stdout, "%s\t%s\n");
     else if (sd_same(argv[1], "--version"))
         puts("stepdiff " SD_VERSION);
     else

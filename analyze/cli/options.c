@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "analyze/cli/help.h"
 #include "formats/base/text.h"
 
 enum {
@@ -76,40 +77,6 @@ int sd_take_range(void *field, const char *value, struct sd_error *err)
     int64_t first, last;
     *(const char **)field = value;
     return sd_parse_range(value, &first, &last, err);
-}
-
-static void print_lines(const char *first_prefix, const char *prefix, const char *text)
-{
-    for (const char *lead = first_prefix; *text; lead = prefix) {
-        int len = (int)strcspn(text, "\n");
-        printf("%s%.*s\n", lead, len, text);
-        text += len + (text[len] == '\n');
-    }
-}
-
-static void print_option(const struct sd_option *option)
-{
-    char letter[] = {'-', option->letter, ',', '\0'};
-    char *spelling = sd_format("%3s --%s %s", option->letter ? letter : "", option->name,
-                               option->value ? option->value : "");
-    printf("  %-27s %s\n", spelling, option->help);
-    free(spelling);
-}
-
-static void print_help(const struct sd_command *command, const struct sd_option_group *groups)
-{
-    printf("stepdiff %s: %s\n\nUsage:\n", command->name, command->about);
-    char *prefix = sd_format("  stepdiff %s ", command->name);
-    print_lines(prefix, prefix, command->usage);
-    free(prefix);
-    puts("\nOptions:");
-    for (const struct sd_option_group *group = groups; group->options; group++)
-        for (const struct sd_option *option = group->options; option->name; option++)
-            print_option(option);
-    print_option(&help_option);
-    puts("\nExample:");
-    print_lines("  ", "  ", command->example);
-    printf("\nMore in stepdiff-%s(1).\n", command->name);
 }
 
 /* The rows of a command's tables, and the same rows as getopt_long takes them. */
@@ -233,6 +200,19 @@ static int take_operand(const struct sd_command *command, const struct sd_argume
     return sd_fail_usage(command, problem, err);
 }
 
+/* Ends the program, unless --help has a value that it does not take. */
+static void give_help(const struct sd_command *command, const struct parser *parser,
+                      const char *value)
+{
+    if (!value)
+        sd_print_help(command, parser->rows.at, parser->rows.len);
+    else if (sd_same(value, "completion"))
+        sd_print_completions(parser->rows.at, parser->rows.len);
+    else
+        return;
+    exit(0);
+}
+
 int sd_parse_arguments(const struct sd_command *command, const struct sd_arguments *arguments,
                        int argc, char **argv, struct sd_error *err)
 {
@@ -242,10 +222,8 @@ int sd_parse_arguments(const struct sd_command *command, const struct sd_argumen
     while (at < argc && !sd_same(argv[at], "--")) {
         struct argument argument = next_argument(&parser, argc, argv, &at);
         sd_push(&typed, argument);
-        if (argument.row == sd_last(&parser.rows) && !argument.value) {
-            print_help(command, arguments->groups);
-            exit(0);
-        }
+        if (argument.row == sd_last(&parser.rows))
+            give_help(command, &parser, argument.value);
     }
     for (size_t i = 0; i < typed.len && rc == 0; i++) {
         const struct argument *one = &typed.at[i];

@@ -1,4 +1,4 @@
-/* Command lines. An option is one table row, from which both parsing and --help come. */
+/* Command lines. An option is one table row, from which parsing, --help and completion come. */
 #ifndef SD_CLI_OPTIONS_H
 #define SD_CLI_OPTIONS_H
 
@@ -24,7 +24,7 @@ struct sd_option {
     const char *name;  /* without the dashes; NULL ends a table */
     char letter;       /* or 0 */
     const char *value; /* its placeholder in --help; NULL if it takes none */
-    const char *help;
+    const char *help;  /* it lists any choices as "a, b or c", at its start or after a colon */
     sd_taker *take;
     size_t offset; /* of the field within the group's target */
 };

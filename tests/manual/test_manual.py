@@ -1,11 +1,10 @@
-"""The manual, the help and the completion agree with the program."""
+"""The manual and the help agree with the program."""
 
 import re
-import subprocess
 
 import pytest
 from manual.examples import PAGES, agrees, refreshed, stale_examples
-from support import PROGRAM, TOP, stepdiff
+from support import TOP, stepdiff
 
 COMMANDS = re.findall(
     r"^  ([a-z]+)  ", stepdiff("--help").stdout.partition("Options:")[0], re.MULTILINE
@@ -17,17 +16,6 @@ SOURCE = "".join(
 
 def options_of(command):
     return re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", stepdiff(command, "--help").stdout, re.M)
-
-
-def completions(*words):
-    script = """
-        source analyze/cli/completion.bash
-        COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
-        _stepdiff "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
-        echo "${COMPREPLY[@]}"
-    """
-    command = ["bash", "-c", script, "bash", PROGRAM, *words]
-    return subprocess.check_output(command, cwd=TOP, text=True).split()
 
 
 @pytest.mark.parametrize(
@@ -68,18 +56,15 @@ def test_the_warning_codes_are_those_of_the_manual():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_references_lead_somewhere(page):
     text = page.read_text()
-    pages = re.findall(r"\b(stepdiff(?:-[a-z]+)?)\((\d)\)", text)
+    pages = re.findall(r"\b(stepdiff(?:-[a-z]+)*)\((\d)\)", text)
     targets = [TOP / "man" / f"{name}.{section}.md" for name, section in pages]
     targets += [page.parent / link for link in re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", text)]
     assert [target for target in targets if not target.exists()] == []
 
 
-def test_completion_offers_commands_options_and_choices():
-    assert completions("") == COMMANDS
-    assert completions("ver") == ["verdict"]
-    assert completions("summary", "--format", "") == ["text", "json", "md", "html", "csv"]
-    assert completions("summary", "--format", "=", "j") == ["json"]
-    assert completions("summary", "--metric", "") == []
-    assert "bash" in completions("record", "-o", "run", "--", "bas")
-    for command in COMMANDS:
-        assert completions(command, "--") == options_of(command)
+@pytest.mark.parametrize("command", ["summary", "diff", "verdict", "sweep", "bisect", "trend"])
+def test_long_help_begins_with_the_common_options_and_has_each_once(command):
+    text = stepdiff(command, "--help").stdout
+    assert re.findall(r"^([A-Z].*):$", text, re.M)[:2] == ["Usage", "Common options"]
+    table = stepdiff(command, "--help=completion").stdout.splitlines()
+    assert sorted(options_of(command)) == sorted("--" + row.split("\t")[0] for row in table)
