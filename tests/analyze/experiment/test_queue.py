@@ -5,6 +5,8 @@ import os
 
 import pytest
 from made import write
+from standin_job import command as gpu_job
+from standin_job import environment, needs_collector
 from support import refusal, stepdiff
 from sweep_job import job
 
@@ -93,3 +95,13 @@ def test_a_refusal_cancels_the_jobs_before_it(site):
 def test_nothing_is_submitted_to_a_controller_that_never_answers(site):
     assert "squeue failed" in refusal(*command(site), env=os.environ | {"POLL": "exit 1"})
     assert not (site / "submitted").exists()
+
+
+@needs_collector
+@pytest.mark.parametrize("mode", ["jobs", "allocation"])
+def test_arms_take_turns_within_one_job(site, mode):
+    options = ["--in-run", "--format=json", "--slurm", mode, "--arm", "ll", "NCCL_PROTO=LL"]
+    words = ["sweep", "-o", site.parent / "s", *options, "--", *gpu_job(threads=2, steps=60)]
+    [arm] = json.loads(stepdiff(*words, env=environment(STANDIN_NCCL="23007")).stdout)["arms"]
+    assert (arm["engaged"], arm["rounds"]) == (True, 6)
+    assert len((site / "submitted").read_text().splitlines()) == 1
