@@ -28,7 +28,8 @@ static void begin(struct sd_reducer *reducer, struct sd_source *source)
         bool shares_steps = holder < i && !sd_lacks_marks(source, i);
         struct sd_steps *steps = shares_steps ? source->profiles.at[holder].steps : NULL;
         reducer->ranks[i].overlap.profile = sd_profiles_add(&source->profiles, steps);
-        reducer->ranks[i].overlap.sketcher.rank = source->tracks.at[i].identity.rank;
+        reducer->ranks[i].overlap.sketcher =
+            sd_sketcher_new(source->tracks.at[i].identity.rank, source->is_window);
         reducer->calls[i].overlap = &reducer->ranks[i].overlap;
     }
     for (const struct sd_breakdown *const *breakdown = sd_breakdowns; *breakdown; breakdown++)

@@ -1,12 +1,5 @@
 #include "analyze/timeline/sketch.h"
 
-enum {
-    /* Reports show a run's first rank. The others keep a few steps in case rank 0 is missing. */
-    MOST_STEPS_OF_RANK_0 = 24,
-    MOST_STEPS_OF_OTHER_RANKS = 3,
-    MOST_PIECES = 256, /* in a lane */
-};
-
 struct lane {
     sd_pieces pieces;
     int64_t grain; /* neighbouring intervals become one piece if that is no longer than this */
@@ -16,6 +9,17 @@ struct sd_step_sketch {
     uint32_t step;
     struct lane lanes[SD_SKETCH_LANES];
 };
+
+/*
+ * Reports show a run's first rank. The others are sketched in case rank 0 is missing, which is
+ * common among a profiler's traces and rare among recordings, where a rack's worth must stay small.
+ */
+struct sd_sketcher sd_sketcher_new(int64_t rank, bool is_profilers_trace)
+{
+    return rank <= 0            ? (struct sd_sketcher){.most_steps = 24, .most_pieces = 256}
+           : is_profilers_trace ? (struct sd_sketcher){.most_steps = 4, .most_pieces = 256}
+                                : (struct sd_sketcher){.most_steps = 2, .most_pieces = 64};
+}
 
 /*
  * The sample is the steps with the least hashes. Multiples of the golden ratio spread them over a
@@ -45,8 +49,7 @@ void sd_sketcher_select(struct sd_sketcher *sketcher, uint32_t step)
         if (!greatest || hash_of(sketch->step) > hash_of(greatest->step))
             greatest = sketch;
     }
-    size_t most = sketcher->rank > 0 ? MOST_STEPS_OF_OTHER_RANKS : MOST_STEPS_OF_RANK_0;
-    if (!greatest || sketcher->sketches.len < most)
+    if (!greatest || sketcher->sketches.len < sketcher->most_steps)
         sketcher->recent = sd_append(&sketcher->sketches);
     else
         sketcher->recent = hash_of(step) < hash_of(greatest->step) ? greatest : NULL;
@@ -56,11 +59,11 @@ void sd_sketcher_select(struct sd_sketcher *sketcher, uint32_t step)
     }
 }
 
-static void coarsen(struct lane *lane)
+static void coarsen(struct lane *lane, size_t most_pieces)
 {
     sd_pieces *pieces = &lane->pieces;
     int64_t span = sd_last(pieces)->end - pieces->at->begin;
-    lane->grain = SD_MAX(lane->grain + lane->grain / 2, span / MOST_PIECES + 1);
+    lane->grain = SD_MAX(lane->grain + lane->grain / 2, span / (int64_t)most_pieces + 1);
     size_t kept = 0;
     SD_EACH (piece, pieces) {
         struct sd_piece *last = kept ? &pieces->at[kept - 1] : NULL;
@@ -72,8 +75,9 @@ static void coarsen(struct lane *lane)
     pieces->len = kept;
 }
 
-static void add(struct lane *lane, int64_t begin, int64_t end)
+static void add(struct sd_sketcher *sketcher, size_t number, int64_t begin, int64_t end)
 {
+    struct lane *lane = &sketcher->recent->lanes[number];
     struct sd_piece *last = lane->pieces.len ? sd_last(&lane->pieces) : NULL;
     if (end <= (last ? SD_MAX(begin, last->end) : begin))
         return;
@@ -83,8 +87,8 @@ static void add(struct lane *lane, int64_t begin, int64_t end)
         return;
     }
     sd_push(&lane->pieces, (struct sd_piece){begin, end, end - begin});
-    while (lane->pieces.len > MOST_PIECES)
-        coarsen(lane);
+    while (lane->pieces.len > sketcher->most_pieces)
+        coarsen(lane, sketcher->most_pieces);
 }
 
 void sd_sketch_idle(void *context, enum sd_cause cause, uint32_t scope, int64_t ns)
@@ -93,17 +97,16 @@ void sd_sketch_idle(void *context, enum sd_cause cause, uint32_t scope, int64_t 
     struct sd_sketcher *sketcher = context;
     int64_t begin = sketcher->explained_until;
     sketcher->explained_until += ns;
-    add(&sketcher->recent->lanes[SD_PART_IDLE + cause], begin, begin + ns);
+    add(sketcher, SD_PART_IDLE + cause, begin, begin + ns);
 }
 
 void sd_sketch_work(struct sd_sketcher *sketcher, enum sd_part part, struct sd_interval times,
                     int64_t busy_until)
 {
-    struct lane *lanes = sketcher->recent->lanes;
     if (busy_until)
-        add(&lanes[SD_PART_IDLE + SD_CAUSE_UNKNOWN], SD_MAX(busy_until, sketcher->explained_until),
+        add(sketcher, SD_PART_IDLE + SD_CAUSE_UNKNOWN, SD_MAX(busy_until, sketcher->explained_until),
             times.begin);
-    add(&lanes[part], times.begin, times.end);
+    add(sketcher, part, times.begin, times.end);
 }
 
 static void store(const struct sd_step_sketch *sketch, struct sd_rows *rows)

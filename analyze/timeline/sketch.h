@@ -6,15 +6,17 @@
 
 struct sd_step_sketch;
 
-/* Set `rank` and zero the rest. Give it the work in order of start, each after its idle gap. */
+/* Give it the work in order of start, each after its idle gap. */
 struct sd_sketcher {
-    int64_t rank;
+    size_t most_steps, most_pieces; /* the latter in each lane */
     SD_VEC(struct sd_step_sketch) sketches;
     uint32_t recent_step;
     struct sd_step_sketch *recent; /* NULL if that step is not in the sample */
     int64_t explained_until;       /* the end of the latest part of a gap */
 };
 
+/* The rank may be SD_UNKNOWN. */
+struct sd_sketcher sd_sketcher_new(int64_t rank, bool is_profilers_trace);
 /* Makes `step` the recent one, and takes it into the sample if it belongs there. */
 void sd_sketcher_select(struct sd_sketcher *sketcher, uint32_t step);
 

@@ -17,7 +17,7 @@ void sd_say_headline(struct sd_document *document, const struct sd_verdict *verd
                      const sd_ranking *ranking);
 void sd_say_arm(struct sd_document *document, const struct sd_verdict *verdict,
                 const struct sd_arm *arm);
-/* Gives the answers of the arms that were decided, or of which there is more to say. */
+/* Gives the answers of the arms of which there is more to say than their table does. */
 void sd_say_notable_arms(struct sd_document *document, const struct sd_verdict *verdict,
                          const sd_ranking *ranking);
 enum sd_tone sd_result_tone(enum sd_result result);

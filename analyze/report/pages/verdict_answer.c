@@ -208,19 +208,24 @@ void sd_say_arm(struct sd_document *document, const struct sd_verdict *verdict,
         say_scores(document, verdict, arm);
 }
 
+static bool has_more_to_say(const struct sd_arm *arm)
+{
+    const struct sd_engagement *engagement = arm->diff ? &arm->diff->engagement : NULL;
+    bool has_errors = false;
+    SD_EACH (rate, &arm->rates)
+        has_errors |= rate->result == SD_RESULT_BETTER || rate->result == SD_RESULT_WORSE;
+    return arm->reason || has_errors || (engagement && engagement->cause) ||
+           (arm->comparison_count > 1 && sd_arm_tone(arm) != SD_TONE_PLAIN);
+}
+
 void sd_say_notable_arms(struct sd_document *document, const struct sd_verdict *verdict,
                          const sd_ranking *ranking)
 {
-    SD_EACH (at, ranking) {
-        const struct sd_arm *arm = *at;
-        bool has_reason = arm->reason || (arm->diff && arm->diff->engagement.cause);
-        bool stands_out = sd_arm_tone(arm) != SD_TONE_PLAIN;
-        if (!has_reason && !stands_out)
+    SD_EACH (arm, ranking) {
+        if (!has_more_to_say(*arm))
             continue;
-        sd_say_arm(document, verdict, arm);
-        sd_set_importance(document, !has_reason  ? SD_NOT_IN_BRIEF
-                                    : stands_out ? SD_IMPORTANT
-                                                 : SD_OPTIONAL);
+        sd_say_arm(document, verdict, *arm);
+        sd_set_importance(document, sd_arm_tone(*arm) == SD_TONE_PLAIN ? SD_OPTIONAL : SD_IMPORTANT);
     }
 }
 
@@ -234,11 +239,26 @@ static void say_group(struct sd_document *document, const sd_ranking *ranking, s
         if (sd_same(sd_arm_title(ranking->at[i]).text, title) && count++ < MOST_NAMED_ARMS)
             sd_text_printf(&names, "%s%s", names.len ? ", " : "", ranking->at[i]->name);
     sd_say_more(document, "%c%s:", toupper((unsigned char)*lead), lead + 1);
-    if (count <= MOST_NAMED_ARMS)
+    if (count <= MOST_NAMED_ARMS && sd_arm_tone(ranking->at[first]) != SD_TONE_PLAIN)
         sd_say_more(document, "%s.", names.at);
     else
-        sd_say_more(document, "%s arms.", sd_count((double)count).text);
+        sd_say_more(document, "%s arm%s.", sd_count((double)count).text, sd_plural((long long)count));
     free(names.at);
+}
+
+/* Says each verdict of the arms after the leader once: those that stand out, or the others. */
+static void say_groups(struct sd_document *document, const sd_ranking *ranking, size_t winners,
+                       bool stand_out)
+{
+    struct sd_names titles = {0};
+    for (size_t i = winners ? 1 : 0; i < ranking->len; i++) {
+        struct sd_figure title = sd_arm_title(ranking->at[i]);
+        size_t known = sd_names_count(&titles);
+        if ((sd_arm_tone(ranking->at[i]) != SD_TONE_PLAIN) == stand_out &&
+            sd_intern(&titles, title.text) == known)
+            say_group(document, ranking, i, title.text, i < winners ? "also better" : title.text);
+    }
+    sd_names_free(&titles);
 }
 
 void sd_say_headline(struct sd_document *document, const struct sd_verdict *verdict,
@@ -256,12 +276,6 @@ void sd_say_headline(struct sd_document *document, const struct sd_verdict *verd
     } else {
         sd_answer(document, SD_TONE_PLAIN, "NONE of %s arms is clearly better.", arms.text);
     }
-    struct sd_names titles = {0};
-    for (size_t i = winners ? 1 : 0; i < ranking->len; i++) {
-        struct sd_figure title = sd_arm_title(ranking->at[i]);
-        size_t known = sd_names_count(&titles);
-        if (sd_intern(&titles, title.text) == known)
-            say_group(document, ranking, i, title.text, i < winners ? "also better" : title.text);
-    }
-    sd_names_free(&titles);
+    say_groups(document, ranking, winners, true);
+    say_groups(document, ranking, winners, false);
 }

@@ -71,21 +71,63 @@ static bool always_waits_for_one_rank(const struct sd_verdict *verdict, const st
     return true;
 }
 
+static bool has_split(const struct sd_arm *arm)
+{
+    return arm->diff && arm->diff->has_gpu && arm->result != SD_RESULT_INVALID;
+}
+
+static void show_splits(struct sd_document *document, const sd_ranking *ranking)
+{
+    double largest = 0;
+    SD_EACH (arm, ranking)
+        for (enum sd_part part = 0; has_split(*arm) && part < SD_PARTS; part++)
+            largest = fmax(largest, fabs((double)(*arm)->diff->parts[part].delta_ns));
+    struct sd_scale scale = sd_time_scale(largest);
+    struct sd_grid *grid = sd_add_grid(document, "arm|>GPU time");
+    for (enum sd_part part = 0; part < SD_PARTS; part++)
+        sd_grid_column(grid, SD_COLUMN_NUMBER, sd_part_title(part));
+    sd_grid_column(grid, SD_COLUMN_TEXT, "");
+    SD_EACH (arm, ranking) {
+        if (!has_split(*arm))
+            continue;
+        const struct sd_diff *diff = (*arm)->diff;
+        sd_put(grid, (*arm)->name);
+        sd_put(grid, sd_scaled_change((double)diff->span.delta_ns, scale).text);
+        for (enum sd_part part = 0; part < SD_PARTS; part++)
+            sd_put(grid, diff->parts[part].ns.base + diff->parts[part].ns.new > 0
+                             ? sd_scaled_change((double)diff->parts[part].delta_ns, scale).text
+                             : NULL);
+        sd_put(grid, diff->incomplete                            ? "incomplete trace"
+                     : (*arm)->result == SD_RESULT_INCONCLUSIVE ? "may be noise"
+                                                                : "");
+    }
+    if (sd_grid_rows(grid))
+        sd_say(document, SD_BLOCK_NOTE,
+               "These are changes from the control, so a negative one is faster. The four parts add "
+               "up to the GPU time.");
+}
+
+/* An arm that is in the table of splits gets an item only if there is more to say. */
 static void say_reasons(struct sd_document *document, const struct sd_verdict *verdict,
-                        const struct sd_arm *arm)
+                        const struct sd_arm *arm, bool says_split)
 {
     const struct sd_diff *diff = arm->diff;
     struct sd_sides sides = sides_of(verdict, arm, NULL);
     sd_say(document, SD_BLOCK_ITEM, "%s:", arm->name);
-    sd_set_importance(document, is_decided(arm) ? SD_IMPORTANT : SD_NOT_IN_BRIEF);
-    sd_say_split(document, diff);
-    if (arm->result == SD_RESULT_INCONCLUSIVE)
+    struct sd_block *item = sd_last(&document->blocks);
+    size_t bare_len = strlen(item->text);
+    item->importance = is_decided(arm) ? SD_IMPORTANT : SD_NOT_IN_BRIEF;
+    if (says_split)
+        sd_say_split(document, diff);
+    if (says_split && arm->result == SD_RESULT_INCONCLUSIVE)
         sd_say_more(document, "The total may be noise.");
     sd_say_idle_cause(document, diff, &sides);
     if (is_decided(arm))
         sd_say_largest_kernel(document, diff);
     if (always_waits_for_one_rank(verdict, arm))
         sd_say_late_rank(document, diff->new->path, diff->new);
+    if (strlen(item->text) == bare_len)
+        item->reach = SD_IN_NO_FORMAT;
 }
 
 /* Markdown is pasted into pull requests, so it has an arm's tables only if --by asked for one. */
@@ -117,9 +159,13 @@ void sd_explain_arms(struct sd_document *document, const struct sd_verdict *verd
 {
     size_t heading = document->blocks.len;
     sd_say(document, SD_BLOCK_HEADING, "Where the time went");
+    bool has_table = ranking->len > SD_FEW_ARMS;
+    if (has_table)
+        show_splits(document, ranking);
     SD_EACH (arm, ranking)
-        if ((*arm)->diff && (*arm)->diff->has_gpu)
-            say_reasons(document, verdict, *arm);
+        if (has_split(*arm))
+            say_reasons(document, verdict, *arm,
+                        !has_table || (arm == ranking->at && is_decided(*arm)));
     sd_hide_if_empty(document, heading);
     for (size_t place = 0; place < ranking->len; place++)
         if (ranking->at[place]->diff)

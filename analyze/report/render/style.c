@@ -17,7 +17,7 @@ static const char COLOURS[] =
 static const char SENTENCES[] =
     "body{margin:0;background:var(--paper);color:var(--ink);"
     "font:15px/1.45 system-ui,-apple-system,'Segoe UI','Liberation Sans',sans-serif}\n"
-    "main{max-width:1160px;margin:0 auto;padding:14px 20px 48px}\n"
+    "main{max-width:1220px;margin:0 auto;padding:14px 20px 48px}\n"
     "h1,h2,p,li,summary,figure{overflow-wrap:anywhere}\n"
     "h1{margin:0 0 8px;font-size:13px;font-weight:600;color:var(--quiet)}\n"
     "h2{margin:28px 0 8px;padding-top:14px;border-top:1px solid var(--rule);font-size:18px}\n"
