@@ -13,7 +13,7 @@ enum sd_chart_kind {
     SD_CHART_DOTS,      /* a dot for each mark, and the estimate with its interval */
     SD_CHART_BARS,      /* a box for each mark */
     SD_CHART_WATERFALL, /* likewise, and a line joins its end to the next row */
-    SD_CHART_TIMELINE,  /* many boxes, each as high as its `y`, from 0 to 1 */
+    SD_CHART_TIMELINE,  /* many boxes, each as high as its `y`, from 0 to 1; or an interval */
 };
 
 struct sd_mark {

@@ -128,14 +128,14 @@ struct sd_grid *sd_add_grid(struct sd_document *document, const char *titles)
 void sd_grid_columns(struct sd_grid *grid, const char *titles)
 {
     while (*titles) {
-        bool is_minor = *titles == '~';
-        titles += is_minor;
+        bool is_minor = *titles == '~', is_key = *titles == '*';
+        titles += is_minor || is_key;
         enum sd_column_kind kind = *titles == '>'   ? SD_COLUMN_NUMBER
                                    : *titles == '`' ? SD_COLUMN_CODE
                                                     : SD_COLUMN_TEXT;
         titles += kind != SD_COLUMN_TEXT;
         struct sd_slice title = {titles, strcspn(titles, "|")};
-        sd_push(&grid->columns, (struct sd_column){sd_slice_dup(title), kind, is_minor});
+        sd_push(&grid->columns, (struct sd_column){sd_slice_dup(title), kind, is_minor, is_key});
         titles += title.len + (titles[title.len] == '|');
     }
 }

@@ -26,6 +26,7 @@ struct sd_column {
     char *title;
     enum sd_column_kind kind;
     bool is_minor; /* left out by --brief, and on a phone */
+    bool is_key;   /* a phone shows it above its row's chart, and the other columns below that */
 };
 
 struct sd_field {
@@ -75,7 +76,8 @@ struct sd_block {
     enum sd_tone tone;
     enum sd_reach reach;
     enum sd_importance importance;
-    bool starts_closed; /* of a fold */
+    bool starts_closed;  /* of a fold */
+    bool starts_section; /* a chart whose title is a heading */
     char *label;
     char *text;
     struct sd_grid *grid;
@@ -118,7 +120,7 @@ void sd_document_free(struct sd_document *document);
 
 /*
  * Adds a table. `titles` is a list such as "arm|>runs|`kernel", where > marks a column of
- * numbers, ` one of kernel names, and a leading ~ a minor one. Add titles that hold a user's text
+ * numbers, ` one of kernel names, a leading ~ a minor one and a leading * a key one. Add titles that hold a user's text
  * with sd_grid_column.
  */
 struct sd_grid *sd_add_grid(struct sd_document *document, const char *titles);

@@ -102,6 +102,24 @@ void sd_add_part_legend(struct sd_chart *chart)
                 sd_push(&chart->legend, sd_strdup(sd_part_title(part)));
 }
 
+double sd_rank_step_ns(const struct sd_rank_totals *rank, enum sd_part part)
+{
+    return (double)rank->part_ns[part] / (double)SD_MAX(rank->steps, 1);
+}
+
+void sd_plot_rank(struct sd_chart *chart, const struct sd_rank_totals *rank)
+{
+    struct sd_plotted *bar = sd_plot(chart, "");
+    double total = 0;
+    for (enum sd_part part = 0; part < SD_PARTS; part++) {
+        double ns = sd_rank_step_ns(rank, part);
+        sd_push(&bar->marks,
+                (struct sd_mark){total / 1e9, .to_x = (total + ns) / 1e9, .style = sd_part_style(part),
+                                 .tip = sd_format("%s: %s", sd_part_title(part), sd_time(ns).text)});
+        total += ns;
+    }
+}
+
 const struct sd_summary *sd_typical_run(const struct sd_diff *diff, const struct sd_sides *sides,
                                         size_t side)
 {

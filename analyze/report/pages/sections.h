@@ -29,6 +29,10 @@ void sd_say_late_rank(struct sd_document *document, const char *whose,
 /* Each part of GPU time has the same style in every chart. */
 size_t sd_part_style(enum sd_part part);
 void sd_add_part_legend(struct sd_chart *chart);
+/* Returns a rank's time in one part, per step if it has steps. */
+double sd_rank_step_ns(const struct sd_rank_totals *rank, enum sd_part part);
+/* Adds a bar of those four times. */
+void sd_plot_rank(struct sd_chart *chart, const struct sd_rank_totals *rank);
 
 enum {
     SD_MOST_DRAWN_RUNS = 6

@@ -100,9 +100,9 @@ void sd_chart_sizes(struct sd_document *document, const struct sd_verdict *verdi
         if (arm->comparison_count < 2 || isnan(size_of(first)))
             continue;
         if (!chart) {
-            sd_say_in_html(document, SD_BLOCK_HEADING, "All message sizes");
             chart = sd_add_line_chart(document, sd_same(first->unit, "s") ? "Latency by size"
                                                                           : first->metric);
+            sd_last(&document->blocks)->starts_section = true;
             chart->x = (struct sd_axis){sd_strdup("size"), .logarithmic = true, .is_bytes = true};
             chart->y = (struct sd_axis){.unit = first->unit, .logarithmic = true};
             plot_sizes(chart, verdict, arm, true);

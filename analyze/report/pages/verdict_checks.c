@@ -36,7 +36,7 @@ static void show_other_figures(struct sd_document *document, const struct sd_ver
     }
     if (!has_peaks && !has_shares && !control->shown.len)
         return;
-    struct sd_grid *grid = sd_add_grid(document, "arm|>peak HBM|>change|>calls as intended");
+    struct sd_grid *grid = sd_add_grid(document, "arm|*>peak HBM|*>change|>calls as intended");
     SD_EACH (figure, &control->shown)
         sd_grid_column(grid, SD_COLUMN_NUMBER, figure->metric);
     if (has_peaks)

@@ -15,13 +15,13 @@ static void put_runs(struct sd_grid *grid, const struct sd_arm *arm)
 /* Under --rule spread, an interval and a p-value would contradict the verdict beside them. */
 static void add_estimate_columns(struct sd_grid *grid, const struct sd_verdict *verdict)
 {
-    sd_grid_columns(grid, ">change");
+    sd_grid_columns(grid, "*>change");
     if (verdict->rule == SD_RULE_SPREAD) {
-        sd_grid_columns(grid, ">control's spread|verdict");
+        sd_grid_columns(grid, ">control's spread|*verdict");
         return;
     }
     sd_grid_column(grid, SD_COLUMN_NUMBER, sd_interval_title(verdict).text);
-    sd_grid_columns(grid, "~>p|verdict");
+    sd_grid_columns(grid, "~>p|*verdict");
 }
 
 static void put_estimate(struct sd_grid *grid, const struct sd_verdict *verdict,
@@ -128,10 +128,10 @@ plot_cells(struct sd_plotted *row, const struct sd_verdict *verdict, const struc
 void sd_show_arms_over_cells(struct sd_document *document, const struct sd_verdict *verdict,
                              const sd_ranking *ranking)
 {
-    struct sd_grid *grid = sd_add_grid(document, "arm|~>runs|>mean of cells|>worst cell");
+    struct sd_grid *grid = sd_add_grid(document, "arm|~>runs|*>mean of cells|>worst cell");
     sd_set_importance(document, ranking->len > SD_FEW_ARMS ? SD_IMPORTANT : SD_OPTIONAL);
     sd_grid_column(grid, SD_COLUMN_NUMBER, sd_interval_title(verdict).text);
-    sd_grid_columns(grid, "verdict");
+    sd_grid_columns(grid, "*verdict");
     struct sd_chart *chart = sd_chart_rows(
         grid, SD_CHART_DOTS,
         (struct sd_axis){

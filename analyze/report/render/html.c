@@ -18,36 +18,50 @@ static const char HEAD[] =
     "<meta http-equiv=\"Content-Security-Policy\" "
     "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n";
 
-static struct sd_figure column_class(const struct sd_column *column, const char *text)
+static bool is_secondary(const struct sd_grid *grid, size_t column)
 {
+    bool has_key = false;
+    SD_EACH (other, &grid->columns)
+        has_key |= other->is_key;
+    return has_key && column > 0 && !grid->columns.at[column].is_key;
+}
+
+static struct sd_figure column_class(const struct sd_grid *grid, size_t number, const char *text)
+{
+    const struct sd_column *column = &grid->columns.at[number];
     const char *kind = column->kind == SD_COLUMN_NUMBER ? "number"
                        : column->kind == SD_COLUMN_CODE ? "code"
                        : strlen(text) > LONG_FIELD      ? "long"
                                                         : "";
-    return sd_figure("%s%s", kind, column->is_minor ? " minor" : "");
+    return sd_figure("%s%s", kind,
+                     column->is_minor ? " minor" : is_secondary(grid, number) ? " secondary" : "");
 }
 
+/* A secondary field carries its column's title, which a phone shows beside it. */
 static void put_field(struct sd_text *out, const struct sd_grid *grid, size_t row, size_t column)
 {
     const struct sd_field *field = sd_grid_field(grid, row, column);
-    struct sd_figure class = column_class(&grid->columns.at[column], field->text);
-    if (!field->tone) {
-        sd_markup_element(out, "td", class.text, field->text);
-        return;
+    sd_text_printf(out, "<td class=\"%s", column_class(grid, column, field->text).text);
+    if (is_secondary(grid, column) && *field->text && !sd_same(field->text, "-")) {
+        sd_text_puts(out, "\" data-title=\"");
+        sd_markup_text(out, grid->columns.at[column].title);
     }
-    sd_text_printf(out, "<td class=\"%s\">", class.text);
-    sd_markup_element(out, "strong", sd_tone_class(field->tone), field->text);
+    sd_text_puts(out, "\">");
+    if (field->tone)
+        sd_markup_element(out, "strong", sd_tone_class(field->tone), field->text);
+    else
+        sd_markup_text(out, field->text);
     sd_text_puts(out, "</td>");
 }
 
-static void put_row(struct sd_text *out, const struct sd_grid *grid, size_t row,
+static void put_row(struct sd_text *out, const struct sd_grid *grid, const bool *shown, size_t row,
                     const struct sd_row_canvas *canvas)
 {
     bool is_plotted = grid->chart && row < grid->chart->series.len;
     bool starts_group = is_plotted && grid->chart->series.at[row].starts_group;
     sd_text_puts(out, starts_group ? "<tr class=\"group\">" : "<tr>");
     for (size_t column = 0; column < grid->columns.len; column++)
-        if (sd_grid_shows(grid, column))
+        if (shown[column])
             put_field(out, grid, row, column);
     if (is_plotted) {
         sd_text_puts(out, "<td class=\"plot\">");
@@ -65,11 +79,15 @@ static void put_caption(struct sd_text *out, const struct sd_chart *chart)
 
 static void put_grid(struct sd_text *out, const struct sd_grid *grid)
 {
+    bool *shown = sd_alloc(grid->columns.len, sizeof *shown);
+    for (size_t column = 0; column < grid->columns.len; column++)
+        shown[column] = sd_grid_shows(grid, column);
     sd_text_printf(out, "<div class=\"scroll\"><table%s>\n<thead><tr>",
                    grid->chart ? " class=\"plotted\"" : "");
-    SD_EACH (column, &grid->columns)
-        if (sd_grid_shows(grid, (size_t)(column - grid->columns.at)))
-            sd_markup_element(out, "th", column_class(column, "").text, column->title);
+    for (size_t column = 0; column < grid->columns.len; column++)
+        if (shown[column])
+            sd_markup_element(out, "th", column_class(grid, column, "").text,
+                              grid->columns.at[column].title);
     struct sd_row_canvas canvas = {0};
     if (grid->chart) {
         sd_text_puts(out, "<th class=\"plot\">");
@@ -78,7 +96,8 @@ static void put_grid(struct sd_text *out, const struct sd_grid *grid)
     }
     sd_text_puts(out, "</tr></thead>\n<tbody>\n");
     for (size_t row = 0; row < sd_grid_rows(grid); row++)
-        put_row(out, grid, row, &canvas);
+        put_row(out, grid, shown, row, &canvas);
+    free(shown);
     sd_text_puts(out, "</tbody></table></div>");
     if (grid->chart) {
         sd_draw_legend(grid->chart, out);
@@ -89,7 +108,7 @@ static void put_grid(struct sd_text *out, const struct sd_grid *grid)
 static void put_chart(struct sd_text *out, const struct sd_block *block)
 {
     sd_text_puts(out, "<figure>");
-    sd_markup_element(out, "h3", "", block->text);
+    sd_markup_element(out, block->starts_section ? "h2" : "h3", "", block->text);
     sd_draw_legend(block->chart, out);
     sd_draw_lines(block->chart, block->text, out);
     put_caption(out, block->chart);
@@ -190,7 +209,7 @@ static void put_blocks(struct sd_text *out, const struct sd_document *document, 
             in_list = !in_list;
             sd_text_puts(out, in_list ? "<ul>\n" : "</ul>\n");
         }
-        if (block->kind == SD_BLOCK_HEADING || block->kind == SD_BLOCK_FOLD) {
+        if (block->kind == SD_BLOCK_HEADING || block->kind == SD_BLOCK_FOLD || block->starts_section) {
             sd_text_puts(out, in_fold ? "</details>\n" : "");
             in_fold = block->kind == SD_BLOCK_FOLD;
         }

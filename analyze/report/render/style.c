@@ -36,7 +36,7 @@ static const char SENTENCES[] =
 
 static const char TABLES[] =
     ".scroll{overflow-x:auto;margin:20px 0 6px}"
-    "h3+.scroll,.leading+.scroll,.warnings+.scroll,.legend+.scroll{margin-top:8px}\n"
+    "h2+.scroll,h3+.scroll,summary+.scroll,.leading+.scroll,.warnings+.scroll,.legend+.scroll{margin-top:8px}\n"
     "table{border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums}\n"
     "th,td{padding:4px 9px;border-bottom:1px solid var(--rule);text-align:left}\n"
     "th:first-child,td:first-child{padding-left:0}\n"
@@ -63,7 +63,7 @@ static const char CHARTS[] =
     "stroke-linejoin:round;vector-effect:non-scaling-stroke}\n"
     ".interval{fill:none;stroke:var(--tone);stroke-width:2}\n"
     ".mark{fill:var(--tone);stroke:var(--tone)}.run{opacity:.55}.hollow{fill:var(--paper)}\n"
-    ".span{fill:var(--tone)}.bar{fill:var(--tone);fill-opacity:.75;stroke:var(--tone)}"
+    ".span{fill:var(--tone)}.span.s0{opacity:.6}.bar{fill:var(--tone);fill-opacity:.75;stroke:var(--tone)}"
     ".bar.s0{fill-opacity:.15}.bar.s2{fill:url(#hatch)}.bar.s3{fill:url(#dots)}\n";
 
 /* On a phone, each row's chart goes on a line of its own, below the row's figures. */
@@ -74,10 +74,14 @@ static const char OTHER_MEDIA[] =
     ".plotted,.plotted thead,.plotted tbody{display:block}"
     ".plotted tr{display:flex;flex-wrap:wrap;align-items:end;"
     "border-bottom:1px solid var(--rule)}\n"
-    ".plotted tr>*{flex:1 1 0;min-width:0;padding:4px 3px 0;border:0;white-space:normal;"
-    "overflow-wrap:anywhere}.plotted td.long{min-width:0}.plotted strong{white-space:normal}"
-    ".plotted .group{border-top:2px solid var(--quiet)}"
-    ".plotted tr>.plot{flex:0 0 100%;box-sizing:border-box;padding:0 26px}}\n"
+    ".plotted tr>*{flex:1 1 0;min-width:0;padding:4px 3px 0;border:0;overflow-wrap:anywhere}"
+    ".plotted tr>:first-child{flex-grow:1.2}.plotted td,.plotted th,.plotted strong"
+    "{white-space:normal}.plotted td.long{min-width:0}\n"
+    ".plotted .group{border-top:2px solid var(--quiet)}.plotted .group td{border:0}"
+    ".plotted tr>.plot{flex:0 0 100%;box-sizing:border-box;padding:0 26px}\n"
+    ".secondary{display:none}.plotted td.secondary[data-title]{display:block;flex:none;order:1;"
+    "padding:0 10px 3px 0;font-size:12px;font-weight:400}"
+    ".secondary::before{content:attr(data-title) ' ';color:var(--quiet)}}\n"
     "@media print{body{font-size:12px}main{max-width:none;padding:0}table{font-size:11px}"
     ".scroll{overflow:visible}h2,h3{break-after:avoid}figure,tr,.answer{break-inside:avoid}}\n";
 

@@ -9,6 +9,7 @@ enum {
     BAR_HEIGHT = 16,
     BAR_TOP = (ROW_HEIGHT - BAR_HEIGHT) / 2,
     MOST_DOTS = 60,
+    LEAST_LABELLED_SIDE = 12, /* of zero, in percent of the axis */
     TIMELINE_WIDTH = 10000,
     TIMELINE_HEIGHT = 20,
 };
@@ -45,11 +46,12 @@ struct sd_row_canvas sd_draw_row_axis(const struct sd_chart *chart, struct sd_te
     sd_text_printf(out, "<svg height=\"%d\"><defs><g id=\"g%zu\">", height, canvas.id);
     sd_draw_backdrop(out, chart, &canvas.x, "100%");
     sd_text_puts(out, "</g></defs>");
-    if (chart->x.below_zero)
-        sd_text_printf(out,
-                       "<text y=\"11\">&larr; %s</text>"
-                       "<text class=\"end\" x=\"100%%\" y=\"11\">%s &rarr;</text>",
-                       chart->x.below_zero, chart->x.above_zero);
+    double zero = sd_ruler_place(&canvas.x, 0);
+    if (chart->x.below_zero && zero >= LEAST_LABELLED_SIDE)
+        sd_text_printf(out, "<text y=\"11\">&larr; %s</text>", chart->x.below_zero);
+    if (chart->x.above_zero && zero <= 100 - LEAST_LABELLED_SIDE)
+        sd_text_printf(out, "<text class=\"end\" x=\"100%%\" y=\"11\">%s &rarr;</text>",
+                       chart->x.above_zero);
     sd_draw_tick_labels(out, &canvas.x, height - 4);
     sd_text_puts(out, "</svg>");
     return canvas;
@@ -142,7 +144,9 @@ void sd_draw_row(const struct sd_row_canvas *canvas, size_t row, struct sd_text 
                    sd_tone_class(series->tone), ROW_HEIGHT, canvas->id);
     if (chart->kind == SD_CHART_DOTS)
         draw_dots(&canvas->x, series, out);
-    else if (chart->kind == SD_CHART_TIMELINE && series->marks.len && !series->starts_group)
+    else if (chart->kind == SD_CHART_TIMELINE && isfinite(series->high))
+        draw_interval(&canvas->x, series, ROW_HEIGHT / 2.0, out);
+    else if (chart->kind == SD_CHART_TIMELINE)
         draw_timeline(&canvas->x, series, out);
     else
         draw_bars(&canvas->x, series, out);

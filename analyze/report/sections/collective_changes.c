@@ -50,9 +50,13 @@ static void show_ops(struct sd_document *document, const struct sd_diff *diff,
         sd_put(grid, sd_scaled(op->time_ns.new, scale).text);
         sd_put(grid, sd_speed_field(op->time_change_pct, SD_RISE_IS_SLOWER).text);
         sd_put_counts(grid, op->calls);
-        sd_put_counts(grid, op->copy_engine_calls);
+        bool has_copies = op->copy_engine_calls.base > 0 || op->copy_engine_calls.new > 0;
+        if (has_copies)
+            sd_put_counts(grid, op->copy_engine_calls);
+        else
+            sd_put(grid, NULL);
         sd_put_counts(grid, op->ctas);
-        copied |= op->copy_engine_calls.base > 0 || op->copy_engine_calls.new > 0;
+        copied |= has_copies;
     }
     if (copied)
         sd_say(

@@ -157,9 +157,8 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
     struct sd_scale scale = sd_time_scale(largest);
     sd_say_in_html(document, SD_BLOCK_SUBHEADING, "How the change in GPU time adds up");
     struct sd_grid *grid = sd_add_sides_grid(
-        document, diff->per_step ? "per rank and step" : "per rank", sides, ">change");
+        document, diff->per_step ? "per rank and step" : "per rank", sides, "*>change");
     sd_grid_column(grid, SD_COLUMN_NUMBER, sides->interval_title ? sides->interval_title : "");
-    sd_last(&grid->columns)->is_minor = true;
     for (enum sd_part part = 0; part < SD_PARTS; part++)
         put_part(grid, sd_part_title(part), &diff->parts[part],
                  sides->part_intervals ? &sides->part_intervals[part] : NULL, scale);

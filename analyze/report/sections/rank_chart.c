@@ -6,37 +6,21 @@ enum {
     MOST_POINTS = 512,
 };
 
-static double seconds_per_step(const struct sd_rank_totals *rank, enum sd_part part)
-{
-    return (double)rank->part_ns[part] / (double)SD_MAX(rank->steps, 1) / 1e9;
-}
-
-static void put_bar(struct sd_grid *grid, const char *side, const struct sd_rank_totals *rank)
-{
-    sd_putf(grid, "rank %s", sd_ordinal(rank->rank).text);
-    sd_put(grid, side);
-    struct sd_plotted *bar = sd_plot(grid->chart, "");
-    double total = 0;
-    for (enum sd_part part = 0; part < SD_PARTS; part++) {
-        double seconds = seconds_per_step(rank, part);
-        sd_push(&bar->marks,
-                (struct sd_mark){
-                    total, .to_x = total + seconds, .style = sd_part_style(part),
-                    .tip = sd_format("%s: %s", sd_part_title(part), sd_time(seconds * 1e9).text)});
-        total += seconds;
-    }
-}
-
 static void show_bars(struct sd_document *document, const struct sd_summary *const runs[2],
                       const struct sd_sides *sides)
 {
     enum sd_reach before = sd_limit_reach(document, SD_IN_HTML);
     sd_say(document, SD_BLOCK_SUBHEADING, "GPU time of each rank");
-    struct sd_grid *grid = sd_add_grid(document, "rank|run");
+    struct sd_grid *grid = sd_add_grid(document, "rank");
+    sd_grid_column(grid, SD_COLUMN_TEXT, "");
     sd_add_part_legend(sd_chart_rows(grid, SD_CHART_BARS, (struct sd_axis){.unit = "s"}));
-    for (size_t i = 0; i < runs[0]->ranks.len; i++)
-        for (size_t side = 0; side < 2; side++)
-            put_bar(grid, side ? sides->new : sides->base, &runs[side]->ranks.at[i]);
+    for (size_t i = 0; i < runs[0]->ranks.len; i++) {
+        for (size_t side = 0; side < 2; side++) {
+            sd_putf(grid, "rank %s", sd_ordinal(runs[side]->ranks.at[i].rank).text);
+            sd_put(grid, side ? sides->new : sides->base);
+            sd_plot_rank(grid->chart, &runs[side]->ranks.at[i]);
+        }
+    }
     document->reach = before;
 }
 
@@ -50,7 +34,7 @@ static void plot_line(struct sd_chart *chart, const struct sd_summary *run, unsi
     for (size_t i = 0; i < run->ranks.len; i++) {
         struct sd_mark mark = {(double)run->ranks.at[i].rank};
         for (enum sd_part part = 0; part < SD_PARTS; part++)
-            mark.y += parts >> part & 1 ? seconds_per_step(&run->ranks.at[i], part) : 0;
+            mark.y += parts >> part & 1 ? sd_rank_step_ns(&run->ranks.at[i], part) / 1e9 : 0;
         sd_plot_highest(line, mark, i % stride == 0);
     }
 }
@@ -67,7 +51,7 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
 {
     if (summary->ranks.len <= SD_MOST_SHOWN_ROWS)
         return;
-    struct sd_chart *chart = add_chart(document, "GPU time of each rank");
+    struct sd_chart *chart = add_chart(document, "All ranks");
     sd_add_part_legend(chart);
     for (enum sd_part part = 0; part < SD_PARTS; part++)
         plot_line(chart, summary, 1U << part, sd_part_style(part));

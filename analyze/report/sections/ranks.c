@@ -22,17 +22,12 @@ static void add_summary(cJSON *json, const struct sd_summary *summary)
     }
 }
 
-static double per_step(const struct sd_rank_totals *rank, enum sd_part part)
-{
-    return (double)rank->part_ns[part] / (double)SD_MAX(rank->steps, 1);
-}
-
 /* A rank that holds the others up computes or idles longer, and they wait in their collectives. */
 static int slowest_first(const void *left, const void *right)
 {
     const struct sd_rank_totals *a = left, *b = right;
-    int order = SD_ORDER(per_step(b, SD_PART_COMPUTE) + per_step(b, SD_PART_IDLE),
-                         per_step(a, SD_PART_COMPUTE) + per_step(a, SD_PART_IDLE));
+    int order = SD_ORDER(sd_rank_step_ns(b, SD_PART_COMPUTE) + sd_rank_step_ns(b, SD_PART_IDLE),
+                         sd_rank_step_ns(a, SD_PART_COMPUTE) + sd_rank_step_ns(a, SD_PART_IDLE));
     return order ? order : SD_ORDER(a->rank, b->rank);
 }
 
@@ -45,25 +40,27 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
     memcpy(ranks, summary->ranks.at, count * sizeof *ranks);
     qsort(ranks, count, sizeof *ranks, slowest_first);
     bool shows_all = count <= SD_MOST_SHOWN_ROWS;
-    sd_say(document, SD_BLOCK_HEADING, "Ranks%s, by compute and idle time",
+    sd_say(document, SD_BLOCK_HEADING, "GPU time of each rank%s, the slowest first",
            summary->gpu.steps ? " per step" : "");
     struct sd_scale scale = sd_time_scale(sd_per_rank_step(summary, summary->gpu.span_ns));
     struct sd_grid *grid = sd_add_grid(
-        document, ">rank|host|>compute|>exposed communication|>idle|>SM clock|>throttled");
+        document, ">rank|*host|>compute|>exposed communication|>idle|>SM clock|>throttled");
     sd_grid_column(grid, SD_COLUMN_TEXT, "");
+    sd_add_part_legend(sd_chart_rows(grid, SD_CHART_BARS, (struct sd_axis){.unit = "s"}));
     for (size_t i = 0; i < count; i++) {
         bool is_median = !shows_all && i == count / 2;
         if (!shows_all && !is_median && i >= SHOWN_AT_EACH_END && i + SHOWN_AT_EACH_END < count)
             continue;
         sd_put(grid, sd_ordinal(ranks[i].rank).text);
         sd_put(grid, ranks[i].host);
-        sd_put(grid, sd_scaled(per_step(&ranks[i], SD_PART_COMPUTE), scale).text);
-        sd_put(grid, sd_scaled(per_step(&ranks[i], SD_PART_EXPOSED_COMM), scale).text);
-        sd_put(grid, sd_scaled(per_step(&ranks[i], SD_PART_IDLE), scale).text);
+        sd_plot_rank(grid->chart, &ranks[i]);
+        sd_put(grid, sd_scaled(sd_rank_step_ns(&ranks[i], SD_PART_COMPUTE), scale).text);
+        sd_put(grid, sd_scaled(sd_rank_step_ns(&ranks[i], SD_PART_EXPOSED_COMM), scale).text);
+        sd_put(grid, sd_scaled(sd_rank_step_ns(&ranks[i], SD_PART_IDLE), scale).text);
         const double *gpu = ranks[i].telemetry;
         sd_put(grid, isnan(gpu[SD_SM_MHZ])
                          ? ""
-                         : sd_figure("%s MHz", sd_count(gpu[SD_SM_MHZ]).text).text);
+                         : sd_figure("%s MHz", sd_count(round(gpu[SD_SM_MHZ])).text).text);
         sd_put(grid, isnan(gpu[SD_THROTTLED_SHARE]) ? "" : sd_share(gpu[SD_THROTTLED_SHARE]).text);
         sd_put(grid,
                is_median ? sd_figure("the median of %s", sd_count((double)count).text).text : "");

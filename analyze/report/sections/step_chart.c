@@ -21,7 +21,7 @@ static struct sd_chart *add_chart(struct sd_document *document, const struct sd_
     if (steps->points.len && steps->points.at[0].step < steps->first) {
         chart->band_low = (double)steps->points.at[0].step;
         chart->band_high = (double)steps->first - 0.5;
-        chart->caption = sd_strdup("A line is one run. The shaded steps are warm-up: they are not "
+        chart->caption = sd_strdup("Each line is one run. The shaded steps are warm-up: they are not "
                                    "scored, and may lie beyond the scale.");
     }
     return chart;
@@ -45,8 +45,10 @@ static void plot_run(struct sd_chart *chart, const struct sd_summary *run, size_
 
 static void show_summary(struct sd_document *document, const struct sd_summary *summary)
 {
-    if (summary->steps.points.len > 1)
-        plot_run(add_chart(document, &summary->steps), summary, 1);
+    if (summary->steps.points.len < 2)
+        return;
+    plot_run(add_chart(document, &summary->steps), summary, 0);
+    sd_last(&document->blocks)->starts_section = true;
 }
 
 static void show_change(struct sd_document *document, const struct sd_diff *diff,

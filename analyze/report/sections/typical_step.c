@@ -54,7 +54,8 @@ static void put_head(struct sd_grid *grid, struct shown_step shown, struct sd_sc
     sd_put(grid, sd_scaled((double)step->ns, scale).text);
     struct sd_plotted *row = sd_plot(grid->chart, "");
     row->starts_group = true;
-    sd_push(&row->marks, (struct sd_mark){.to_x = (double)step->ns / 1e9});
+    row->low = 0;
+    row->high = (double)step->ns / 1e9;
 }
 
 static char *caption_of(const struct shown_step *shown, size_t count)
