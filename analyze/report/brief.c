@@ -34,6 +34,10 @@ struct selection {
 
 static void copy_sentences(struct sd_document *brief, const struct sd_block *block, size_t width)
 {
+    if (block->kind == SD_BLOCK_COMMAND) {
+        sd_say(brief, SD_BLOCK_COMMAND, "%s", block->text);
+        return;
+    }
     char *text = sd_truncated(block->text, width);
     sd_say(brief, block->kind == SD_BLOCK_ANSWER ? SD_BLOCK_ANSWER : SD_BLOCK_ITEM, "%s", text);
     free(text);

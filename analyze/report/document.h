@@ -49,8 +49,9 @@ enum sd_block_kind {
     SD_BLOCK_FOLD, /* a heading whose part, up to the next heading or fold, HTML can collapse */
     SD_BLOCK_SUBHEADING, /* of one table */
     SD_BLOCK_SENTENCES,
-    SD_BLOCK_ITEM, /* of a list */
-    SD_BLOCK_NOTE, /* small print */
+    SD_BLOCK_ITEM,    /* of a list */
+    SD_BLOCK_NOTE,    /* small print */
+    SD_BLOCK_COMMAND, /* to be pasted into a shell, so it is never wrapped or cut */
     SD_BLOCK_GRID,
     SD_BLOCK_CHART, /* of lines; only HTML shows it */
 };
@@ -120,8 +121,8 @@ void sd_document_free(struct sd_document *document);
 
 /*
  * Adds a table. `titles` is a list such as "arm|>runs|`kernel", where > marks a column of
- * numbers, ` one of kernel names, a leading ~ a minor one and a leading * a key one. Add titles that hold a user's text
- * with sd_grid_column.
+ * numbers, ` one of kernel names, a leading ~ a minor one and a leading * a key one. Add titles
+ * that hold a user's text with sd_grid_column.
  */
 struct sd_grid *sd_add_grid(struct sd_document *document, const char *titles);
 void sd_grid_columns(struct sd_grid *grid, const char *titles);

@@ -110,15 +110,31 @@ static void add_other_subjects(struct sd_text *text, const struct sd_warning_gro
     sd_names_free(&subjects);
 }
 
+/* A long message loses the middle of its paths first. If it is then cut, its code follows it. */
+static void add_shortened(struct sd_text *text, const char *message, const char *code, size_t width)
+{
+    char *printable = sd_printable(message);
+    bool is_long = sd_width(sd_slice_of(printable)) > width;
+    struct sd_text abridged = {0};
+    for (char *rest = printable; rest;) {
+        char *word = sd_abridged(strsep(&rest, " "), is_long ? LONGEST_SUBJECT : SIZE_MAX);
+        sd_text_printf(&abridged, "%s%s", word, rest ? " " : "");
+        free(word);
+    }
+    char *cut = sd_truncated(abridged.at, width);
+    sd_text_puts(text, cut);
+    if (!sd_same(cut, abridged.at))
+        sd_text_printf(text, " (%s)", code);
+    free(cut);
+    free(abridged.at);
+    free(printable);
+}
+
 char *sd_describe_warning(const struct sd_warning_group *group, size_t place, bool is_last,
                           size_t width)
 {
     struct sd_text text = {0};
-    char *printable = sd_printable(group->messages.at[place]);
-    char *first = sd_truncated(printable, width);
-    sd_text_puts(&text, first);
-    free(first);
-    free(printable);
+    add_shortened(&text, group->messages.at[place], group->code, width);
     if (is_last && place + 1 < group->messages.len) {
         sd_text_printf(&text, " (and %zu more like it", group->messages.len - place - 1);
         add_other_subjects(&text, group, place);

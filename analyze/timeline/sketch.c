@@ -104,8 +104,8 @@ void sd_sketch_work(struct sd_sketcher *sketcher, enum sd_part part, struct sd_i
                     int64_t busy_until)
 {
     if (busy_until)
-        add(sketcher, SD_PART_IDLE + SD_CAUSE_UNKNOWN, SD_MAX(busy_until, sketcher->explained_until),
-            times.begin);
+        add(sketcher, SD_PART_IDLE + SD_CAUSE_UNKNOWN,
+            SD_MAX(busy_until, sketcher->explained_until), times.begin);
     add(sketcher, part, times.begin, times.end);
 }
 

@@ -115,9 +115,10 @@ static void warn_of_limits(struct sd_side base, struct sd_side new, struct sd_di
                 "only one side has a trace, and tracing may have slowed it; GPU figures are not "
                 "compared");
     if (diff->incomplete)
-        sd_warn(&diff->warnings, SD_WARN_INCOMPLETE_TRACE,
-                "some GPU work was not recorded, so a lower GPU time may be missing work rather than "
-                "a speed-up");
+        sd_warn(
+            &diff->warnings, SD_WARN_INCOMPLETE_TRACE,
+            "some GPU work was not recorded, so a lower GPU time may be missing work rather than "
+            "a speed-up");
 }
 
 void sd_diff_sides(struct sd_side base, struct sd_side new, const char *new_name,

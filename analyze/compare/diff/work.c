@@ -174,19 +174,10 @@ static int totals_by_change(const void *left, const void *right)
     return order ? order : strcmp(a->name ? a->name : "", b->name ? b->name : "");
 }
 
-static const struct sd_totals *totals_of(const struct sd_summary *run,
-                                         const struct sd_breakdown *breakdown)
-{
-    SD_EACH (totals, &run->breakdowns)
-        if (totals->breakdown == breakdown)
-            return totals;
-    return NULL;
-}
-
 static void add_totals(struct sd_breakdown_change *change, struct sd_names *names,
                        const struct addend *addend, double gaps_a_step)
 {
-    const struct sd_totals *totals = totals_of(addend->run, change->breakdown);
+    const struct sd_totals *totals = sd_totals_of(addend->run, change->breakdown);
     SD_EACH (total, &totals->rows) {
         uint32_t place = sd_intern(names, total->name ? total->name : "");
         if (place == change->rows.len)
@@ -224,7 +215,7 @@ static void compare_breakdown(const struct comparison *comparison,
 {
     struct sd_diff *diff = comparison->diff;
     SD_EACH (addend, &comparison->addends)
-        if (!totals_of(addend->run, breakdown))
+        if (!sd_totals_of(addend->run, breakdown))
             return;
     struct sd_breakdown_change change = {breakdown};
     struct sd_names names = {0};

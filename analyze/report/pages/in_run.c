@@ -135,7 +135,8 @@ static void say_what_to_adopt(struct sd_document *document, const struct sd_verd
     sd_quote_words(&settings, &arm->settings_to_adopt);
     sd_say(document, SD_BLOCK_ITEM, "To adopt %s, set %s%s.", arm->name, settings.at,
            strchr(settings.at, ':') ? ", which leaves other collectives as they are" : "");
-    sd_say_more(document, "Confirm that on separate runs: %s", command);
+    sd_say_more(document, "Then confirm that on separate runs.");
+    sd_say(document, SD_BLOCK_COMMAND, "%s", command);
     free(command);
     free(settings.at);
 }

@@ -113,9 +113,10 @@ void sd_plot_rank(struct sd_chart *chart, const struct sd_rank_totals *rank)
     double total = 0;
     for (enum sd_part part = 0; part < SD_PARTS; part++) {
         double ns = sd_rank_step_ns(rank, part);
-        sd_push(&bar->marks,
-                (struct sd_mark){total / 1e9, .to_x = (total + ns) / 1e9, .style = sd_part_style(part),
-                                 .tip = sd_format("%s: %s", sd_part_title(part), sd_time(ns).text)});
+        sd_push(
+            &bar->marks,
+            (struct sd_mark){total / 1e9, .to_x = (total + ns) / 1e9, .style = sd_part_style(part),
+                             .tip = sd_format("%s: %s", sd_part_title(part), sd_time(ns).text)});
         total += ns;
     }
 }

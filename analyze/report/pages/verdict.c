@@ -73,8 +73,15 @@ void sd_verdict_document(struct sd_document *document, const struct sd_verdict *
     sd_show_checks(document, verdict, &ranking);
     sd_show_screen(document, &verdict->measured->screen);
     sd_show_setups(document, &verdict->measured->setups);
-    sd_say_advice(document, verdict, &ranking);
+    /* A report of arms within one run ends with the command that would confirm it. */
+    if (!verdict->design.in_run)
+        sd_say_advice(document, verdict, &ranking);
     sd_say_in_html(document, SD_BLOCK_HEADING, "Method");
-    (verdict->design.in_run ? sd_say_in_run_method : sd_say_method)(document, verdict);
+    if (verdict->design.in_run) {
+        sd_say_in_run_method(document, verdict);
+        sd_say_advice(document, verdict, &ranking);
+    } else {
+        sd_say_method(document, verdict);
+    }
     sd_vec_free(&ranking);
 }

@@ -225,7 +225,8 @@ void sd_say_notable_arms(struct sd_document *document, const struct sd_verdict *
         if (!has_more_to_say(*arm))
             continue;
         sd_say_arm(document, verdict, *arm);
-        sd_set_importance(document, sd_arm_tone(*arm) == SD_TONE_PLAIN ? SD_OPTIONAL : SD_IMPORTANT);
+        sd_set_importance(document,
+                          sd_arm_tone(*arm) == SD_TONE_PLAIN ? SD_OPTIONAL : SD_IMPORTANT);
     }
 }
 
@@ -242,7 +243,8 @@ static void say_group(struct sd_document *document, const sd_ranking *ranking, s
     if (count <= MOST_NAMED_ARMS && sd_arm_tone(ranking->at[first]) != SD_TONE_PLAIN)
         sd_say_more(document, "%s.", names.at);
     else
-        sd_say_more(document, "%s arm%s.", sd_count((double)count).text, sd_plural((long long)count));
+        sd_say_more(document, "%s arm%s.", sd_count((double)count).text,
+                    sd_plural((long long)count));
     free(names.at);
 }
 

@@ -97,14 +97,15 @@ static void show_splits(struct sd_document *document, const sd_ranking *ranking)
             sd_put(grid, diff->parts[part].ns.base + diff->parts[part].ns.new > 0
                              ? sd_scaled_change((double)diff->parts[part].delta_ns, scale).text
                              : NULL);
-        sd_put(grid, diff->incomplete                            ? "incomplete trace"
+        sd_put(grid, diff->incomplete                           ? "incomplete trace"
                      : (*arm)->result == SD_RESULT_INCONCLUSIVE ? "may be noise"
                                                                 : "");
     }
     if (sd_grid_rows(grid))
-        sd_say(document, SD_BLOCK_NOTE,
-               "These are changes from the control, so a negative one is faster. The four parts add "
-               "up to the GPU time.");
+        sd_say(
+            document, SD_BLOCK_NOTE,
+            "These are changes from the control, so a negative one is faster. The four parts add "
+            "up to the GPU time.");
 }
 
 /* An arm that is in the table of splits gets an item only if there is more to say. */

@@ -34,7 +34,9 @@ static struct sd_figure column_class(const struct sd_grid *grid, size_t number, 
                        : strlen(text) > LONG_FIELD      ? "long"
                                                         : "";
     return sd_figure("%s%s", kind,
-                     column->is_minor ? " minor" : is_secondary(grid, number) ? " secondary" : "");
+                     column->is_minor             ? " minor"
+                     : is_secondary(grid, number) ? " secondary"
+                                                  : "");
 }
 
 /* A secondary field carries its column's title, which a phone shows beside it. */
@@ -146,6 +148,9 @@ static void put_block(struct sd_text *out, const struct sd_block *block)
     case SD_BLOCK_ITEM:
         sd_markup_element(out, "li", "", block->text);
         break;
+    case SD_BLOCK_COMMAND:
+        sd_markup_element(out, "pre", "", block->text);
+        break;
     case SD_BLOCK_GRID:
         put_grid(out, block->grid);
         break;
@@ -209,7 +214,8 @@ static void put_blocks(struct sd_text *out, const struct sd_document *document, 
             in_list = !in_list;
             sd_text_puts(out, in_list ? "<ul>\n" : "</ul>\n");
         }
-        if (block->kind == SD_BLOCK_HEADING || block->kind == SD_BLOCK_FOLD || block->starts_section) {
+        if (block->kind == SD_BLOCK_HEADING || block->kind == SD_BLOCK_FOLD ||
+            block->starts_section) {
             sd_text_puts(out, in_fold ? "</details>\n" : "");
             in_fold = block->kind == SD_BLOCK_FOLD;
         }

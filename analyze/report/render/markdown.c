@@ -99,6 +99,11 @@ static void put_block(struct page *page, const struct sd_block *block, bool in_l
         put_grid(out, block->grid);
         return;
     }
+    if (block->kind == SD_BLOCK_COMMAND) {
+        /* It is one line that begins with a program's name, so it cannot close the fence. */
+        sd_text_printf(out, "```sh\n%s\n```\n", block->text);
+        return;
+    }
     sd_text_puts(out, sd_is_heading(block->kind) ? "#### " : in_list ? "- " : "");
     if (block->label) {
         put_strong(out, block->label);

@@ -26,6 +26,7 @@ static const char SENTENCES[] =
     ".fold[open]{margin:24px 0 28px}summary{cursor:pointer}\n"
     "summary h2{display:inline;margin:0;padding:0;border:0}\n"
     "p,ul{margin:8px 0}ul{padding-left:22px}li{margin:4px 0}\n"
+    "pre{padding:8px 14px;background:var(--wash);white-space:pre-wrap;overflow-wrap:anywhere}\n"
     ".answer{margin:6px 0}.answer strong,td strong{color:var(--tone)}\n"
     ".leading{padding:8px 14px;border-left:4px solid var(--tone);background:var(--wash);"
     "font-size:16px}\n"
@@ -36,7 +37,8 @@ static const char SENTENCES[] =
 
 static const char TABLES[] =
     ".scroll{overflow-x:auto;margin:20px 0 6px}"
-    "h2+.scroll,h3+.scroll,summary+.scroll,.leading+.scroll,.warnings+.scroll,.legend+.scroll{margin-top:8px}\n"
+    "h2+.scroll,h3+.scroll,summary+.scroll,.leading+.scroll,.warnings+.scroll,.legend+.scroll{"
+    "margin-top:8px}\n"
     "table{border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums}\n"
     "th,td{padding:4px 9px;border-bottom:1px solid var(--rule);text-align:left}\n"
     "th:first-child,td:first-child{padding-left:0}\n"
@@ -63,7 +65,8 @@ static const char CHARTS[] =
     "stroke-linejoin:round;vector-effect:non-scaling-stroke}\n"
     ".interval{fill:none;stroke:var(--tone);stroke-width:2}\n"
     ".mark{fill:var(--tone);stroke:var(--tone)}.run{opacity:.55}.hollow{fill:var(--paper)}\n"
-    ".span{fill:var(--tone)}.span.s0{opacity:.6}.bar{fill:var(--tone);fill-opacity:.75;stroke:var(--tone)}"
+    ".span{fill:var(--tone)}.span.s0{opacity:.6}.bar{fill:var(--tone);fill-opacity:.75;stroke:var(-"
+    "-tone)}"
     ".bar.s0{fill-opacity:.15}.bar.s2{fill:url(#hatch)}.bar.s3{fill:url(#dots)}\n";
 
 /* On a phone, each row's chart goes on a line of its own, below the row's figures. */

@@ -244,6 +244,9 @@ static void put_block(struct page *page, const struct sd_block *block)
     case SD_BLOCK_SUBHEADING:
         put_wrapped(page, block->text, SIZE_MAX, bold, 0);
         break;
+    case SD_BLOCK_COMMAND:
+        sd_text_printf(page->out, "    %s\n", block->text);
+        break;
     case SD_BLOCK_GRID:
         put_grid(page, block->grid);
         break;
@@ -255,7 +258,8 @@ static void put_block(struct page *page, const struct sd_block *block)
 
 static bool runs_on(enum sd_block_kind before, enum sd_block_kind kind)
 {
-    if (sd_is_heading(before) || (before == SD_BLOCK_GRID && kind == SD_BLOCK_NOTE))
+    if (sd_is_heading(before) || kind == SD_BLOCK_COMMAND ||
+        (before == SD_BLOCK_GRID && kind == SD_BLOCK_NOTE))
         return true;
     return before == kind && kind != SD_BLOCK_GRID;
 }
@@ -267,8 +271,12 @@ void sd_render_text(const struct sd_document *document, bool colour, struct sd_t
     SD_EACH (block, &document->blocks) {
         if (!sd_block_shows(block, SD_IN_TEXT))
             continue;
-        bool closes = block == sd_last(&document->blocks) && block->kind == SD_BLOCK_NOTE;
-        if (before && !document->is_compact && (closes || !runs_on(before->kind, block->kind)))
+        /* A note stands apart if it ends the report, or follows a heading that only HTML shows. */
+        bool stands_apart = before && block->kind == SD_BLOCK_NOTE &&
+                            (block == sd_last(&document->blocks) ||
+                             (block - 1 != before && block[-1].kind == SD_BLOCK_HEADING));
+        if (before && !document->is_compact &&
+            (stands_apart || !runs_on(before->kind, block->kind)))
             end_line(&page);
         put_block(&page, block);
         before = block;

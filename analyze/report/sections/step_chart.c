@@ -21,8 +21,9 @@ static struct sd_chart *add_chart(struct sd_document *document, const struct sd_
     if (steps->points.len && steps->points.at[0].step < steps->first) {
         chart->band_low = (double)steps->points.at[0].step;
         chart->band_high = (double)steps->first - 0.5;
-        chart->caption = sd_strdup("Each line is one run. The shaded steps are warm-up: they are not "
-                                   "scored, and may lie beyond the scale.");
+        chart->caption =
+            sd_strdup("Each line is one run. The shaded steps are warm-up: they are not "
+                      "scored, and may lie beyond the scale.");
     }
     return chart;
 }

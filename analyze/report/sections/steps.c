@@ -19,6 +19,7 @@ static void add_summary(cJSON *parent, const struct sd_summary *summary)
     sd_json_add_real(json, "score", steps->score);
     sd_json_add_text(json, "scored_by", sd_statistic_name(steps->scored_by));
     sd_json_add_bool(json, "timed_on_gpu", summary->is_paced_by_gpu);
+    sd_json_add_bool(json, "inferred", steps->are_inferred);
     sd_json_add_real(json, "median", steps->median);
     sd_json_add_real(json, "mean", steps->mean);
     sd_json_add_real(json, "p90", steps->p90);

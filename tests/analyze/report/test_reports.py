@@ -136,3 +136,29 @@ def test_a_full_disk_is_an_error():
 )
 def test_a_slip_suggests_the_right_word(arguments, hint):
     assert hint in refusal(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("column", "option", "words"),
+    [
+        ("step_s", [], "WORSE. Step time +10.00% (slower)"),
+        ("tokens_per_s", [], "BETTER. tokens_per_s +10.00% (faster)"),
+        ("accuracy", ["--higher-is-better"], "BETTER. accuracy +10.00%,"),
+    ],
+)
+def test_only_a_time_or_a_rate_is_faster_or_slower(tmp_path, column, option, words):
+    rows = [
+        (arm, n * score) for arm, score in (("control", 1), ("new", 1.1)) for n in (99, 100, 101)
+    ]
+    table = score_table(tmp_path / "t.csv", rows, f"arm,{column}")
+    text = stepdiff("verdict", table, "--metric", column, *option).stdout
+    assert words in text and ("(" in words) == bool(re.search("faster|slower", text))
+
+
+def test_arms_are_ranked_and_the_spread_rule_shows_no_interval():
+    table = SAMPLES / "scenarios/waves.csv"
+    for rule in "interval", "spread":
+        text = stepdiff("verdict", table, "--rule", rule, "--format=md").stdout
+        names = re.findall(r"^\| ([\w-]+) \|", text.partition("####")[0], re.M)
+        assert names == ["arm", "control", "shard-small", "nvls", "ll128", "offload"]
+        assert ("| 95% interval | p |" in text) == (rule == "interval")
