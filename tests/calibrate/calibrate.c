@@ -161,7 +161,9 @@ struct calibration {
 /* A quick calibration saves its time on large designs, and on those that have no goal. */
 static bool is_costly(const struct design *design)
 {
-    return design->beyond_promise || design->stated_noise > 0 || sd_same(design->layout, LONE_ARMS);
+    bool is_long_sweep = design->sequential && (design->endless_waves || *design->layout == '|');
+    return is_long_sweep || design->cells > 3 || design->beyond_promise ||
+           design->stated_noise > 0 || sd_same(design->layout, LONE_ARMS);
 }
 
 static int simulate_design(void *context, size_t index, struct sd_error *err)

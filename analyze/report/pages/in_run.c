@@ -69,9 +69,13 @@ static void show_calls(struct sd_document *document, const struct sd_verdict *ve
         put_part(grid, use->as_asked, use->described);
         put_part(grid, use->control_as_asked, use->control_described);
     }
+    if (grid)
+        sd_say(document, SD_BLOCK_NOTE,
+               "The counts are the tuner's, which NCCL may ask more than once about a call. The "
+               "shares come from NCCL's report of how each call ran.");
     if (grid && verdict->measured->site_tuner)
-        sd_say(document, SD_BLOCK_NOTE, "The control is the choice of the site's tuner, %s.",
-               verdict->measured->site_tuner);
+        sd_say_more(document, "The control is the choice of the site's tuner, %s.",
+                    verdict->measured->site_tuner);
 }
 
 void sd_show_in_run(struct sd_document *document, const struct sd_verdict *verdict)

@@ -64,6 +64,9 @@ struct sd_arm_use sd_find_arm_use(const struct sd_switched_entry *read,
     struct calls own = count_calls(&read->run, &blocks->shares.at[arm], asked);
     struct calls controls = count_calls(&read->run, blocks->shares.at, asked);
     use.bypassed = SD_MAX(own.unfused - queries, 0);
+    /* NCCL also asks about ways of running a call that it then does not take. */
+    if (own.described > 0)
+        use.excluded = SD_MIN(use.excluded, own.described - own.as_asked);
     use.described = own.described;
     use.as_asked = own.as_asked;
     use.ops_as_asked = own.ops_as_asked;
