@@ -35,12 +35,31 @@ static bool is_usable(float cost)
     return cost >= 0 && cost < PROHIBITIVE_US;
 }
 
-/* `own_costs` are NCCL's, from before the site's tuner changed them. Either may exclude a cell. */
-static bool is_wanted(const struct sd_rotated_arm *arm, const struct sd_tuner_query *query,
-                      const float *own_costs, int cell)
+/*
+ * NCCL 2.32 also asks while it chooses among symmetric kernels or copy engines, with a table that
+ * has nothing to choose from.
+ */
+static bool offers_choice(const float *costs, int cells)
 {
-    return is_usable(own_costs[cell]) && is_usable(query->costs[cell]) &&
-           sd_arm_permits(arm, query->function, cell / query->protocols, cell % query->protocols);
+    for (int cell = 0; cell < cells; cell++)
+        if (is_usable(costs[cell]))
+            return true;
+    return false;
+}
+
+/* `own_costs` are NCCL's, from before the site's tuner changed them. Either may exclude a cell. */
+static bool find_wanted(const struct sd_rotated_arm *arm, const struct sd_tuner_query *query,
+                        const float *own_costs, bool is_wanted[MOST_CELLS])
+{
+    bool has_any = false;
+    for (int algorithm = 0, cell = 0; algorithm < query->algorithms; algorithm++) {
+        for (int protocol = 0; protocol < query->protocols; protocol++, cell++) {
+            is_wanted[cell] = is_usable(own_costs[cell]) && is_usable(query->costs[cell]) &&
+                              sd_arm_permits(arm, query->function, algorithm, protocol);
+            has_any |= is_wanted[cell];
+        }
+    }
+    return has_any;
 }
 
 /* The cell that NCCL will choose, or -1. */
@@ -58,17 +77,14 @@ static enum sd_tally_kind choose_cell(const struct sd_rotated_arm *arm,
 {
     if (!arm->barred_algorithms[query->function] && !arm->barred_protocols[query->function])
         return SD_TALLY_UNCHANGED;
-    int cells = query->algorithms * query->protocols, control = cheapest_cell(query), wanted = 0;
-    for (int cell = 0; cell < cells; cell++)
-        wanted += is_wanted(arm, query, own_costs, cell);
-    if (!wanted)
+    bool is_wanted[MOST_CELLS] = {0};
+    if (!find_wanted(arm, query, own_costs, is_wanted))
         return SD_TALLY_INAPPLICABLE;
+    int control = cheapest_cell(query);
     /* A site's tuner marks its choice with 0, which nothing beats, so the other cells are reset. */
-    for (int cell = 0; cell < cells; cell++)
-        query->costs[cell] = is_wanted(arm, query, own_costs, cell)
-                                 ? query->costs[cell] * PREFERENCE
-                                 : own_costs[cell];
-    if (cheapest_cell(query) == control)
+    for (int cell = 0; cell < query->algorithms * query->protocols; cell++)
+        query->costs[cell] = is_wanted[cell] ? query->costs[cell] * PREFERENCE : own_costs[cell];
+    if (control >= 0 && is_wanted[control])
         return SD_TALLY_UNCHANGED;
     *query->channels = 0; /* the site's number was meant for its own choice */
     return SD_TALLY_CHANGED;
@@ -125,12 +141,13 @@ static int advise_v4(void *context, int function, size_t bytes, int pipelined, f
                                    algorithms, protocols, is_registered, channels};
     float own_costs[MOST_CELLS] = {0};
     int cells = algorithms * protocols;
-    bool is_switched = tuner->switcher && cells > 0 && cells <= MOST_CELLS;
+    bool is_real = offers_choice(costs, cells);
+    bool is_switched = is_real && tuner->switcher && cells <= MOST_CELLS;
     if (is_switched)
         memcpy(own_costs, costs, (size_t)cells * sizeof *costs);
     int result = sd_site_tuner_advise(&tuner->site, &query);
     /* A rank may simulate calls that the others do not, so those must not move the count. */
-    if (sd_nccl_is_simulating())
+    if (!is_real || sd_nccl_is_simulating())
         return result;
     struct sd_switch choice = {0};
     if (is_switched)

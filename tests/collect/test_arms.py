@@ -85,7 +85,7 @@ class Job:
 
 
 @pytest.mark.parametrize(
-    ("nccl", "version"), [(22203, 3), (22403, 4), (22707, 4), (22809, 5), (23007, 6)]
+    ("nccl", "version"), [(22203, 3), (22403, 4), (22707, 4), (22809, 5), (23007, 6), (23203, 6)]
 )
 def test_every_version_switches(run, nccl, version):
     job = Job(run, STEPS, STEPS, STANDIN_NCCL=nccl)

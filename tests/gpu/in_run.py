@@ -41,8 +41,6 @@ NCCL_ARMS = {
     "tree": "NCCL_ALGO=Tree",
     "narrow": "NCCL_MAX_NCHANNELS=1",
 }
-ORDINARY_WAVES = 6
-TIMED = "bash", "-c", 'TIMEFORMAT="the job lasted %R"; time "$@"', "bash"
 
 
 def say(*words):
@@ -83,12 +81,12 @@ def record(name, command, limit_s, arms=NCCL_ARMS, **variables):
 def sweep(name, options, command, limit_s, **variables):
     """Returns the arms of the report by their names, and the seconds of the job's runs."""
     directory = RUNS / name
-    arguments = [PROGRAM, "sweep", "-o", directory, *options, "--format", "json", "--", *TIMED]
-    done, whole = launch([*arguments, *command], limit_s, variables)
+    arguments = [PROGRAM, "sweep", "-o", directory, *options, "--format", "json", "--", *command]
+    done, whole = launch(arguments, limit_s, variables)
     arms = {arm["name"]: arm for arm in json.loads(done.stdout)["arms"]}
-    logs = [path.read_text() for path in directory.glob("runs/*/*/output.log")]
-    seconds = sum(float(log.rpartition("the job lasted")[2].split()[0]) for log in logs)
-    say(f"  {name}: {len(logs)} run(s) took {seconds:.1f} s, the command {whole:.1f} s")
+    runs = [json.loads(path.read_text()) for path in directory.glob("runs/*/*/run.json")]
+    seconds = sum(run["seconds"] for run in runs)
+    say(f"  {name}: {len(runs)} run(s) took {seconds:.1f} s, the command {whole:.1f} s")
     for arm in arms.values():
         percents = arm["change_pct"], arm["ci_low_pct"], arm["ci_high_pct"]
         change, low, high = ("?" if value is None else f"{value:+.3f}%" for value in percents)
@@ -142,10 +140,10 @@ def refusal():
 
 
 def torch_verdict():
-    arms = {name: NCCL_ARMS[name] for name in ("ll", "tree")}
+    arms = {name: NCCL_ARMS[name] for name in ("narrow", "tree")}
     found, _ = sweep("torch-nccl", in_run(arms), [*Torch.command, "--steps", 140], 60)
     # This job makes no all-reduce, and only an all-reduce has a tree.
-    assert found["tree"]["verdict"] == "not_engaged" and found["ll"]["rounds"] >= 6
+    assert found["tree"]["verdict"] == "not_engaged" and found["narrow"]["engaged"]
 
 
 def asynchronous_verdict():
@@ -188,36 +186,36 @@ def t_quantile(freedom):
     return z + (z**3 + z) / 4 / freedom + (5 * z**5 + 16 * z**3 + 3 * z) / 96 / freedom**2
 
 
-def cost(name, arm, command, steps, **variables):
-    """The ordinary sweep has a fixed number of short runs, from which the need is extrapolated."""
+def cost(name, arm, command, steps, tried, **variables):
+    """The ordinary sweep has `tried` waves of short runs, from which the need is extrapolated."""
     long, short = steps
     inside, inside_s = sweep(f"{name}-in-run", in_run({arm: ""}), [*command, long], 60, **variables)
-    options = ["--arm", arm, f"FIXED_ARM={arm}", "--waves", ORDINARY_WAVES]
-    between, between_s = sweep(f"{name}-ordinary", options, [*command, short], 150, **variables)
+    options = ["--arm", arm, f"FIXED_ARM={arm}", "--waves", tried]
+    between, between_s = sweep(f"{name}-ordinary", options, [*command, short], 170, **variables)
     wanted, reached = (
         math.log((100 + found[arm]["ci_high_pct"]) / (100 + found[arm]["ci_low_pct"]))
         for found in (inside, between)
     )
-    one_wave = reached * ORDINARY_WAVES**0.5 / t_quantile(ORDINARY_WAVES - 1)
+    one_wave = reached * tried**0.5 / t_quantile(tried - 1)
     waves = max(3, int((one_wave * t_quantile(math.inf) / wanted) ** 2))
     while one_wave * t_quantile(waves - 1) / waves**0.5 > wanted:
         waves += 1
-    needed_s = waves * between_s / ORDINARY_WAVES
+    needed_s = waves * between_s / tried
     say(
         f"  {name}: one run of {inside_s:.1f} s gave +-{50 * wanted:.3f}%, and "
-        f"{ORDINARY_WAVES} waves, {between_s:.1f} s in all, gave +-{50 * reached:.3f}%. The same "
+        f"{tried} waves, {between_s:.1f} s in all, gave +-{50 * reached:.3f}%. The same "
         f"interval needs about {waves} waves or {needed_s:.0f} s: "
         f"{needed_s / inside_s:.1f} times as much"
     )
 
 
 def cost_c(work):
-    cost(f"cost-{work}", "more", [SWITCHING, work], (600, 60), **RANK_THREADS)
+    cost(f"cost-{work}", "more", [SWITCHING, work], (600, 60), 8, **RANK_THREADS)
 
 
 def cost_torch(tokens, width):
     command = [*TORCH_ARMS, "--tokens", tokens, "--width", width, "--steps"]
-    cost(f"cost-torch-{tokens}", "fused", command, (400, 60))
+    cost(f"cost-torch-{tokens}", "fused", command, (600, 60), 5)
 
 
 PARTS = {

@@ -16,6 +16,7 @@ struct tuning {
     void *library, *context;
     void *const *plugin; /* its name, init, getCollInfo, finalize and getChunkSize */
     int version;
+    bool asks_twice;
 };
 
 typedef float cost_table[ALGORITHMS][PROTOCOLS];
@@ -32,6 +33,7 @@ struct tuning *tuning_begin(int nccl, uint64_t id, int ranks)
         return NULL;
     if (getenv("NCCL_NET_PLUGIN"))
         dlopen(getenv("NCCL_NET_PLUGIN"), RTLD_NOW);
+    tuning->asks_twice = nccl >= 23200;
     tuning->library = dlopen(path, RTLD_NOW);
     tuning->version = nccl >= 23000 ? 7 : nccl >= 22800 ? 6 : nccl >= 22400 ? 5 : 4;
     while (tuning->library && !tuning->plugin && --tuning->version >= 3) {
@@ -108,6 +110,11 @@ struct tuned tuning_choose(const struct tuning *tuning, const char *function, si
     bool is_all_reduce = strcmp(function, "AllReduce") == 0, has_plugin = tuning && tuning->plugin;
     int number = is_all_reduce ? 4 : 2;
     cost_table own, costs;
+    /* NCCL 2.32 asks first about its symmetric kernels, for which the table has no cells. */
+    for (int cell = 0; cell < ALGORITHMS * PROTOCOLS; cell++)
+        costs[cell / PROTOCOLS][cell % PROTOCOLS] = -1;
+    if (has_plugin && tuning->asks_twice)
+        ask(tuning, number, bytes, costs);
     estimate(is_all_reduce, own);
     memcpy(costs, own, sizeof own);
     int channels = has_plugin ? ask(tuning, number, bytes, costs) : 0;
