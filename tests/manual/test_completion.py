@@ -31,7 +31,7 @@ LINES = {
 SHELLS = {
     "bash": (
         ["bash", "--norc", "-i"],
-        """source completion.bash; bind -x '"\\C-t": echo "<<$READLINE_LINE"">>"; READLINE_LINE='""",
+        """. completion.bash; bind -x '"\\C-t": echo "<<$READLINE_LINE"">>"; READLINE_LINE='""",
     ),
     "zsh": (
         ["zsh", "-f", "-i"],
