@@ -86,7 +86,9 @@ static int group_windows(struct sd_run *run, bool in_doubt, struct sd_error *err
         bool continues = previous && !order_identities(&previous->identity, &profile->identity);
         if (continues && in_doubt && !can_be_windows(previous, profile, !run->is_window))
             return refuse_twice(profile, err);
-        /* Workers that a task starts itself inherit its rank, yet run side by side. */
+        /*
+         * Workers that a task starts itself inherit its rank number, but they run at the same time.
+         */
         if (!continues || overlap_in_time(previous, profile, 0))
             sd_push(&run->ranks, (struct sd_rank){profile->identity.rank, i});
         sd_last(&run->ranks)->count++;
@@ -122,7 +124,7 @@ static bool ran_with(const struct sd_run *run, const struct sd_rank *rank,
     return false;
 }
 
-/* Where nothing names their job, only their times show that processes ran together. */
+/* Without rank numbers, only their times can show that processes belong to one job. */
 static int check_unnamed_ranks(const struct sd_run *run, struct sd_error *err)
 {
     SD_EACH (rank, &run->ranks) {

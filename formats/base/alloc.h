@@ -1,6 +1,6 @@
 /*
- * Memory for the offline tools. None of these returns NULL: when memory runs out the program
- * ends with status 2. That is why the collector, a guest in somebody's job, never links them.
+ * Memory for the offline tools. None of these functions returns NULL: when memory runs out, the
+ * program ends with status 2. The collector must never end a job, so it does not link them.
  */
 #ifndef SD_BASE_ALLOC_H
 #define SD_BASE_ALLOC_H
@@ -11,7 +11,7 @@
 
 /* Ends the program, for a library that reports a failed allocation of its own. */
 _Noreturn void sd_out_of_memory(void);
-/* `count` zeroed items. */
+/* Allocates `count` zeroed items. */
 __attribute__((returns_nonnull)) void *sd_alloc(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *sd_resize(void *memory, size_t count, size_t size);
 /* Returns a copy of `text`, or NULL for NULL. */

@@ -35,13 +35,13 @@ static inline int sd_failed(void)
     return -1;
 }
 
-/* These yield -1, in a way that static analysis can see. */
+/* These macros evaluate to -1, in a way that static analysis can see. */
 #define sd_fail(err, ...) (sd_error_set(err, __VA_ARGS__), sd_failed())
 #define sd_fail_as(err, its_kind, ...)                                                             \
     (sd_error_set(err, __VA_ARGS__), (err)->kind = (its_kind), sd_failed())
 /* Puts "CONTEXT: " before an error that is already set. */
 #define sd_fail_within(err, ...) (sd_error_prefix(err, __VA_ARGS__), sd_failed())
-/* "WHAT: " and the meaning of errno; the meaning alone if `what` is NULL. */
+/* Fails with "WHAT: " and the text for errno, or with that text alone if `what` is NULL. */
 #define sd_fail_errno(err, what) (sd_error_set_errno(err, what), sd_failed())
 
 struct sd_warning {
@@ -51,7 +51,7 @@ struct sd_warning {
 
 typedef SD_VEC(struct sd_warning) sd_warnings;
 
-/* A warning that the list already holds is not added again. */
+/* Adds a warning, unless the list already holds the same one. */
 SD_PRINTF(3, 4) void sd_warn(sd_warnings *warnings, const char *code, const char *format, ...);
 /* Copies warnings, each after "CONTEXT: " unless `context` is NULL. */
 void sd_warn_all(sd_warnings *warnings, const char *context, const sd_warnings *others);

@@ -7,13 +7,13 @@
 #include "formats/base/error.h"
 
 char *sd_path_join(const char *directory, const char *name);
-/* The last component, without trailing slashes, as a new string. */
+/* Returns the last component, without trailing slashes, as a new string. */
 char *sd_path_name(const char *path);
-/* All but the last component ("." if there is only one), as a new string. */
+/* Returns all but the last component ("." if there is only one), as a new string. */
 char *sd_path_parent(const char *path);
-/* The path of this program, as a new string. */
+/* Returns the path of this program, as a new string. */
 char *sd_own_program(void);
-/* `relative` under the tree that holds bin/stepdiff, wherever that has been moved. */
+/* Returns the path of `relative` in the installed tree, wherever that tree has been moved. */
 char *sd_path_installed(const char *relative);
 
 bool sd_exists(const char *path);
@@ -23,7 +23,7 @@ bool sd_is_regular(const char *path);
 int sd_make_directory(const char *path, struct sd_error *err);
 /* Adds the paths of a directory's entries, except hidden ones, in natural order. */
 int sd_list_directory(const char *path, sd_strings *paths, struct sd_error *err);
-/* Adds the paths of all regular files below it, likewise. Follows links, but never in a circle. */
+/* Likewise adds all regular files at any depth. Follows links, but never in a cycle. */
 int sd_list_files(const char *path, sd_strings *paths, struct sd_error *err);
 /* Waits until the file is on the disk, where the file system allows that. */
 void sd_sync_file(const char *path);
@@ -44,15 +44,15 @@ struct sd_output {
 int sd_output_check(const char *output, const char *input, struct sd_error *err);
 
 /*
- * A `path` of NULL or "-" is standard output. A file that is replaced keeps its permissions. End
- * with one of the two calls below.
+ * Opens an output; a `path` of NULL or "-" is standard output. A file that is replaced keeps its
+ * permissions. Finish by committing or discarding it.
  */
 int sd_output_open(struct sd_output *output, const char *path, struct sd_error *err);
-/* Reports any failed write, so single writes need no check. */
+/* Puts the file in place. It reports any write that failed, so single writes need no check. */
 int sd_output_commit(struct sd_output *output, struct sd_error *err);
 void sd_output_discard(struct sd_output *output);
 
-/* Open, write and commit. */
+/* Opens, writes and commits a file. */
 int sd_write_file(const char *path, const void *bytes, size_t len, struct sd_error *err);
 
 /* Removes unfinished outputs and dies of the signal. Any handler that ends the program calls it. */

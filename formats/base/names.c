@@ -8,7 +8,7 @@ static inline uint32_t hash_of(const void *key, size_t len)
     return (uint32_t)XXH3_64bits(key, len);
 }
 
-/* The slot that holds the key, or the empty one where it belongs. */
+/* Returns the slot that holds the key, or the empty one where it belongs. */
 static uint32_t *slot_of(const struct sd_names *names, const void *key, size_t len, uint32_t hash)
 {
     for (size_t i = hash;; i++) {

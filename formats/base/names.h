@@ -27,7 +27,7 @@ struct sd_names {
 };
 
 uint32_t sd_names_add(struct sd_names *names, const void *key, size_t len);
-/* SD_NO_NAME if the key was never added. */
+/* Returns the key's number, or SD_NO_NAME if it was never added. */
 uint32_t sd_names_find(const struct sd_names *names, const void *key, size_t len);
 /* Adds all of `others`, and returns a new array that maps their numbers to those in `names`. */
 uint32_t *sd_names_merge(struct sd_names *names, const struct sd_names *others);
@@ -43,7 +43,7 @@ static inline size_t sd_names_count(const struct sd_names *names)
     return names->entries.len;
 }
 
-/* The key, NUL-terminated, good until the next addition. */
+/* Returns the key, NUL-terminated. The pointer is valid until the next addition. */
 static inline const char *sd_name(const struct sd_names *names, uint32_t number)
 {
     return names->bytes.at + names->entries.at[number].offset;

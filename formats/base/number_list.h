@@ -13,7 +13,7 @@ struct sd_number_list {
     struct sd_text text;
 };
 
-/* Adds the numbers from `first` to `last`, which is none if `last` is less. */
+/* Adds the numbers from `first` to `last`. Adds nothing if `last` is less than `first`. */
 void sd_list_numbers(struct sd_number_list *list, int64_t first, int64_t last);
 /* Returns the phrase, after `noun` or its plural, and frees the list's text. */
 char *sd_number_list_take(struct sd_number_list *list, const char *noun);

@@ -78,7 +78,7 @@ static FILE *open_draft(struct sd_output *output, const struct stat *replaced)
     swap_draft(NULL, output->draft);
     int fd = open(output->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, replaced ? 0600 : 0666);
     if (fd >= 0 && replaced) {
-        /* If the group cannot be kept, our own group gets no more than everybody else. */
+        /* If the file's group cannot be kept, the new group gets only the permissions of others. */
         bool same_group = fchown(fd, replaced->st_uid, replaced->st_gid) == 0 ||
                           fchown(fd, (uid_t)-1, replaced->st_gid) == 0;
         fchmod(fd, replaced->st_mode & (same_group ? 0777 : 0707 | (replaced->st_mode & 07) << 3));
@@ -183,7 +183,7 @@ int sd_write_file(const char *path, const void *bytes, size_t len, struct sd_err
     return sd_output_commit(&output, err);
 }
 
-/* A report that was kept beside its run may be written again. No reader takes such a file. */
+/* A report that was saved inside its run may be overwritten, since it is never an input. */
 static bool is_earlier_report(const char *path, const char *input)
 {
     static const char *const openings[] = {"{\n  \"schema\": 1,\n  \"command\"", "<!DOCTYPE html>",

@@ -48,7 +48,7 @@ struct batch {
     struct sd_error *err;
 };
 
-/* False when no job was left. */
+/* Runs the next job. Returns false if there was none. */
 static bool run_one(struct batch *batch)
 {
     size_t index = batch->next++;
@@ -80,7 +80,7 @@ int sd_parallel(size_t count, sd_job *job, void *context, struct sd_error *err)
     struct batch batch = {job, context, count, 0, PTHREAD_MUTEX_INITIALIZER, count, err};
     pthread_t helpers[MOST_THREADS];
     size_t started = 0;
-    /* Cores come free as other batches end, so look again before each job. */
+    /* Other parallel loops may have freed a core, so check before each job. */
     do {
         size_t waiting = count - SD_MIN(batch.next + 0, count);
         for (; waiting > 1 && started < MOST_THREADS && sd_core_take(); waiting--) {

@@ -15,7 +15,7 @@ typedef int sd_job(void *context, size_t index, struct sd_error *err);
  */
 int sd_parallel(size_t count, sd_job *job, void *context, struct sd_error *err);
 
-/* For a thread of the caller's own: takes a core from the budget if one is spare. */
+/* Reserves a spare core for a thread that the caller starts. Returns false if there is none. */
 bool sd_core_take(void);
 void sd_core_return(void);
 

@@ -30,19 +30,20 @@ sd_strings sd_terminated_words(const sd_strings *words);
 /* Returns the process's id, or -1. */
 pid_t sd_process_start(const struct sd_process *process, struct sd_error *err);
 
-/* Returns the status of a process as a shell would give it, once it has ended; -1 of -1. */
+/* Waits for a process, and returns its status as a shell would. Returns -1 for a `pid` of -1. */
 int sd_process_wait(pid_t pid);
 
 /*
- * Runs a process with `input` as its standard input. Returns its status as a shell would give it,
- * or -1. `output` receives a new string: its errors if it failed with any, else its output.
+ * Runs a process with `input` as its standard input. Returns its status as a shell would, or -1.
+ * `output` receives a new string: the standard error if the process failed and wrote any, and
+ * otherwise the standard output.
  */
 int sd_process_run(struct sd_process process, const char *input, char **output,
                    struct sd_error *err);
 
 /*
- * Kills and reaps every child. A subreaper inherits their children, so for it that is every
- * descendant. Returns false if one may not be signalled, or is still there after `seconds`.
+ * Kills and reaps every child. If this process is a subreaper, that reaches every descendant.
+ * Returns false if a child cannot be signalled, or is still running after `seconds`.
  */
 bool sd_kill_children(int seconds);
 

@@ -24,7 +24,7 @@ static void open_file(void)
     file = sd_scratch_file();
 }
 
-/* A block for which there is no room on disk stays in memory. */
+/* Moves a block to the temporary file. If the disk is full, the block stays in memory. */
 static bool spill(const uint8_t *bytes, struct sd_row_block *block)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

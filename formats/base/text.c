@@ -24,7 +24,7 @@ const char *sd_slice_search(struct sd_slice slice, struct sd_slice text)
 {
     if (slice.len > 512 || text.len < 2 || slice.len < text.len)
         return slice.len ? memmem(slice.at, slice.len, text.at, text.len) : NULL;
-    /* The second byte is rarer than the first, which is often a blank. */
+    /* Search for the second byte, since the first is often a space and so matches more often. */
     const char *end = slice.at + slice.len - text.len + 2;
     for (const char *at = slice.at + 1; (at = memchr(at, text.at[1], (size_t)(end - at))); at++)
         if (at[-1] == *text.at && memcmp(at - 1, text.at, text.len) == 0)
@@ -153,7 +153,7 @@ enum {
     OFFERED_BYTES = 900,
 };
 
-/* Insertions, deletions, substitutions and swaps of neighbours, ignoring case. */
+/* Counts insertions, deletions, substitutions and swaps of neighbours, ignoring case. */
 static size_t edit_distance(const char *a, size_t a_len, const char *b, size_t b_len)
 {
     unsigned char cost[LONGEST_SUGGESTED + 1][LONGEST_SUGGESTED + 1];

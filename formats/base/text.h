@@ -29,7 +29,7 @@ static inline bool sd_slice_is(struct sd_slice slice, const char *text)
     return slice.len == strlen(text) && memcmp(slice.at, text, slice.len) == 0;
 }
 
-/* Where `text` first occurs, or NULL. */
+/* Returns where `text` first occurs, or NULL. */
 const char *sd_slice_search(struct sd_slice slice, struct sd_slice text);
 static inline const char *sd_slice_find(struct sd_slice slice, const char *text)
 {
@@ -41,7 +41,7 @@ char *sd_slice_dup(struct sd_slice slice);
 
 bool sd_starts_with(const char *text, const char *prefix);
 bool sd_ends_with(const char *text, const char *suffix);
-/* Equality, where NULL equals only NULL. */
+/* Compares two strings for equality. NULL equals only NULL. */
 bool sd_same(const char *a, const char *b);
 
 /* A zeroed one is empty; after any addition, `at` is NUL-terminated. Release it with free(at). */
@@ -57,19 +57,19 @@ SD_PRINTF(2, 0) void sd_text_vprintf(struct sd_text *text, const char *format, v
 /* Hands the string, never NULL, to the caller and leaves `text` empty. */
 char *sd_text_take(struct sd_text *text);
 
-/* A new string. */
+/* Formats a new string. */
 SD_PRINTF(1, 2) char *sd_format(const char *format, ...);
 
-/* "" for one and "s" otherwise. */
+/* Returns "" for a count of one, and otherwise "s". */
 const char *sd_plural(long long count);
 
-/* Length of the well-formed UTF-8 character that `text` starts with, or 0 if it is none. */
+/* Returns the length of the valid UTF-8 character that `text` starts with, or 0. */
 size_t sd_utf8_length(const char *text);
 
-/* Whether the well-formed character that `text` starts with can steer a terminal or the layout. */
+/* Whether the valid character that `text` starts with controls a terminal or the text's layout. */
 bool sd_is_control(const char *text);
 
-/* A copy on one line: control characters and bytes that are not UTF-8 are spelled as \xNN. */
+/* Returns a copy in which control characters and invalid UTF-8 are written as \xNN. */
 char *sd_printable(const char *text);
 
 /* Keeps the candidate nearest to a mistyped word, for "did you mean". Set `typed` to begin. */

@@ -45,8 +45,7 @@ void sd_sort_items(void *items, size_t count, size_t size,
 
 #define sd_sort(vec, compare) sd_sort_items((vec)->at, (vec)->len, sizeof *(vec)->at, compare)
 
-/* By binary search, counts the leading items for which a condition holds. It must hold for no
- * other. */
+/* Counts, by binary search, the leading items that meet a condition. No later item may meet it. */
 #define SD_COUNT_WHILE(item, vec, condition)                                                       \
     __extension__({                                                                                \
         size_t low_ = 0, high_ = (vec)->len;                                                       \
@@ -79,7 +78,7 @@ void *sd_copy_items(const void *items, size_t count, size_t size);
 /* Strings that the list owns. */
 typedef SD_VEC(char *) sd_strings;
 
-/* In natural order: rank2 before rank10. */
+/* Sorts in natural order: rank2 before rank10. */
 void sd_strings_sort(sd_strings *strings);
 void sd_strings_free(sd_strings *strings);
 

@@ -1,4 +1,7 @@
-/* Small steps through a line of text. Each `take` shortens the slice only when it succeeds. */
+/*
+ * Helpers that parse a line of text. Each sd_take function consumes the start of a slice, and
+ * leaves the slice as it was if it fails.
+ */
 #ifndef SD_BASE_WORDS_H
 #define SD_BASE_WORDS_H
 
@@ -37,7 +40,7 @@ static inline const char *sd_slice_end(struct sd_slice text)
     return text.at + text.len;
 }
 
-/* The first byte, or NUL. */
+/* Returns the first byte, or NUL if the slice is empty. */
 static inline char sd_peek(struct sd_slice text)
 {
     return (char)(text.len ? text.at[0] : 0);
@@ -63,7 +66,7 @@ static inline bool sd_take(struct sd_slice *text, const char *prefix)
     return true;
 }
 
-/* The number of bytes before the first `c`, or all. On short texts this beats a call of memchr. */
+/* Counts the bytes before the first `c`, or all bytes. On short texts it is faster than memchr. */
 static inline size_t sd_span_without(struct sd_slice text, char c)
 {
     const uint64_t ones = UINT64_MAX / 255;
@@ -80,20 +83,20 @@ static inline size_t sd_span_without(struct sd_slice text, char c)
     return span;
 }
 
-/* Takes all up to the end of the first `marker`, and the blanks after it. */
+/* Consumes everything through the first `marker`, and the blanks after it. */
 bool sd_take_through(struct sd_slice *text, const char *marker);
-/* Takes blanks, and then all up to the next one. Empty at the end of the text. */
+/* Consumes blanks and the word after them. Returns the word, which is empty at the end. */
 struct sd_slice sd_take_word(struct sd_slice *text);
 struct sd_slice sd_take_letters(struct sd_slice *text);
 
-/* Equality of names as people retype them: letter case and all punctuation are ignored. */
+/* Compares two names, ignoring letter case and all punctuation. */
 bool sd_same_name(struct sd_slice name, const char *other);
-/* The same against a list that ends with NULL. */
+/* Compares a name in the same way with each of a list that ends with NULL. */
 bool sd_is_one_of(struct sd_slice name, const char *const *others);
 
-/* Seconds in one "s", "ms", "us", "sec"..., in any letter case; 0 for any other word. */
+/* Returns the seconds in a unit such as "s", "ms" or "sec", in any letter case; or 0. */
 double sd_seconds_in(struct sd_slice unit);
-/* Bytes in one "B", "MiB", "GB"...; 0 for any other word. */
+/* Returns the bytes in a unit such as "B", "MiB" or "GB"; or 0. */
 double sd_bytes_in(struct sd_slice unit);
 
 #endif

@@ -49,7 +49,7 @@ static void add_statistic(sd_loads *loads, struct sd_slice metric, struct sd_sli
     const char *which = renamed(statistic, statistics);
     bool is_mean = sd_same(which, "mean");
     double seconds = sd_seconds_in(sd_slice_trim(unit));
-    /* A time in no known unit is reported as being no number. */
+    /* A time in an unknown unit is recorded as NaN. */
     if (!seconds && renamed(metric, times)) {
         seconds = 1e-3;
         value.value = NAN;
@@ -135,7 +135,7 @@ static int read_json(struct sd_input *input, const struct sd_read_options *optio
     return rc;
 }
 
-/* The separator of a header such as "Metric,avg,min" or "Metric,Value"; or NUL. */
+/* Returns the separator of a header such as "Metric,avg,min" or "Metric,Value"; or NUL. */
 static char separator_of(struct sd_slice line)
 {
     sd_skip_blanks(&line);
@@ -186,7 +186,7 @@ static int read_csv(struct sd_input *input, const struct sd_read_options *option
     struct sd_slice line;
     char separator = 0;
     int rc;
-    /* The tables of GPU telemetry, which come last, have a GPU in each row and not a result. */
+    /* Stop at the tables of GPU telemetry, which come last and hold no results. */
     while ((rc = sd_lines_next(lines, &line, err)) > 0 && !sd_slice_find(line, "GPU")) {
         if (separator_of(line)) {
             separator = separator_of(line);

@@ -5,10 +5,13 @@
 #include "formats/io/text/number.h"
 #include "formats/model/source.h"
 
-/* Copies `name` and `defect`, and takes the rest from `like`. A value of 0 or less is a defect. */
+/* Adds a cell like `like`, with copies of `name` and `defect`. A value of 0 or less is a defect. */
 void sd_add_cell(sd_cell_list *cells, struct sd_cell like, const char *name, struct sd_number value,
                  const char *defect);
-/* Repeats of a cell within a file share one run's luck: this keeps their median, and says so. */
+/*
+ * Replaces the repeats of a cell within a file by their median, with a warning. They come from one
+ * run, so they are not independent.
+ */
 void sd_merge_repeated_cells(struct sd_source *source);
 
 #endif

@@ -7,12 +7,12 @@ void sd_copy_label(char label[32], struct sd_slice text)
     snprintf(label, 32, "%.*s", (int)SD_MIN(text.len, 31), text.len ? text.at : "");
 }
 
-/* A cell's name holds only what varies within the file. */
-struct variety {
+/* Which properties vary within the file. Only those become part of a cell's name. */
+struct varying {
     bool tests, types, redops, ranks;
 };
 
-static struct sd_text name_of(const struct sd_collective_row *row, struct variety varies)
+static struct sd_text name_of(const struct sd_collective_row *row, struct varying varies)
 {
     struct sd_text name = {0};
     sd_text_printf(&name, "size=%lld", (long long)row->size);
@@ -28,7 +28,7 @@ static struct sd_text name_of(const struct sd_collective_row *row, struct variet
 }
 
 /* Older builds do not name their test, so tables with the same cells may measure different ones. */
-static bool has_clashing_tables(const sd_collective_rows *rows, struct variety varies)
+static bool has_clashing_tables(const sd_collective_rows *rows, struct varying varies)
 {
     struct sd_names names = {0};
     SD_VEC(int64_t) tables = {0};
@@ -52,7 +52,7 @@ void sd_add_collective_cells(struct sd_source *source, const sd_collective_rows 
     static const struct sd_cell bandwidth = {NULL, "busbw", "GB/s", SD_HIGHER_IS_BETTER};
     if (!rows->len)
         return;
-    struct variety varies = {0};
+    struct varying varies = {0};
     SD_EACH (row, rows) {
         varies.tests |= !sd_same(row->test, rows->at->test);
         varies.types |= !sd_same(row->type, rows->at->type);
@@ -61,7 +61,7 @@ void sd_add_collective_cells(struct sd_source *source, const sd_collective_rows 
     }
     bool shows_tables = has_clashing_tables(rows, varies);
     SD_EACH (row, rows) {
-        /* Sizes are rounded down, and these rows moved nothing. */
+        /* nccl-tests rounds sizes down, so these rows moved no data. */
         if (row->size == 0)
             continue;
         struct sd_text name = name_of(row, varies);

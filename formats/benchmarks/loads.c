@@ -47,7 +47,7 @@ void sd_add_snake_case(struct sd_text *name, struct sd_slice label)
     }
 }
 
-/* vLLM does not record the lengths that were asked for, so they are told from the totals. */
+/* vLLM does not record the requested lengths, so they are worked out from the totals. */
 static const struct length {
     const char *mean, *total, *setting, *word;
     double tolerance; /* between repeats of one workload, whose answers may end early */
@@ -56,7 +56,7 @@ static const struct length {
     {SD_FIELD_ANSWER, "total_output_tokens", "random_output_len", "output", 0.2},
 };
 
-/* Means differ a little between runs, which must still name their cells alike. */
+/* Mean lengths differ a little between runs, so they are rounded to give cells the same names. */
 static double round_length(double mean)
 {
     double power = exp2(round(log2(mean))), unit = pow(10, floor(log10(mean)) - 1);
@@ -92,7 +92,7 @@ static char *name_of_load(const sd_load *load, const bool shows_length[2])
     return sd_text_take(&name);
 }
 
-/* Whether loads with the same settings would be taken for repeats though a length differs. */
+/* Whether two loads have the same settings but different lengths, and so are not repeats. */
 static bool length_varies(const sd_loads *loads, const struct length *length)
 {
     struct sd_names names = {0};
@@ -161,7 +161,7 @@ static void add_cell(sd_cell_list *cells, struct meanings *meanings, const char 
 static void add_load(struct sd_source *source, struct meanings *meanings, sd_load *load,
                      const char *name)
 {
-    /* The last is tested only where there is nothing else, as for an embedding model. */
+    /* The last is tested only if none of the others is present, as for an embedding model. */
     static const char *const tested[] = {
         "output_throughput", "median_ttft_ms",        "median_tpot_ms",
         "tokens_per_second", "avg_latency",           "last_ttft",

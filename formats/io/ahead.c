@@ -26,7 +26,7 @@ struct sd_ahead {
     struct chunk ring[CHUNKS];
 };
 
-/* False once the reader has left. */
+/* Waits for a free chunk. Returns false if the reader has closed the stream. */
 static bool wait_for_room(struct sd_ahead *ahead)
 {
     pthread_mutex_lock(&ahead->lock);

@@ -6,7 +6,7 @@
 
 struct sd_ahead;
 
-/* NULL if no core is spare. Reads of `source` must not block for good, as a pipe's can. */
+/* Returns NULL if no core is spare. Reads of `source` must never block forever, as a pipe's can. */
 struct sd_ahead *sd_ahead_start(struct sd_bytes source);
 struct sd_bytes sd_ahead_bytes(struct sd_ahead *ahead);
 void sd_ahead_stop(struct sd_ahead *ahead);

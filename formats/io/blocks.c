@@ -73,7 +73,7 @@ static void pass_turn(struct reading *reading, struct buffer buffer)
     pthread_cond_broadcast(&reading->turn_passed);
 }
 
-/* Fails once the reading has ended, which stops the round. */
+/* Fails once the reading has ended, so that no further job of this round starts. */
 static int read_block(void *context, size_t index, struct sd_error *err)
 {
     (void)index;

@@ -1,4 +1,4 @@
-/* The layers of an input (file, gunzip, read-ahead) read from each other through this. */
+/* The interface through which the layers of an input (file, gunzip, read-ahead) read each other. */
 #ifndef SD_IO_BYTES_H
 #define SD_IO_BYTES_H
 

@@ -172,7 +172,7 @@ static void find_member(struct sd_gunzip *gunzip)
     }
 }
 
-/* Returns the bytes made. */
+/* Returns the number of bytes that it wrote. */
 static size_t inflate_some(struct sd_gunzip *gunzip, char *buffer, size_t size)
 {
     inflater *state = &gunzip->inflater;

@@ -15,11 +15,11 @@ bool sd_is_gzip(struct sd_slice head);
 struct sd_gunzip *sd_gunzip_open(struct sd_slice head, struct sd_bytes rest);
 void sd_gunzip_close(struct sd_gunzip *gunzip);
 
-/* Damage is no error: the bytes just end there. */
+/* Returns the inflated stream. Damaged data does not give an error, but ends the stream there. */
 struct sd_bytes sd_gunzip_bytes(struct sd_gunzip *gunzip);
 bool sd_gunzip_is_cut(const struct sd_gunzip *gunzip);
 
-/* Inflates one zlib stream. Returns whether it is sound and gives exactly `plain_len` bytes. */
+/* Inflates one zlib stream. Returns whether it is valid and gives exactly `plain_len` bytes. */
 bool sd_inflate(const uint8_t *packed, size_t packed_len, uint8_t *plain, size_t plain_len);
 
 #endif

@@ -13,9 +13,9 @@
 enum {
     /* Traces are sometimes compressed again on their way to being shared. */
     MOST_GZIP_LAYERS = 2,
-    /* One layer cannot pass 1,032, so this only stops what two layers could otherwise do. */
+    /* One layer of gzip expands at most 1,032 times, so this limits only double compression. */
     LARGEST_EXPANSION = 2000,
-    /* Less than this is not worth starting a thread for. */
+    /* A smaller file is not worth a thread that reads ahead. */
     READ_AHEAD_FROM = 1024 * 1024,
 };
 
@@ -52,7 +52,7 @@ static ssize_t read_file(void *state, char *buffer, size_t size, struct sd_error
     return (ssize_t)done;
 }
 
-/* Reads the head, and undoes gzip for as long as the head shows it. */
+/* Reads the start of the file, and removes each layer of gzip that it finds there. */
 static int read_head(struct sd_input *input, struct sd_error *err)
 {
     input->bytes = (struct sd_bytes){read_file, input};

@@ -14,22 +14,22 @@ enum {
 
 struct sd_input;
 
-/* "-" is standard input. */
+/* Opens a file, or standard input for "-". */
 struct sd_input *sd_input_open(const char *path, struct sd_error *err);
 void sd_input_close(struct sd_input *input);
 
 const char *sd_input_path(const struct sd_input *input);
-/* The first SD_HEAD_BYTES, or all if there are fewer. Reading starts before them all the same. */
+/* Returns the first SD_HEAD_BYTES, or all if there are fewer. It does not consume them. */
 struct sd_slice sd_input_head(const struct sd_input *input);
 /* Fills the buffer unless the stream ends. Returns the bytes read, or -1. */
 ssize_t sd_input_read(struct sd_input *input, void *buffer, size_t size, struct sd_error *err);
-/* True once a gzip stream has ended early or in damage. What came before it was delivered. */
+/* Whether a gzip stream has ended early or in damage. The bytes before that were delivered. */
 bool sd_input_is_cut(const struct sd_input *input);
 
 /*
- * For formats that cannot be streamed: the path of a plain file with all the bytes, good until the
- * input is closed. A pipe or gzip is first copied to TMPDIR, up to `limit` bytes. Call it before
- * any read.
+ * For formats that cannot be streamed, returns the path of a plain file with all the bytes, which
+ * is valid until the input is closed. A pipe or gzip is first copied to TMPDIR, up to `limit`
+ * bytes. Call it before any read.
  */
 const char *sd_input_as_file(struct sd_input *input, int64_t limit, struct sd_error *err);
 

@@ -40,7 +40,7 @@ static inline bool sd_take_varint(struct sd_slice *text, uint64_t *number)
     return false;
 }
 
-/* Of `len` bytes, at most 8. */
+/* Reads a little-endian number of `len` bytes, at most 8. */
 static inline uint64_t sd_little_endian(const void *bytes, size_t len)
 {
     uint64_t value = 0;
@@ -71,7 +71,7 @@ static inline bool sd_next_field(struct sd_fields *fields)
     return true;
 }
 
-/* The last field of that number; its `field` is 0 if there is none. */
+/* Returns the last field with that number. Its `field` is 0 if there is none. */
 static inline struct sd_fields sd_field(struct sd_slice message, uint32_t field)
 {
     struct sd_fields found = {.bytes = {"", 0}};

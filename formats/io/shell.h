@@ -21,8 +21,8 @@ const char *sd_shell_read_piece(const char *at, struct sd_shell_word *word);
 size_t sd_variable_name_length(const char *text);
 
 /*
- * Appends the words of `text`, up to a # that starts a word. What only a shell could carry out,
- * such as an unquoted $ or |, is an error. No error quotes the text, which may hold a secret.
+ * Appends the words of `text`, up to a # that starts a word. Syntax that needs a shell, such as an
+ * unquoted $ or |, is an error. No error quotes the text, which may hold a secret.
  */
 int sd_split_words(const char *text, sd_strings *words, struct sd_error *err);
 /* Reads one value, which may hold blanks: either quoted as a whole, or bare up to a comment. */

@@ -20,7 +20,7 @@ static int check_runs(const struct sd_logbook *book, struct sd_error *err)
     return sd_fail(err, "holds %zu runs; choose one as FILE#NAME from %s", runs, choices.list);
 }
 
-/* Returns the series with the highest priority. If two share it, the file has no score. */
+/* Returns the series with the highest priority. If two share it, neither is scored. */
 static struct sd_series *settle_priorities(sd_series_list *list)
 {
     struct sd_series *best = NULL;
@@ -87,7 +87,10 @@ static void set_times(const struct sd_logbook *book, const struct sd_series *bes
     struct sd_log *log = &book->source->log;
     double stamped = (book->latest_time - book->first_time) / 3600;
     double yearless = book->yearless_seconds / 3600;
-    /* Stamps without a year may be those of a library's few remarks, which span far less. */
+    /*
+     * Stamps without a year may come from a library's few messages, which span only part of the
+     * run.
+     */
     double stepped = !stamped && best && sd_same(best->unit, "s") ? hours_of_steps(best) : 0;
     sd_log_set_hours(log, fmax(fmax(stamped, yearless), stepped), stepped > yearless);
     time_t first = (time_t)book->first_time;
@@ -97,7 +100,7 @@ static void set_times(const struct sd_logbook *book, const struct sd_series *bes
         sd_fact_add(&book->source->facts, SD_FACT_STARTED, started);
 }
 
-/* rank3.log, or output-task3.log as `record` names it. */
+/* Returns the rank or task in a file's name, as in rank3.log or output-task3.log. */
 static char *writer_in_name(const char *path)
 {
     static const char *const stems[] = {"rank", "task", "output-"};
@@ -121,8 +124,8 @@ static void hand_over(struct sd_logbook *book, struct sd_input *input)
         sd_warn(&book->source->warnings, SD_WARN_LOG_CUT,
                 "the gzip stream is cut or damaged; only what comes before is used");
     SD_EACH (column, &book->columns)
-        sd_series_settle(&column->series);
-    sd_series_settle(&book->clock.series);
+        sd_series_sort_if_shuffled(&column->series);
+    sd_series_sort_if_shuffled(&book->clock.series);
     sd_logbook_derive(book);
     move_series(book);
     set_times(book, settle_priorities(&log->series));

@@ -4,12 +4,15 @@
 #include <math.h>
 
 enum {
-    /* Fewer values than this may all rise by chance. */
+    /* With fewer values than this, a series could rise throughout by chance. */
     VALUES_OF_A_CLOCK = 8,
     WARM_UP_VALUES = 5,
 };
 
-/* The first column with values whose name ends so, or NULL. Good until a column is added. */
+/*
+ * Returns the first column with values whose name has that ending, or NULL. The pointer is valid
+ * until a column is added.
+ */
 static struct sd_log_column *column_ending(struct sd_logbook *book, const char *ending)
 {
     for (uint32_t i = 0; i < book->columns.len; i++) {
@@ -55,10 +58,10 @@ void sd_logbook_adopt(struct sd_logbook *book, const char *name, struct sd_serie
 /* Whether every value lies at least `least` above the one before, except across a restart. */
 static bool rises(const struct sd_series *series, double least)
 {
-    size_t launch = 0, count = sd_series_length(series);
+    size_t restart = 0, count = sd_series_length(series);
     for (size_t i = 1; i < count; i++) {
-        if (launch < series->restarts.len && series->restarts.at[launch] == i)
-            launch++;
+        if (restart < series->restarts.len && series->restarts.at[restart] == i)
+            restart++;
         else if (sd_series_at(series, i).value - sd_series_at(series, i - 1).value < least)
             return false;
     }
@@ -68,11 +71,11 @@ static bool rises(const struct sd_series *series, double least)
 struct sd_series sd_rise_per_step(const struct sd_series *total)
 {
     struct sd_series rise = {0};
-    size_t launch = 0;
+    size_t restart = 0;
     for (size_t i = 1, from = 0; i < sd_series_length(total); i++) {
         struct sd_point start = sd_series_at(total, from), end = sd_series_at(total, i);
-        bool is_restart = launch < total->restarts.len && total->restarts.at[launch] == i;
-        launch += is_restart;
+        bool is_restart = restart < total->restarts.len && total->restarts.at[restart] == i;
+        restart += is_restart;
         if (is_restart || end.value < start.value)
             from = i;
         if (from == i || end.value == start.value)
@@ -236,7 +239,7 @@ static void derive_from_totals(struct sd_logbook *book)
     }
 }
 
-/* The largest value over the smallest, less one, after warm-up. */
+/* Returns the largest value over the smallest, less one, after warm-up. */
 static double spread_of(const struct sd_series *series)
 {
     double low = INFINITY, high = 0;
@@ -247,7 +250,7 @@ static double spread_of(const struct sd_series *series)
     return series->points.len >= 2 * (size_t)WARM_UP_VALUES ? high / low - 1 : NAN;
 }
 
-/* A rate that is just the work of a step over its time gives that work away. */
+/* If a rate is just a step's work over its time, their product gives the work of a step. */
 static void derive_from_rate(struct sd_logbook *book)
 {
     const struct sd_log_column *time = NULL, *rate = NULL;
@@ -266,7 +269,7 @@ static void derive_from_rate(struct sd_logbook *book)
     if (!time || !rate)
         return;
     struct sd_series work = combine(&time->series, '*', &rate->series);
-    /* A rate that also counts a wait for data makes the product vary, if less than the time. */
+    /* A rate that includes the wait for data makes the product vary, though less than the time. */
     if (!(spread_of(&work) < fmin(0.01, 0.02 * spread_of(&time->series))))
         sd_series_clear(&work);
     sd_logbook_adopt(book, *rate->meaning.unit == 't' ? "tokens per step" : "samples per step",

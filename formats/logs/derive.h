@@ -8,13 +8,14 @@
 void sd_logbook_derive(struct sd_logbook *book);
 
 /*
- * How much a running total rises in each step. Steps between which a coarse clock stands still
- * share its next rise, so their mean is right. No rise is taken across a restart.
+ * Returns how much a running total rises in each step. Where a coarse clock stands still for some
+ * steps, they share its next rise equally. No rise is taken across a restart.
  */
 struct sd_series sd_rise_per_step(const struct sd_series *total);
 /*
- * Consumes `series`, which becomes a column unless it is empty or the name is taken. A speed ranks
- * below any that was logged, and `derived_from` tells the user how it was worked out.
+ * Takes ownership of `series`, which becomes a column unless it is empty or its name is in use. A
+ * derived speed has a lower priority than a logged one, and `derived_from` tells the user its
+ * origin.
  */
 void sd_logbook_adopt(struct sd_logbook *book, const char *name, struct sd_series series,
                       const char *derived_from);

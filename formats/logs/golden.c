@@ -20,7 +20,7 @@ static void take_metric(struct sd_logbook *book, struct sd_slice name, struct sd
         struct sd_number number;
         bool has_step = values.key.len ? is_step(values.key, &step) : sd_as_step(next, &step);
         next += values.key.len ? 0 : sd_member_number(metric, "step_interval");
-        /* "nan" also fills the steps that were not logged, so only a last one means anything. */
+        /* "nan" also stands for steps that were not logged, so it counts only in the last step. */
         if (!has_step || !sd_json_number(values.value, !values.has_more && is_loss, &number))
             continue;
         sd_logbook_step(book, step);

@@ -59,7 +59,7 @@ void sd_logbook_time(struct sd_logbook *book, struct sd_number time)
 {
     if (time.value > 1e12)
         time = sd_number_times(time, 1e-3);
-    /* From 2001 to 2100: anything else counts from some other moment. */
+    /* Only a value between the years 2001 and 2100 is taken for a Unix time. */
     double unix_time = time.value;
     if (!(unix_time > 1e9 && unix_time < 4.1e9))
         return;
@@ -144,7 +144,7 @@ static bool is_training_loss(const struct sd_log_column *column)
     return column->meaning.role == SD_VALUE_LOSS && column->meaning.preference > 0;
 }
 
-/* Series may count their steps in different ways, so the clock follows one: best the loss. */
+/* Series may count their steps differently, so the clock follows one, preferably the loss. */
 static void follow_lead(struct sd_logbook *book, const struct sd_log_column *column)
 {
     size_t number = (size_t)(column - book->columns.at) + 1;
@@ -179,7 +179,7 @@ void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct
         value = sd_number_times(value, scale);
     if (book->stamp.value)
         follow_lead(book, column);
-    /* Squares of anything larger overflow. */
+    /* The square of a larger value would overflow. */
     if (!(fabs(value.value) < 1e100)) {
         count_not_finite(column, book->context.step);
         return;

@@ -57,7 +57,7 @@ struct sd_logbook {
 
 /* The values that follow are of this step. */
 void sd_logbook_step(struct sd_logbook *book, int64_t step);
-/* Likewise for a line that is no record of the step, and only adds to it. */
+/* Likewise, for a line that only adds values to a step and does not report its end. */
 void sd_logbook_go_to(struct sd_logbook *book, int64_t step);
 /* Steps that follow were logged by this rank or task. */
 void sd_logbook_writer(struct sd_logbook *book, struct sd_slice writer);
@@ -70,7 +70,7 @@ void sd_logbook_time(struct sd_logbook *book, struct sd_number unix_time);
 #define SD_OWN_COLUMN "\n"
 
 struct sd_log_column *sd_logbook_look_up(struct sd_logbook *book, struct sd_slice name);
-/* Names mostly come in the same order at every step. This is the one that would come next. */
+/* Returns the name that probably comes next, since most steps log theirs in the same order. */
 static inline struct sd_slice sd_logbook_likely_name(const struct sd_logbook *book)
 {
     if (!book->columns.len)
@@ -79,7 +79,9 @@ static inline struct sd_slice sd_logbook_likely_name(const struct sd_logbook *bo
     return (struct sd_slice){sd_name(&book->names, next), book->names.entries.at[next].len};
 }
 
-/* The column of that name, good until another is made. NULL past the limit on names. */
+/*
+ * Returns the column with that name, valid until another is made; or NULL past the limit on names.
+ */
 static inline struct sd_log_column *sd_logbook_column(struct sd_logbook *book, struct sd_slice name)
 {
     struct sd_slice likely = sd_logbook_likely_name(book);
@@ -90,7 +92,7 @@ static inline struct sd_log_column *sd_logbook_column(struct sd_logbook *book, s
     return &book->columns.at[book->next_column - 1];
 }
 
-/* Whether the text of a value can be passed over: it is finite, and the sample leaves it out. */
+/* Whether a value need not be parsed, because it is finite and the sample leaves its step out. */
 static inline bool sd_column_skips(const struct sd_logbook *book, struct sd_log_column *column,
                                    struct sd_slice value)
 {
@@ -98,7 +100,7 @@ static inline bool sd_column_skips(const struct sd_logbook *book, struct sd_log_
         return false;
     if (column->meaning.role < SD_VALUE_MEMORY)
         return true;
-    /* Any value of memory may be its peak, unless it has just been seen. */
+    /* Any memory value may be the peak, so it is skipped only if it repeats the last one. */
     if (value.len >= sizeof column->latest_size)
         return false;
     if (!column->latest_size[value.len] && memcmp(column->latest_size, value.at, value.len) == 0)
@@ -106,8 +108,10 @@ static inline bool sd_column_skips(const struct sd_logbook *book, struct sd_log_
     *(char *)mempcpy(column->latest_size, value.at, value.len) = '\0';
     return false;
 }
-/* A value, finite or not, in the unit of the column's name, or in `unit` if that is one of time or
- * size. */
+/*
+ * Adds a value, finite or not. Its unit is `unit` if that is a time or a size, and otherwise the
+ * one in the column's name.
+ */
 void sd_column_add(struct sd_logbook *book, struct sd_log_column *column, struct sd_number value,
                    struct sd_slice unit);
 void sd_logbook_value(struct sd_logbook *book, struct sd_slice name, struct sd_number value);

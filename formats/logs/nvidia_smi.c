@@ -14,7 +14,7 @@ enum column {
     IS_THROTTLED,
 };
 
-/* Bits of NVML's reasons for a clock. The others are settings, which slow nothing unasked. */
+/* Bits of NVML's reasons for a lower clock. The other bits are settings that the user chose. */
 enum {
     IDLE_BIT = 0x1,
     THROTTLE_BITS =

@@ -5,7 +5,7 @@
 #include "formats/io/text/table.h"
 #include "formats/model/telemetry.h"
 
-/* What each column of a table is to telemetry. It is empty if none is anything. */
+/* The meaning of each column of a table. It is empty if the table has no telemetry. */
 typedef SD_VEC(uint8_t) sd_smi_columns;
 
 bool sd_is_smi_column(struct sd_slice name);

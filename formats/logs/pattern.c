@@ -55,7 +55,9 @@ static void translate(struct sd_pattern *pattern, struct translation *to, struct
         } else if (!to->in_brackets && sd_take(&rest, "(")) {
             open_group(pattern, to, &rest);
         } else if (!to->in_brackets && (sd_take(&rest, ".*?") || sd_take(&rest, ".+?"))) {
-            /* Nor has it lazy repeats. The nearest is one that does not end within a number. */
+            /*
+             * POSIX has no lazy repeats. The nearest is a repeat that cannot end within a number.
+             */
             sd_text_puts(&to->posix, "(.*[^0-9.])?");
             to->groups++;
         } else {

@@ -109,8 +109,8 @@ static void take(struct sd_scan *scan, void *context, struct sd_slice line)
             continue;
         scan->plain_line = scan->line;
         state->steps++;
-        /* A framework's own lines keep the clock. */
-        if (scan->format || scan->lesser_format)
+        /* If the framework's own lines report the steps, only those set the clock. */
+        if (scan->format || scan->fallback_format)
             book->stamp.value = 0;
         sd_logbook_go_to(book, step);
         sd_scan_plain_loss(scan, line);
@@ -127,7 +127,7 @@ static void finish(struct sd_scan *scan, void *context)
         sd_series_clear(&loss->series);
         loss->series.not_finite = 0;
     }
-    if (scan->format || scan->lesser_format || book->is_numbered) {
+    if (scan->format || scan->fallback_format || book->is_numbered) {
         free(state->pattern);
         return;
     }

@@ -8,7 +8,7 @@
 bool sd_take_named_step(struct sd_slice *text, int64_t *step);
 /* Logs the training loss that a line gives, if any, for the current step. */
 void sd_scan_plain_loss(struct sd_scan *scan, struct sd_slice line);
-/* A --pattern for the duration in a line, as a new string, or NULL if it has none. */
+/* Suggests a --pattern for the duration in a line, as a new string; or NULL if it has none. */
 char *sd_suggest_pattern(struct sd_slice line);
 
 #endif

@@ -100,7 +100,7 @@ void sd_record_end(struct sd_logbook *book)
     book->stamp.value = 0;
 }
 
-/* Of the value that was added last. */
+/* Whether the value that was added last could be a message. */
 static bool may_be_message(const struct sd_logbook *book, struct sd_slice text)
 {
     return text.len >= SD_SHORTEST_MARKER &&

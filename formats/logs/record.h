@@ -5,7 +5,7 @@
 #include "formats/io/json/members.h"
 #include "formats/logs/logbook.h"
 
-/* A number as a step: whole, and far from overflowing. */
+/* Converts a number to a step, if it is whole and far from overflowing. */
 bool sd_as_step(double number, int64_t *step);
 
 /* Adds a value to the record that is being read. Its text must last until the record ends. */

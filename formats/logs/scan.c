@@ -14,7 +14,7 @@
  */
 /* clang-format off */
 #define LINE_FORMATS(ROW) \
-    ROW(json) ROW(plain) ROW(trainer) ROW(launch) ROW(levanter) ROW(megatron) ROW(megatron_memory) \
+    ROW(json) ROW(plain) ROW(trainer) ROW(startup) ROW(levanter) ROW(megatron) ROW(megatron_memory) \
     ROW(nemo) ROW(nemo_console) ROW(torchtitan) ROW(torchtune) ROW(maxtext) ROW(mllog) \
     ROW(modded_nanogpt) ROW(nanogpt) ROW(deepspeed) \
     ROW(failure) ROW(serving) ROW(nccl_tests) ROW(nccl_debug)
@@ -182,7 +182,7 @@ void sd_scan_line(struct sd_scan *scan, struct sd_slice line)
     struct sd_slice start = scan->body;
     sd_skip_blanks(&start);
     bool is_json = sd_peek(start) == '{';
-    /* A record of bare numbers holds no message or stamp, and is mostly like the one before. */
+    /* A record of bare numbers has no message or stamp, and the next record is probably alike. */
     bool is_stamped_first = !is_json || scan->book.saw_string || !scan->book.records;
     if (is_stamped_first)
         take_stamp(scan, line);
@@ -217,8 +217,8 @@ void sd_scan_finish(struct sd_scan *scan)
     free(scan->json.at);
 }
 
-/* Scans some text and throws away what it held. Returns whether a format knew it. */
-static bool try_out(struct sd_slice text, int64_t *step)
+/* Scans some text and discards the result. Returns whether any format recognised it. */
+static bool scan_on_trial(struct sd_slice text, int64_t *step)
 {
     struct sd_source source = {0};
     struct sd_read_options options = {0};
@@ -230,19 +230,19 @@ static bool try_out(struct sd_slice text, int64_t *step)
     sd_scan_finish(&scan);
     sd_logbook_close(&scan.book, -1, NULL, NULL);
     sd_source_free(&source);
-    return scan.format || scan.lesser_format;
+    return scan.format || scan.fallback_format;
 }
 
 bool sd_scan_recognises(struct sd_slice head)
 {
     struct sd_text text = sd_head_text(head);
     int64_t step;
-    bool recognised = try_out((struct sd_slice){text.at, text.len}, &step);
+    bool recognised = scan_on_trial((struct sd_slice){text.at, text.len}, &step);
     free(text.at);
     return recognised;
 }
 
-/* "step 12 loss 3.1" at the start of a line. A mention further in may be of any step. */
+/* Takes "step 12 loss 3.1" at the start of a line. A later mention may be of another step. */
 static bool take_plain_step(struct sd_slice line, int64_t *step)
 {
     struct sd_slice rank = {0};
@@ -256,7 +256,7 @@ bool sd_step_number_of(struct sd_slice line, int64_t *step)
 {
     char *copy = sd_format("%.*s\n", (int)SD_MIN(line.len, SD_LINE_LIMIT), line.at);
     struct sd_slice clean = {copy, sd_strip_colours(copy, strlen(copy))};
-    try_out(clean, step);
+    scan_on_trial(clean, step);
     bool found = *step != SD_UNKNOWN || take_plain_step(clean, step);
     free(copy);
     return found;

@@ -19,10 +19,11 @@ struct sd_scan {
     struct sd_slice rank; /* from the line's label, such as "[rank3]:" or srun's "3: " */
     struct sd_slice body; /* the line without that label */
     const char *format;   /* what the log was recognised as */
-    const char *lesser_format; /* likewise, by lines that leave room for the job's own JSON lines */
-    bool has_content;          /* something of use was found, even if no step */
-    bool has_finished;         /* the job said that it reached its end */
-    int64_t step_line;         /* of the latest step */
+    const char
+        *fallback_format; /* likewise, by lines that leave room for the job's own JSON lines */
+    bool has_content;     /* something of use was found, even if no step */
+    bool has_finished;    /* the job said that it reached its end */
+    int64_t step_line;    /* of the latest step */
 
     struct sd_stamps stamps;
     double first_yearless; /* stamp */
@@ -46,7 +47,7 @@ void sd_scan_step(struct sd_scan *scan, const char *format, int64_t step);
 /* For formats: takes all through `marker`, if it is there, and logs the number that follows. */
 bool sd_scan_value(struct sd_scan *scan, struct sd_slice *text, const char *marker,
                    const char *name);
-/* For formats: show me every line from now on, or stop. */
+/* For formats: starts or stops being given every line, and not only those with a marker. */
 void sd_scan_watch(struct sd_scan *scan, bool every_line);
 /* For formats: takes the number after `marker`, unless the end of the file may have cut it. */
 bool sd_scan_number(const struct sd_scan *scan, struct sd_slice *text, const char *marker,
@@ -55,7 +56,7 @@ bool sd_scan_number(const struct sd_scan *scan, struct sd_slice *text, const cha
 void sd_scan_open(struct sd_scan *scan, struct sd_source *source,
                   const struct sd_read_options *options);
 void sd_scan_line(struct sd_scan *scan, struct sd_slice line);
-/* Ends the formats. The logbook is still to be closed. */
+/* Tells each format that the log has ended. The caller still has to close the logbook. */
 void sd_scan_finish(struct sd_scan *scan);
 
 /* Whether a file's head holds steps or a benchmark in one of the formats. */

@@ -16,7 +16,7 @@ static int two_digits(const char *at)
     return sd_is_digit(at[0]) && sd_is_digit(at[1]) ? (at[0] - '0') * 10 + at[1] - '0' : -1;
 }
 
-/* The date that ends at `end`: "2026-03-04", "03-04", "I0304" or "Mar  4". */
+/* Reads the date that ends at `end`: "2026-03-04", "03-04", "I0304" or "Mar  4". */
 static struct date date_before(const char *end, size_t room)
 {
     static const char months[] = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec ";

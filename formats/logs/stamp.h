@@ -12,8 +12,8 @@ struct sd_stamps {
 };
 
 /*
- * The Unix time of a stamp near the start of a line, taken for UTC, or 0. Stamps without a year,
- * as from vLLM, glog and syslog, count from 2002, so only their differences mean anything.
+ * Returns the Unix time of a stamp near the start of a line, read as UTC; or 0. Stamps without a
+ * year, as from vLLM, glog and syslog, count from 2002, so only their differences mean anything.
  */
 struct sd_number sd_stamp_in(struct sd_slice line, struct sd_stamps *stamps, bool *has_year);
 

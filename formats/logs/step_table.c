@@ -165,7 +165,7 @@ static int take_values(struct reading *reading, struct sd_error *err)
     return 0;
 }
 
-/* Whether any byte is above the digits. A row of bare numbers holds no message or time stamp. */
+/* Whether a row has a letter, without which it can hold no message or time stamp. */
 static bool has_words(struct sd_slice row)
 {
     const uint64_t ones = UINT64_MAX / 255;

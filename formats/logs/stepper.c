@@ -1,7 +1,7 @@
 #include "formats/logs/stepper.h"
 
 enum {
-    /* Ranks that share a stream may lag by so many records. A longer way back is a restart. */
+    /* Ranks that share a stream may lag by this many records. A larger jump back is a restart. */
     MOST_LAG = 2
 };
 
@@ -10,7 +10,7 @@ static int by_step(const void *a, const void *b)
     return SD_ORDER(((const struct sd_point *)a)->step, ((const struct sd_point *)b)->step);
 }
 
-/* Among the points of the latest launch that are still in memory. */
+/* Finds a step among the points since the latest restart that are still in memory. */
 static struct sd_point *find_step(const struct sd_series *series, int64_t step)
 {
     size_t begin = series->restarts.len ? *sd_last(&series->restarts) : 0;
@@ -48,17 +48,17 @@ void sd_series_take(struct sd_series *series, struct sd_stepper *stepper,
     if (!series->points.len)
         stepper->own_step = INT64_MIN;
     bool rises = !series->points.len || context->step > sd_last(&series->points)->step;
-    if (rises && context->launch != stepper->launch && series->points.len > 1 &&
+    if (rises && context->startups != stepper->startups && series->points.len > 1 &&
         (!series->restarts.len || *sd_last(&series->restarts) + 1 < sd_series_length(series)))
         sd_push(&series->restarts, sd_series_length(series));
     if (rises || !merge_repeat(series, stepper, context, value.value))
         sd_series_add(series, (struct sd_point){context->step, value.value});
-    stepper->launch = context->launch;
+    stepper->startups = context->startups;
     if (!context->writer)
         stepper->own_step = context->step;
 }
 
-void sd_series_settle(struct sd_series *series)
+void sd_series_sort_if_shuffled(struct sd_series *series)
 {
     bool goes_back = false;
     for (size_t i = 0; i < series->restarts.len && !goes_back; i++) {

@@ -12,21 +12,21 @@
 struct sd_record_context {
     int64_t step;
     uint32_t writer;    /* 0 for the first rank or task that logged a step */
-    uint32_t launch;    /* rises whenever the log says that the job is starting */
+    uint32_t startups;  /* rises whenever the log says that the job is starting */
     bool after_pause;   /* much else was logged since the last step, as when a job starts again */
     bool among_writers; /* several ranks or tasks have logged steps */
 };
 
 /* What is remembered between the values of one series. A zeroed one begins it. */
 struct sd_stepper {
-    uint32_t launch;
+    uint32_t startups;
     int64_t own_step; /* the latest from writer 0 */
 };
 
-/* Of several values for one step, the worst stays: a step takes as long as its slowest rank. */
+/* Adds a value. Of several for one step, the worst is kept, as that of the slowest rank. */
 void sd_series_take(struct sd_series *series, struct sd_stepper *stepper,
                     const struct sd_record_context *context, struct sd_number value);
-/* Sorts a series that goes back without repeating any step: that is a shuffled table. */
-void sd_series_settle(struct sd_series *series);
+/* Sorts a series whose steps go back but never repeat, which is a shuffled table and no restart. */
+void sd_series_sort_if_shuffled(struct sd_series *series);
 
 #endif

@@ -58,7 +58,7 @@ static int read_text_log(struct sd_input *input, const struct sd_read_options *o
     if (rc == 0)
         rc = check_content(&scan, pattern, err);
     if (pattern || !scan.format)
-        scan.format = pattern ? "pattern" : scan.lesser_format;
+        scan.format = pattern ? "pattern" : scan.fallback_format;
     source->format = scan.format ? scan.format : source->log.has_nccl_lines ? "nccl_debug" : "text";
     rc = sd_logbook_close(&scan.book, rc, input, err);
     sd_pattern_free(pattern);

@@ -22,7 +22,7 @@ static void fill_crc_table(void)
     }
 }
 
-/* Whether some bytes are followed by their masked CRC-32C. */
+/* Whether some bytes are followed by their correct masked CRC-32C. */
 static bool is_sound(const char *bytes, size_t len)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

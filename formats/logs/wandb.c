@@ -85,7 +85,7 @@ static void take_record(struct reading *reading)
     reading->record.len = 0;
 }
 
-/* Returns how much of the block is sound. */
+/* Returns how many bytes of the block are valid. */
 static size_t take_block(struct reading *reading, const char *block, size_t at, size_t size)
 {
     while (at + HEADER_BYTES <= size) {

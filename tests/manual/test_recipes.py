@@ -125,7 +125,7 @@ def test_the_bisection(cook, tmp_path):
 @needs_collector
 def test_the_explanation(cook, tmp_path):
     job = gpu_job(steps=14, log=0) + ' step_ms=$([ "$2" ] && echo 40 || echo 1)'
-    assert "slower" in cook("EXPLAIN A SLOW STEP", python=job)
+    assert "idle" in cook("EXPLAIN A SLOW STEP", python=job)
     largest = max(report("diff", "before", "after")["attribution"], key=lambda row: row["delta_ns"])
     assert largest["part"] == "idle"
     assert "<svg" in (tmp_path / "why.html").read_text()

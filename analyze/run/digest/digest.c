@@ -16,7 +16,7 @@ struct digesting {
     struct sd_digest_file *outputs; /* one for each file of the listing; unused without a path */
 };
 
-/* The directory may lie within the run, and other shards may be filling it. */
+/* Leaves out the output directory, which may lie within the run while other shards fill it. */
 static void drop_outputs(struct sd_listing *listing, const char *directory)
 {
     char *root = realpath(listing->path, NULL), *target = realpath(directory, NULL);
@@ -61,7 +61,7 @@ static int read_shard(struct digesting *digesting, sd_warnings *warnings, struct
     int rc = sd_run_load_listing(&run, &digesting->listing, encode, digesting, err);
     sd_warn_all(warnings, NULL, &run.warnings);
     sd_run_free(&run);
-    /* There may be more shards than files of use. */
+    /* A shard may get no usable file, if there are more shards than such files. */
     if (rc == SD_FOREIGN && digesting->receipt.shard.count > 1)
         rc = 0;
     SD_EACH (file, &digesting->listing.files)
@@ -70,7 +70,7 @@ static int read_shard(struct digesting *digesting, sd_warnings *warnings, struct
     return rc;
 }
 
-/* A log of no known format may yet be read with --pattern or --count. */
+/* A log of no known format is copied too, since --pattern or --count may read it later. */
 static bool is_worth_a_copy(const struct sd_run_file *file, struct sd_shard shard)
 {
     if (file->is_marks)
@@ -124,7 +124,7 @@ static int write_outputs(struct digesting *digesting, struct sd_error *err)
     sd_warnings left_out = {0};
     sd_list_left_out(&digesting->listing, &left_out);
     int rc = sd_digest_write_receipt(directory, receipt, &left_out, err);
-    /* Again, since the digest of another run may have begun while this one was read. */
+    /* Check again, since a digest of another run may have begun while this run was read. */
     if (rc == 0)
         rc = sd_digest_check_directory(directory, receipt->run, err);
     for (size_t i = 0; i < digesting->listing.files.len && rc == 0; i++)

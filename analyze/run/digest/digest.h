@@ -1,4 +1,4 @@
-/* Reduces one shard of a run's files into a directory that is a run again. */
+/* Reduces one shard of a run's files into a directory, which can itself be read as a run. */
 #ifndef SD_RUN_DIGEST_DIGEST_H
 #define SD_RUN_DIGEST_DIGEST_H
 

@@ -17,7 +17,7 @@ struct sd_digest_file {
     const char *original; /* if it is a copy */
 };
 
-/* 1 if the file is there already, 0 if not, and -1 if another one is in its place. */
+/* Returns 1 if the file is there already, 0 if not, and -1 if a different file has its name. */
 int sd_digest_file_exists(const struct sd_digest_file *file, struct sd_error *err);
 int sd_digest_file_write(const struct sd_digest_file *file, struct sd_error *err);
 

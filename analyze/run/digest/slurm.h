@@ -4,7 +4,7 @@
 
 #include "formats/store/digest/receipt.h"
 
-/* Gives 0/1 outside Slurm. */
+/* Finds the shard from Slurm's variables. Outside Slurm it is shard 0 of 1. */
 int sd_shard_of_slurm_task(struct sd_shard *shard, struct sd_error *err);
 
 #endif

@@ -26,7 +26,7 @@ static void enter_profile(struct summing *summing, const struct sd_profile *prof
     }
 }
 
-/* A wait is known as soon as any call has one. */
+/* A total wait is unknown only while no call has a known wait. */
 static void add_wait(int64_t *total, int64_t wait_ns)
 {
     if (wait_ns != SD_UNKNOWN) {
@@ -56,7 +56,7 @@ static int64_t times(int64_t each, int64_t count)
     return __builtin_mul_overflow(each, count, &product) ? INT64_MAX : product;
 }
 
-/* What a call puts on the bus for each byte of its input, as nccl-tests defines it. */
+/* Returns the bytes on the bus for each byte of a call's input, as nccl-tests defines them. */
 static double bus_factor(const struct sd_call_shape *shape)
 {
     double ranks = shape->group_size ? (double)shape->group_size : NAN;

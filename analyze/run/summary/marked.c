@@ -11,8 +11,8 @@ struct marked_steps {
     SD_VEC(struct marked) list;
 };
 
-/* Gives a step's time, or SD_UNKNOWN. `memory` is its own, and SD_UNKNOWN at a profile's start. */
-typedef int64_t step_timer(const struct sd_step_walk *walk, int64_t *memory);
+/* Returns a step's time, or SD_UNKNOWN. It may keep `state`, which begins as SD_UNKNOWN. */
+typedef int64_t step_timer(const struct sd_step_walk *walk, int64_t *state);
 
 static int by_step(const void *left, const void *right)
 {
@@ -34,13 +34,13 @@ static void add_rank(const struct sd_run *run, const struct sd_rank *rank, step_
 {
     struct marked latest = {0, SD_UNKNOWN};
     for (size_t i = rank->first; i < rank->first + rank->count; i++) {
-        int64_t memory = SD_UNKNOWN;
+        int64_t state = SD_UNKNOWN;
         for (struct sd_step_walk walk = {&run->profiles.at[i]}; sd_next_step(&walk);) {
             if (!sd_is_step(walk.step))
                 continue;
             latest.restarts += walk.step->number <= latest.step;
             latest.step = walk.step->number;
-            latest.ns = time(&walk, &memory);
+            latest.ns = time(&walk, &state);
             if (latest.ns != SD_UNKNOWN)
                 add_time(steps, latest);
         }
@@ -72,9 +72,9 @@ static int64_t time_until_next_start(const struct sd_step_walk *walk)
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): it is a step_timer */
-static int64_t duration_of_mark(const struct sd_step_walk *walk, int64_t *memory)
+static int64_t duration_of_mark(const struct sd_step_walk *walk, int64_t *state)
 {
-    (void)memory;
+    (void)state;
     return walk->profile->steps->are_inferred ? time_until_next_start(walk)
                                               : walk->step->duration_ns;
 }

@@ -1,13 +1,12 @@
-/* The times of a run's steps, as its traces show them. A step takes as long as on its slowest rank.
- */
+/* The times of a run's steps, from its traces. A step takes as long as on its slowest rank. */
 #ifndef SD_RUN_SUMMARY_MARKED_H
 #define SD_RUN_SUMMARY_MARKED_H
 
 #include "analyze/run/run.h"
 
-/* How long each step's mark lasts on the host. The series is empty where nothing marks steps. */
+/* Gives how long each step's mark lasts on the CPU. Without marks, the series is empty. */
 void sd_series_of_marks(const struct sd_run *run, struct sd_series *series);
-/* The time from the end of the previous step's GPU work to the end of each step's own. */
+/* Gives the time from the end of the previous step's GPU work to the end of each step's own. */
 void sd_series_of_gpu_ends(const struct sd_run *run, struct sd_series *series);
 
 #endif

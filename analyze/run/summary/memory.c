@@ -57,7 +57,7 @@ static void add_profile(struct sd_memory *memory, struct sd_names *steps, int64_
                         const struct sd_profile *profile)
 {
     memory->limit_bytes = SD_MAX(memory->limit_bytes, profile->memory_limit);
-    /* The time outside the steps comes last, so that a tie names a step. */
+    /* The time outside the steps is visited last, so that a tie for the peak names a step. */
     size_t count = profile->totals.len, first = count && profile->totals.at->step == SD_NO_STEP;
     for (size_t i = first; i < first + count; i++) {
         const struct sd_step_totals *totals = &profile->totals.at[i % count];

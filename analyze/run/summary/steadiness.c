@@ -15,7 +15,7 @@ enum {
     WORST_STALLS = 5,
 };
 
-/* A finding must pass a least size, and also stand out from the noise by so many sigmas. */
+/* A finding must exceed a minimum size, and a number of standard deviations of the noise. */
 static const double WARM_UP_EXCESS = 0.10;
 static const double STALL_EXCESS = 0.5;
 static const double OUTLIER_SIGMAS = 6;
@@ -32,7 +32,7 @@ struct step_blocks {
     double noise; /* of one step, as a share of its level */
 };
 
-/* What a step took: the reciprocal of a rate. */
+/* Returns a value that rises as a step gets slower: its time, or the reciprocal of its rate. */
 static double cost_of(const struct step_blocks *run, double value)
 {
     return run->stats->direction == SD_HIGHER_IS_BETTER ? 1 / value : value;
@@ -53,7 +53,7 @@ static double level_between(const struct step_blocks *run, size_t from, size_t t
     return sd_median_of_few(costs, count);
 }
 
-/* From differences between neighbours, which a trend does not inflate. */
+/* Estimates the noise from differences between neighbours, which a trend does not inflate. */
 static double step_noise(const struct step_blocks *run)
 {
     double changes[BLOCKS];
@@ -107,7 +107,10 @@ static size_t block_start(const struct step_blocks *run, size_t block)
     return run->start + block * (run->scored->count - run->start) / SD_MAX(run->blocks, 1);
 }
 
-/* The slower of the levels before and after a block, so that the edge of a shift is no stall. */
+/*
+ * Returns the slower of the levels before and after a block, so that the edge of a shift is not
+ * taken for a stall.
+ */
 static double level_around(const struct step_blocks *run, size_t block)
 {
     size_t reach = SD_MIN(run->blocks, NEIGHBOURS + 1);
@@ -198,7 +201,7 @@ static void find_trend(const struct step_blocks *run, sd_warnings *warnings)
     for (size_t i = 0; i < run->blocks; i++)
         logs[i] = log(run->levels[i]);
     struct sd_trend trend = sd_fit_trend(logs, run->blocks);
-    /* The best of many fits to a few noisy steps looks closer than it is. */
+    /* The best of many fits to a few noisy steps underestimates the noise. */
     double noise = fmax(trend.noise, run->blocks < BLOCKS ? run->noise : 0);
     double sigmas = TREND_SIGMAS * (1 + STEPS_FOR_TRENDS / (double)run->blocks / 2);
     double least = fmax(fmax(TREND_SIZE, sigmas * noise), 2.5 * rounding_share(run));

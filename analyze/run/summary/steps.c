@@ -63,7 +63,9 @@ static void choose_score(enum sd_statistic asked, struct sd_step_stats *stats)
     stats->scored_by = asked ? asked : stats->coarse ? SD_MEAN : SD_MEDIAN;
 }
 
-/* An even sample, in which the worst stalls take the place of their nearest points. */
+/*
+ * Samples the steps evenly. The worst stalls replace their nearest samples, so they stay visible.
+ */
 static void fill_chart(const struct sd_selection *all, struct sd_step_stats *stats)
 {
     size_t count = SD_MIN(all->count, CHART_POINTS);
@@ -96,7 +98,7 @@ static struct sd_selection select_scored(const struct sd_selection *all,
 {
     if (scoring->has_range || scoring->has_skip || is_window)
         return select_after(all->series, scoring, scoring->has_skip ? scoring->skip : 0);
-    /* Where launches are so short that nothing would be left, skip less. */
+    /* If the job restarted so often that no step would be left, skip fewer. */
     for (int64_t skip = all->count >= STEPS_FOR_USUAL_SKIP ? USUAL_SKIP : 1;; skip = skip > 1) {
         struct sd_selection scored = select_after(all->series, scoring, skip);
         if (scored.count || !skip)
@@ -220,7 +222,7 @@ static void take_loss(const struct sd_selection *steps, struct sd_loss *loss)
     sd_series_free(&sample);
 }
 
-/* Whether a series is the preferred one, and then the longest, of its role and unit. */
+/* Makes a series the `best` of its role and unit, if it is preferred or, on a tie, longer. */
 static bool is_preferred(const struct sd_series *series, const struct sd_series **best)
 {
     int64_t values = (int64_t)sd_series_length(series) + series->not_finite;

@@ -5,8 +5,8 @@
 #include "formats/model/step_stats.h"
 
 /*
- * Scores a series, and warns of warm-up, drift, shifts, stalls and restarts within it. A window
- * skips nothing by default. Fails if `scoring` leaves no step of a series that has some.
+ * Scores a series, and warns of warm-up, drift, shifts, stalls and restarts within it. For a
+ * profiler's window, no step is skipped by default. Fails if `scoring` excludes every step.
  */
 int sd_score_series(const struct sd_series *series, const struct sd_scoring *scoring,
                     bool is_window, struct sd_step_stats *stats, sd_warnings *warnings,

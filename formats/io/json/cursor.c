@@ -26,7 +26,7 @@ static void starve(struct sd_json *json)
     sd_json_fail(json, "more");
 }
 
-/* The first unescaped quote, or a place at or after `end`. */
+/* Returns the first unescaped quote, or a position at or after `end`. */
 static const char *next_quote(const char *at, const char *end)
 {
     while (at < end) {
@@ -52,7 +52,7 @@ static bool is_one_of(char c, const char *set)
     return c && strchr(set, c);
 }
 
-/* Whether what lies `ahead` of a quote reads as the JSON that follows a value. */
+/* Whether the text `ahead`, which follows a quote, looks like the JSON that follows a value. */
 static bool goes_on_as_json(struct sd_json *ahead, bool in_array, bool escaped)
 {
     char close = in_array ? ']' : '}';
@@ -64,7 +64,10 @@ static bool goes_on_as_json(struct sd_json *ahead, bool in_array, bool escaped)
     return comma && takes_key(ahead);
 }
 
-/* The first quote after which the document goes on. An escaped one ends a name like C:\dir\. */
+/*
+ * Guesses where a string ends: at the first quote that valid JSON follows. That quote may look
+ * escaped, as in a name like C:\dir\.
+ */
 static const char *guess_quote(const struct sd_json *json, const char *start, bool in_array)
 {
     const char *strict = next_quote(start, json->end);
@@ -99,7 +102,10 @@ struct sd_json_value sd_json_odd_string(struct sd_json *json, bool in_array)
     return (struct sd_json_value){text, escaped ? SD_JSON_ESCAPED : SD_JSON_STRING};
 }
 
-/* Value by value, since a stray quote turns the vector code's idea of strings inside out. */
+/*
+ * Skips one value at a time, since a stray quote would make the SIMD code mistake where strings
+ * are.
+ */
 static void leave_leniently(struct sd_json *json, char open)
 {
     char closes[DEEPEST_LENIENT_NESTING] = {open == '{' ? '}' : ']'};
@@ -151,7 +157,7 @@ struct sd_json_value sd_json_container(struct sd_json *json)
     return (struct sd_json_value){text, *start == '{' ? SD_JSON_OBJECT : SD_JSON_ARRAY};
 }
 
-/* False if the object turns out to be bad. */
+/* Returns false if the object turns out to be invalid. */
 static bool pick_from(struct sd_json *json, const struct sd_slice *keys, size_t count,
                       struct sd_json_value *values)
 {

@@ -51,7 +51,7 @@ struct sd_json_value {
     enum sd_json_kind kind;
 };
 
-/* A strict cursor that uses the best instructions at hand. */
+/* Returns a strict cursor that uses the best instructions that this processor has. */
 struct sd_json sd_json_over(const char *at, const char *end);
 
 /* Fails at the cursor. `expected` completes the words "expected ...". */
@@ -60,7 +60,7 @@ __attribute__((cold)) void sd_json_fail(struct sd_json *json, const char *expect
 /* Steps past the closing bracket of the container that `open` began, from between two values. */
 void sd_json_leave(struct sd_json *json, char open);
 
-/* For the functions below. */
+/* The slow path for strings, used only by the inline functions below. */
 struct sd_json_value sd_json_odd_string(struct sd_json *json, bool in_array);
 struct sd_json_value sd_json_container(struct sd_json *json);
 
@@ -94,7 +94,7 @@ SD_JSON_INLINE bool sd_json_take(struct sd_json *json, char wanted)
     return true;
 }
 
-/* Enters a container. False, and past it, if it is empty. */
+/* Enters a container. If it is empty, steps past it and returns false. */
 SD_JSON_INLINE bool sd_json_open(struct sd_json *json, char open)
 {
     if (!sd_json_take(json, open)) {
@@ -104,7 +104,7 @@ SD_JSON_INLINE bool sd_json_open(struct sd_json *json, char open)
     return !sd_json_take(json, open == '{' ? '}' : ']');
 }
 
-/* After a value: true if another follows, or else steps out of the container. */
+/* Call it after a value. Returns true if another follows, and otherwise leaves the container. */
 SD_JSON_INLINE bool sd_json_next(struct sd_json *json, char close)
 {
     if (sd_json_take(json, ','))
@@ -124,7 +124,7 @@ SD_JSON_INLINE struct sd_json_value sd_json_string(struct sd_json *json, bool in
     return (struct sd_json_value){{start, (size_t)(stop - start)}, SD_JSON_STRING};
 }
 
-/* A member's name, as written, and the colon after it. */
+/* Consumes a member's name and its colon, and returns the name with its escapes as written. */
 SD_JSON_INLINE struct sd_slice sd_json_key(struct sd_json *json)
 {
     struct sd_slice key = {json->at, 0};
@@ -152,11 +152,11 @@ SD_JSON_INLINE struct sd_json_value sd_json_any(struct sd_json *json, bool in_ar
     return (struct sd_json_value){word, SD_JSON_WORD};
 }
 
-/* The value of an object's member, and an item of an array. */
+/* These read the value of an object's member, and an item of an array. */
 #define sd_json_value(json) sd_json_any(json, false)
 #define sd_json_item(json) sd_json_any(json, true)
 
-/* A cursor at the start of a container that `outer` has stepped over. */
+/* Returns a cursor at the start of a container that `outer` has stepped over. */
 static inline struct sd_json sd_json_within(const struct sd_json *outer, struct sd_json_value value)
 {
     return (struct sd_json){value.text.at, outer->end, outer->close, .lenient = outer->lenient};
@@ -170,7 +170,7 @@ static inline struct sd_json sd_json_within(const struct sd_json *outer, struct 
 /* Finds members of such an object by name. Those that it lacks are SD_JSON_ABSENT. */
 void sd_json_pick(const struct sd_json *outer, struct sd_json_value object,
                   const struct sd_slice *keys, size_t count, struct sd_json_value *values);
-/* Likewise for one. */
+/* Finds a single member in the same way. */
 struct sd_json_value sd_json_member(const struct sd_json *outer, struct sd_json_value object,
                                     const char *key);
 

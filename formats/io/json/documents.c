@@ -16,7 +16,7 @@ static struct sd_slice next_document(struct sd_slice text)
 
 bool sd_json_head_has(struct sd_slice head, const char *openers, const char *marker)
 {
-    /* Many readers ask, so most are answered without cleaning the head. UTF-16 has NULs. */
+    /* Many readers call this, so reject most files before decoding the head. UTF-16 has NULs. */
     if (!sd_slice_find(head, marker) && !memchr(head.at, 0, head.len))
         return false;
     struct sd_text text = sd_head_text(head);

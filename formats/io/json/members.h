@@ -9,8 +9,8 @@
 #include "formats/io/text/number.h"
 
 /*
- * Copies text that starts with an object into `copy`, which adds the cursor's padding. Other text
- * may follow the object. Whether it is whole shows when it is walked.
+ * Copies text that starts with an object into `copy`, with the padding that the cursor needs. Other
+ * text may follow the object. Only walking the object shows whether it is complete.
  */
 struct sd_json_value sd_json_object_in(struct sd_slice text, struct sd_text *copy);
 
@@ -62,12 +62,12 @@ SD_JSON_INLINE bool sd_next_member(struct sd_members *members)
     return json->state == SD_JSON_OK;
 }
 
-/* Walks to the end, and returns whether the container is sound. */
+/* Walks to the end, and returns whether the container is valid. */
 bool sd_json_is_whole(struct sd_json_value container);
 struct sd_json_value sd_member(struct sd_json_value object, const char *key);
 /* Reads a number, bare or in quotes. NaN and the infinities count only with `allow_nan`. */
 bool sd_json_number(struct sd_json_value value, bool allow_nan, struct sd_number *number);
-/* NAN unless the member is a finite number. */
+/* Returns the member's value, or NAN unless it is a finite number. */
 double sd_member_number(struct sd_json_value object, const char *key);
 
 #endif

@@ -43,7 +43,7 @@ struct block {
     uint64_t followers; /* bytes that may follow a string */
 };
 
-/* The bytes that a backslash escapes. `carry` says so of the next block's first. */
+/* Returns a mask of the bytes that a backslash escapes. `carry` is that bit for the next block. */
 INLINE uint64_t escaped_by(uint64_t backslashes, uint64_t *carry)
 {
     uint64_t escaped = *carry;

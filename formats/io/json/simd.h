@@ -32,7 +32,10 @@ struct sd_json_isa {
     sd_json_closer *close;
 };
 
-/* Those that this processor runs, fastest first. The last is portable; a NULL name follows it. */
+/*
+ * Lists the implementations that this processor can run, fastest first. The last is the portable
+ * one, and an entry with a NULL name ends the list.
+ */
 const struct sd_json_isa *sd_json_isas(void);
 
 enum sd_json_run {
@@ -50,7 +53,7 @@ static inline bool sd_json_stops(unsigned char c, enum sd_json_run run)
     return c == 0 || c > ' ';
 }
 
-/* How many of the next SD_JSON_STRIDE bytes come before the first that stops the run. */
+/* Counts how many of the next SD_JSON_STRIDE bytes come before the first that stops the run. */
 static inline unsigned sd_json_stride_portable(const char *at, enum sd_json_run run)
 {
     unsigned len = 0;

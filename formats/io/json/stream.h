@@ -27,7 +27,7 @@ struct sd_json_stream {
 typedef void sd_json_scan(struct sd_json *json, void *piece);
 
 void sd_json_stream_add(struct sd_json_stream *stream, struct sd_slice bytes);
-/* Returns how many of the bytes so far are in no piece yet. */
+/* Returns how many of the bytes so far have not been scanned into a piece. */
 static inline size_t sd_json_stream_waiting(const struct sd_json_stream *stream)
 {
     return stream->json.at ? (size_t)(stream->json.end - stream->json.at) : 0;
@@ -37,7 +37,7 @@ static inline size_t sd_json_stream_waiting(const struct sd_json_stream *stream)
 int sd_json_stream_next(struct sd_json_stream *stream, sd_json_scan *scan, void *piece,
                         struct sd_error *err);
 
-/* Of a place in the window, in the input after gunzip. */
+/* Returns the offset in the uncompressed input of a position in the window. */
 long long sd_json_stream_offset(const struct sd_json_stream *stream, const char *at);
 
 #endif

@@ -24,7 +24,7 @@ static bool eight_digits(const char *at, uint64_t *number)
     return true;
 }
 
-/* What profilers nearly always write: no sign, no exponent, and nothing to round. */
+/* The fast path, for what profilers nearly always write: no sign, exponent or rounding. */
 static bool scale_plain(struct sd_slice text, int shift, int64_t *result)
 {
     const char *at = text.at;
@@ -97,7 +97,7 @@ bool sd_json_scaled(struct sd_slice text, int shift, int64_t *result)
     return text.len && (scale_plain(text, shift, result) || scale_any(text, shift, result));
 }
 
-/* The code unit of \uXXXX, or 0. */
+/* Returns the code unit of \uXXXX, or 0. */
 static uint32_t code_unit(const char *at, const char *end)
 {
     char digits[5] = {0};

@@ -9,7 +9,7 @@ static void *allocate(size_t size)
     return sd_alloc(size, 1);
 }
 
-/* Short of memory, cJSON would otherwise leave fields out in silence. */
+/* When memory runs out, cJSON's own allocator would make it leave out fields silently. */
 __attribute__((constructor)) static void use_our_allocator(void)
 {
     cJSON_InitHooks(&(cJSON_Hooks){allocate, free});

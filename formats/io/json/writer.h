@@ -15,10 +15,10 @@ cJSON *sd_json_add_object(cJSON *parent, const char *key);
 cJSON *sd_json_add_list(cJSON *parent, const char *key);
 void sd_json_add_null(cJSON *parent, const char *key);
 void sd_json_add_bool(cJSON *parent, const char *key, bool value);
-/* Exact over all 64 bits. */
+/* Adds an integer, exactly over all 64 bits. */
 void sd_json_add_integer(cJSON *parent, const char *key, int64_t value);
 void sd_json_add_real(cJSON *parent, const char *key, double value);
-/* A real as the nearest integer, for the fields whose names end in _ns or _bytes. */
+/* Adds a real as the nearest integer, for the fields whose names end in _ns or _bytes. */
 void sd_json_add_rounded(cJSON *parent, const char *key, double value);
 /* Bytes that are not UTF-8 are spelled as \xNN, so that names which differ in them stay apart. */
 void sd_json_add_text(cJSON *parent, const char *key, const char *text);

@@ -131,7 +131,7 @@ size_t sd_strip_colours(char *text, size_t len)
 }
 
 /* Text copied from a web page has no-break spaces where the program printed plain ones. */
-static size_t soften_spaces(char *text, size_t len)
+static size_t replace_no_break_spaces(char *text, size_t len)
 {
     char *to = text;
     for (size_t i = 0; i < len; i++) {
@@ -210,7 +210,7 @@ int sd_lines_next(struct sd_lines *lines, struct sd_slice *line, struct sd_error
             lines->unfinished = !end;
             lines->number++;
             len = lines->has_escapes ? sd_strip_colours(start, len) : len;
-            len = lines->has_hard_spaces ? soften_spaces(start, len) : len;
+            len = lines->has_hard_spaces ? replace_no_break_spaces(start, len) : len;
             *line = (struct sd_slice){start, len};
             return 1;
         }
@@ -265,7 +265,7 @@ struct sd_text sd_head_text(struct sd_slice head)
     struct decoder decoder = decoder_for(head);
     text.len = sd_strip_colours(text.at, decode(&decoder, text.at, head.len));
     if (memchr(text.at, 0xa0, text.len))
-        text.len = soften_spaces(text.at, text.len);
+        text.len = replace_no_break_spaces(text.at, text.len);
     decoder_free(&decoder);
     if (is_binary((struct sd_slice){text.at, text.len}) || decoder.holes > 1 + text.len / 8)
         text.len = 0;

@@ -18,21 +18,23 @@ struct sd_lines;
 struct sd_lines *sd_lines_open(struct sd_input *input);
 void sd_lines_close(struct sd_lines *lines);
 
-/* 1 and a line without its end, good until the next call; 0 at the end of the input; or -1. */
+/* Returns 1 and a line without its ending, valid until the next call; 0 at the end; or -1. */
 int sd_lines_next(struct sd_lines *lines, struct sd_slice *line, struct sd_error *err);
-/* Of the line last given, from 1. */
+/* Returns the number of the latest line, counted from 1. */
 int64_t sd_lines_number(const struct sd_lines *lines);
 /* Whether the input ended within the line last given, which may thus be only a part. */
 bool sd_lines_unfinished(const struct sd_lines *lines);
-/* All that is left, followed by `padding` NUL bytes, and good until `lines` is closed. */
+/*
+ * Gives the rest of the input, followed by `padding` NUL bytes and valid until `lines` is closed.
+ */
 int sd_lines_rest(struct sd_lines *lines, size_t padding, struct sd_slice *text,
                   struct sd_error *err);
 
-/* The head of an input, cleaned in the same way, for a probe. Empty if it is not text. */
+/* Returns the head of an input, decoded in the same way, for a probe. It is empty if not text. */
 struct sd_text sd_head_text(struct sd_slice head);
-/* An ending for the message that refuses a file: the likely cause of its NUL bytes, or "". */
+/* Returns the likely cause of a file's NUL bytes, to append to an error message; or "". */
 const char *sd_hint_for_nuls(struct sd_slice head);
-/* Takes the first line off such text. False if none is left. */
+/* Consumes the first line of such text. Returns false if none is left. */
 bool sd_take_line(struct sd_slice *text, struct sd_slice *line);
 /* Removes colour codes in place, and returns the new length. */
 size_t sd_strip_colours(char *text, size_t len);

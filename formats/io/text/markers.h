@@ -26,9 +26,9 @@ struct sd_markers {
     uint8_t piece_count;
 };
 
-/* Borrows `marker`. */
+/* Adds a string to look for. It is not copied. */
 void sd_markers_add(struct sd_markers *markers, const char *marker, uint64_t flags);
-/* The flags of all the markers that the text holds. */
+/* Returns the flags of all the markers that the text holds. */
 uint64_t sd_markers_in(const struct sd_markers *markers, struct sd_slice text);
 
 #endif

@@ -66,7 +66,7 @@ static bool divide_wide(const struct decimal *decimal, double *value)
     return quotient == *value || mirrored != (double)mirrored;
 }
 
-/* The nearest double. Without a decimal point in its input, strtod is the same in every locale. */
+/* Returns the nearest double. strtod gets no decimal point, so the locale does not matter. */
 static double magnitude_of(const struct decimal *decimal)
 {
     double value;
@@ -103,7 +103,7 @@ static inline bool finish(struct sd_slice *text, struct decimal decimal, struct 
     return isfinite(size);
 }
 
-/* The length of a mark between thousands, other than `point`, if three digits follow it. */
+/* Returns the length of a thousands separator other than `point`, if three digits follow it. */
 static size_t group_mark(struct sd_slice text, char point)
 {
     static const char *const marks[] = {",", ".", " ", "'", "\u202f", "\u2009", "\u2019"};
@@ -148,7 +148,7 @@ static inline bool take_spelled(struct sd_slice *text, char point, enum grouping
     return true;
 }
 
-/* The short way for nearly every number: digits and a point, with no sign or exponent. */
+/* The fast path for nearly every number: digits and a point, with no sign or exponent. */
 static inline bool take_common(struct sd_slice *text, struct sd_number *number)
 {
     const char *at = text->at, *end = sd_slice_end(*text), *point = NULL;
@@ -194,7 +194,7 @@ bool sd_take_grouped(struct sd_slice *text, struct sd_number *number)
     return take_common(text, number) || take_spelled(text, '.', BY_COMMAS, number);
 }
 
-/* The leading number as either decimal mark would have it. The longer reading is the right one. */
+/* The leading number, read with each decimal mark. The reading that consumes more is right. */
 struct readings {
     struct sd_slice after_point, after_comma;
     struct sd_number with_point, with_comma;
@@ -220,7 +220,7 @@ enum sd_decimal_mark sd_decimal_mark_in(struct sd_slice text)
     struct readings both = read_both_ways(text);
     struct sd_slice rest =
         both.after_point.len < both.after_comma.len ? both.after_point : both.after_comma;
-    /* Dates, versions and lists prove nothing. */
+    /* A date, a version or a list says nothing about the decimal mark. */
     return rest.len > 1 && !sd_is_letter(rest.at[0]) && sd_is_digit(rest.at[1])
                ? SD_DECIMAL_UNKNOWN
                : proven_mark(&both);

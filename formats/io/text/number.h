@@ -13,7 +13,7 @@ struct sd_number {
 
 extern const double sd_powers_of_ten[23];
 
-/* The short way for most numbers of a long log: a text of up to 15 digits and at most one point. */
+/* The fast path for most numbers of a long log: up to 15 digits and at most one point. */
 static inline bool sd_is_short_number(struct sd_slice text, struct sd_number *number)
 {
     const char *at = text.at, *end = sd_slice_end(text);
@@ -39,7 +39,7 @@ bool sd_take_not_finite(struct sd_slice *text, struct sd_number *number);
 /* Also takes commas between groups of three digits: 10,550. */
 bool sd_take_grouped(struct sd_slice *text, struct sd_number *number);
 
-/* Digits only, at most 18. */
+/* Takes digits only, and at most 18 of them. */
 static inline bool sd_take_digits(struct sd_slice *text, int64_t *value)
 {
     size_t count = 0;
@@ -73,10 +73,13 @@ enum sd_spelling {
  */
 enum sd_spelling sd_take_local_number(struct sd_slice *text, enum sd_decimal_mark mark,
                                       struct sd_number *number);
-/* The decimal mark that the spelling of a leading number proves, if any. */
+/* Returns the decimal mark that the spelling of a leading number proves, if any. */
 enum sd_decimal_mark sd_decimal_mark_in(struct sd_slice text);
 
-/* A number of units of that size, in the base unit. Small units divide, which rounds less. */
+/*
+ * Converts a number of units of that size to the base unit. For small units it divides instead of
+ * multiplying, which rounds less.
+ */
 static inline struct sd_number sd_number_times(struct sd_number number, double size)
 {
     if (size >= 1)

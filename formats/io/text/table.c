@@ -151,7 +151,10 @@ int sd_table_column(const struct sd_table *table, const char *name)
     return -1;
 }
 
-/* A column's own numbers say most; then those of the others, unless the separator disagrees. */
+/*
+ * Decides a column's decimal mark by its own numbers, or else by those of the other columns, unless
+ * the separator contradicts them.
+ */
 static enum sd_decimal_mark mark_of_column(const struct sd_table_layout *layout, size_t column)
 {
     bool point = layout->point_columns & sd_column_bit(column);
@@ -178,7 +181,7 @@ int sd_table_number(const struct sd_table *table, size_t column, struct sd_numbe
     struct sd_slice digits = rest;
     const struct sd_table_layout *layout = &table->layout;
     enum sd_spelling spelling = sd_take_local_number(&rest, mark_of_column(layout, column), number);
-    /* Semicolons are what a spreadsheet writes where the comma is taken by decimals. */
+    /* A spreadsheet separates cells with semicolons where the comma is the decimal mark. */
     if (spelling == SD_AMBIGUOUS_NUMBER && layout->separator == ';' &&
         (layout->comma_columns || !layout->point_columns)) {
         rest = digits;

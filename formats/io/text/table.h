@@ -15,7 +15,7 @@
 #include "formats/io/text/number.h"
 #include "formats/io/text/row.h"
 
-/* Tells the header from a title above it: whether this is the name of a column it must have. */
+/* Returns whether a name is that of a required column, which tells the header from a title. */
 typedef bool sd_is_key_column(struct sd_slice name);
 
 struct sd_table_layout {
@@ -47,7 +47,7 @@ static inline uint64_t sd_column_bit(size_t column)
     return (uint64_t)1 << SD_MIN(column, 63);
 }
 
-/* The unit of time or memory that a cell consists of, without its brackets; or an empty text. */
+/* Returns the unit of time or memory that a cell consists of, without its brackets; or "". */
 struct sd_slice sd_unit_in_cell(struct sd_slice cell);
 
 /* Finds the header in the head of an input, as sd_input_head gives it. False if there is none. */
@@ -62,19 +62,19 @@ int sd_table_open(struct sd_table *table, struct sd_input *input, sd_is_key_colu
 int sd_table_open_as(struct sd_table *table, struct sd_input *input,
                      const struct sd_table_layout *layout, struct sd_error *err);
 /*
- * 1 and the next row, 0 at the end, or -1. Passes over empty rows, comments (#), rules (---) and
- * repeats of the header. What to do with a row of another width is up to the caller.
+ * Returns 1 with the next row, 0 at the end, or -1. Skips empty rows, comments (#), rules (---) and
+ * repeats of the header. The caller decides what to do with a row of another width.
  */
 int sd_table_next(struct sd_table *table, struct sd_error *err);
 void sd_table_close(struct sd_table *table);
 
-/* The first column of that name, as sd_same_name (words.h) compares names; or -1. */
+/* Returns the first column with that name, ignoring case and punctuation; or -1. */
 int sd_table_column(const struct sd_table *table, const char *name);
 
 /*
- * 1 and the number in a cell of the current row; 0 if it holds none (empty, "failed", "nan"); -1
- * if the table leaves its meaning open (1,234). What follows the number, such as "ms", goes to
- * `unit`; if `unit` is NULL, such a cell is no number.
+ * Reads a cell of the current row. Returns 1 for a number, 0 for none (empty, "failed", "nan"), and
+ * -1 if the number is ambiguous (1,234). What follows the number, such as "ms", goes to `unit`; if
+ * `unit` is NULL, such a cell does not count as a number.
  */
 int sd_table_number(const struct sd_table *table, size_t column, struct sd_number *number,
                     struct sd_slice *unit, struct sd_error *err);

@@ -65,7 +65,7 @@ static struct row_kind look_at(struct search *search, struct sd_slice line, char
     return kind;
 }
 
-/* The header is the last row of names above the first row with a number, and best has the key. */
+/* Finds the last row of names above the first row with a number, preferring one with the key. */
 static struct sd_slice find_header(struct search *search, struct candidate *candidate)
 {
     struct sd_table_layout *layout = &candidate->layout;

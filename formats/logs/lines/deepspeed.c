@@ -4,7 +4,7 @@
 #define RATE "CurrSamplesPerSec"
 #define SKIPPED ", skipped="
 
-/* The digits that end at `end`. Older versions print "0/10, " with no name for the step. */
+/* Reads the digits that end at `end`. Older versions print "0/10, " with no name for the step. */
 static bool step_before(struct sd_slice line, const char *end, int64_t *step)
 {
     if (!end)
@@ -22,7 +22,7 @@ static void take(struct sd_scan *scan, void *state, struct sd_slice line)
     int64_t step;
     struct sd_number gib;
     if (step_before(line, sd_slice_find(line, ", RunningAvgSamplesPerSec="), &step)) {
-        scan->lesser_format = "deepspeed";
+        scan->fallback_format = "deepspeed";
         sd_scan_step(scan, NULL, step);
         sd_scan_value(scan, &line, RATE "=", RATE);
         /* What it calls GB are GiB. */

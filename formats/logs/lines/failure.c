@@ -22,7 +22,9 @@
 #define CHAINED "the above exception"
 
 enum {
-    /* How far below such a line its traceback may stand, among the lines of other ranks. */
+    /*
+     * How many lines after such a message its traceback may come, since other ranks log in between.
+     */
     HARMLESS_REACH = 200
 };
 

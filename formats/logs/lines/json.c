@@ -11,7 +11,7 @@ static void take(struct sd_scan *scan, void *context, struct sd_slice line)
 {
     struct state *state = context;
     line = sd_slice_trim(scan->body);
-    /* A framework's own lines have the last word. */
+    /* If the framework's own lines report the steps, JSON lines do not. */
     if (line.len < 2 || (scan->format && scan->format != name) ||
         sd_slice_starts(line, "{\"tracker\"") || sd_slice_starts(line, "{'"))
         return;

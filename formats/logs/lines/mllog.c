@@ -9,7 +9,8 @@
 
 /*
  * Some logs put averages over blocks of steps under the same names as single steps. Only single
- * steps come with a loss, so events without one wait until it is known that none has it.
+ * steps come with a loss, so events without a loss are held back, and used only if no event has
+ * one.
  */
 struct event {
     size_t metric;

@@ -45,7 +45,7 @@ static enum column column_named(struct sd_slice name)
     return sd_same_name(name, "cputime") ? TIME : OTHER;
 }
 
-/* A line of introduction that follows rows belongs to the next table. */
+/* An introductory line that follows rows begins the next table. */
 static void leave_table(struct state *state)
 {
     if (state->rows.len == state->first_row)
@@ -123,7 +123,7 @@ static void take_comment(struct sd_scan *scan, struct state *state, struct sd_sl
     }
 }
 
-/* Where a message of NCCL's, "HOST:PID:TID [DEV] ...", begins in a line; or NULL. */
+/* Returns where a message of NCCL's, "HOST:PID:TID [DEV] ...", begins in a line; or NULL. */
 static const char *message_in(struct state *state, struct sd_slice line)
 {
     const char *end = sd_slice_find(line, " NCCL ");
@@ -201,7 +201,7 @@ static void add_to_row(struct state *state, struct sd_slice piece)
     }
 }
 
-/* Takes all through the '#' of a comment, and says how many words of a prefix came before it. */
+/* Consumes a line through the '#' of a comment, and counts the words of the prefix before it. */
 static bool take_comment_mark(struct sd_slice *line, size_t *prefix_words)
 {
     struct sd_slice rest = *line;

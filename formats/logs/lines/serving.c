@@ -64,7 +64,7 @@ static void take_row(struct sd_scan *scan, struct state *state, struct sd_slice 
 static void begin_load(struct sd_scan *scan, struct state *state)
 {
     sd_append(&state->loads);
-    scan->lesser_format = "bench_serving";
+    scan->fallback_format = "bench_serving";
     scan->has_content = true;
     scan->step_line = scan->line;
 }

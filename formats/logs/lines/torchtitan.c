@@ -15,7 +15,7 @@ static void take_step(struct sd_scan *scan, struct sd_slice line)
     bool has_loss = sd_scan_number(scan, &line, "loss:", &loss);
     if (!sd_scan_number(scan, &line, "memory:", &memory) || !sd_take(&line, "GiB"))
         return;
-    /* In 2024 its tokens were called words. */
+    /* In 2024, TorchTitan logged words a second instead of tokens. */
     const char *rate = sd_scan_number(scan, &line, "tps:", &number)   ? "tps"
                        : sd_scan_number(scan, &line, "wps:", &number) ? "wps"
                                                                       : NULL;
@@ -48,7 +48,7 @@ static void take(struct sd_scan *scan, void *state, struct sd_slice line)
     take_step(scan, line);
     if (scan->book.records > before || !sd_take_through(&line, "[titan]"))
         return;
-    /* Even without a step, so that a run which failed at its start is not taken for no log. */
+    /* Set even without a step, so that a run which failed at its start is still read as a log. */
     scan->has_content = true;
     scan->format = scan->format ? scan->format : "torchtitan";
     scan->has_finished |= sd_slice_find(line, "Training completed") != NULL;

@@ -109,9 +109,9 @@ static void take(struct sd_scan *scan, void *context, struct sd_slice line)
         (scan->format && !state->dicts && scan->book.has_loss))
         return;
     log_dict(scan, state, state->bar.total ? state->bar.step : state->dicts);
-    /* The closing dict is no step, so a traceback after it does not spoil the run. */
+    /* The closing dict shows that the run finished, so a later traceback does not fail it. */
     scan->has_finished |= sd_slice_find(line, "'train_steps_per_second':") != NULL;
-    scan->lesser_format = "hf_trainer";
+    scan->fallback_format = "hf_trainer";
     scan->has_content = true;
     scan->step_line = scan->line;
     state->dicts++;

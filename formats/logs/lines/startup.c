@@ -5,10 +5,10 @@ static void take(struct sd_scan *scan, void *state, struct sd_slice line)
 {
     (void)state;
     (void)line;
-    scan->book.context.launch++;
+    scan->book.context.startups++;
 }
 
-const struct sd_line_format sd_launch_lines = {
+const struct sd_line_format sd_startup_lines = {
     {
         "[before the start of training step]",     /* Megatron */
         "successfully loaded checkpoint from",     /* Megatron and DeepSpeed */
