@@ -57,7 +57,8 @@ def check_row(path, row):
     assert sum(count for count, _ in calls.values()) >= int(row["nccl_kernels"]), path
     for name, total in totals_in(row["nccl_by_arg"]).items():
         assert name == "?" or calls[OPS[name]] == total, path
-    assert (summary["steps"] or {"count": 0})["count"] == int(row["steps"]), path
+    steps = summary["steps"]
+    assert (steps["count"] if steps and not steps["inferred"] else 0) == int(row["steps"]), path
     peak = (summary["memory"] or {}).get("allocator_peak_bytes")
     assert str(peak or "-") == row["peak_bytes"], path
 
