@@ -1,6 +1,7 @@
 #include "analyze/timeline/period/pattern.h"
 
 #include <gsl/gsl_statistics_uint.h>
+#include <math.h>
 
 #include "analyze/timeline/period/candidates.h"
 
@@ -9,6 +10,7 @@ enum {
     STEPS_FOR_QUOTAS = 9,
     /* More repeats than this in a row are not the layers of a model. */
     MOST_LAYERS = 128,
+    LONGEST_LAYER = 64,
     /* A pause parts steps if it is this long, and this many times any other in its step. */
     PARTING_PAUSE_NS = 16000,
     PARTING_RATIO = 3,
@@ -21,6 +23,7 @@ struct trial {
     struct sd_cutter cutter;
     size_t first, end; /* the places of its first whole step, and of what follows its last */
     size_t steps, kernels;
+    size_t exact; /* steps whose length is within 2% of the period */
     int64_t kernel_ns;
     size_t parted;        /* steps that the host visibly begins */
     size_t interruptions; /* runs of other kernels after the first step */
@@ -99,6 +102,8 @@ static void add_step(const sd_sequence *sequence, size_t end, size_t length, str
     trial->first = trial->steps++ ? trial->first : begin;
     trial->end = end;
     trial->kernels += length;
+    size_t period = trial->cutter.period;
+    trial->exact += SD_MAX(length, period) - SD_MIN(length, period) <= period / 50;
 }
 
 static struct trial cut_from(const sd_sequence *sequence, struct sd_cutter cutter, size_t first)
@@ -178,30 +183,44 @@ static bool has_layers(const struct trial *trial)
     return once && trial->cutter.period >= 4 * names;
 }
 
+/* Whether a third of the last step is one group of kernels, three or more times in a row. */
+static bool has_inner_loop(const sd_sequence *sequence, const struct trial *trial)
+{
+    size_t length = SD_MIN(trial->cutter.period, trial->end);
+    const struct sd_sequenced *step = sequence->at + trial->end - length;
+    for (size_t layer = 2; layer <= SD_MIN(length / 3, LONGEST_LAYER); layer++) {
+        for (size_t i = layer, repeated = 0; i < length; i++) {
+            repeated = step[i].name == step[i - layer].name ? repeated + 1 : 0;
+            if (repeated >= 2 * layer && 3 * (repeated + layer) >= length)
+                return true;
+        }
+    }
+    return false;
+}
+
 /* Whether the steps hold most of the sequence, and little else lies between them. */
 static bool fills(const sd_sequence *sequence, const struct trial *trial)
 {
     int64_t all_ns = 0;
     SD_EACH (kernel, sequence)
         all_ns += kernel->ns;
-    return trial->steps >= 2 && trial->kernels >= FEWEST_KERNELS && is_dense(trial) &&
+    return trial->steps >= 2 && (trial->steps > 4 || trial->exact >= 2 || is_parted(trial)) &&
+           trial->kernels >= FEWEST_KERNELS && is_dense(trial) &&
            (2 * trial->kernels > sequence->len || 2 * trial->kernel_ns > all_ns);
 }
 
-/* Whether a kernel that no step has runs close to a place, on the side that `stride` leads to. */
-static bool is_bordered(const sd_sequence *sequence, const struct trial *trial, size_t from,
-                        ptrdiff_t stride)
+/* Whether a kernel that no step has runs shortly before the steps, and any kernel shortly after. */
+static bool is_bordered(const sd_sequence *sequence, const struct trial *trial)
 {
     int64_t idle_ns = 0;
     for (size_t i = trial->first + 1; i < trial->end; i++)
         idle_ns += sequence->at[i].idle_ns;
     int64_t distant_ns = DISTANT_STEPS * (trial->kernel_ns + idle_ns) / (int64_t)trial->steps;
-    for (size_t i = from; i < sequence->len; i += (size_t)stride) {
-        if (sequence->at[stride < 0 ? i + 1 : i].idle_ns > distant_ns)
-            return false;
-        if (!sd_quota_of(&trial->cutter, sequence->at[i].name))
+    if (trial->end == sequence->len || sequence->at[trial->end].idle_ns > distant_ns)
+        return false;
+    for (size_t i = trial->first; i > 0 && sequence->at[i].idle_ns <= distant_ns; i--)
+        if (!sd_quota_of(&trial->cutter, sequence->at[i - 1].name))
             return true;
-    }
     return false;
 }
 
@@ -209,29 +228,59 @@ static bool is_bordered(const sd_sequence *sequence, const struct trial *trial, 
  */
 static bool may_be_layers(const sd_sequence *sequence, const struct trial *trial)
 {
-    if (is_parted(trial) || has_layers(trial) ||
+    if (is_parted(trial) || has_layers(trial) || has_inner_loop(sequence, trial) ||
         trial->steps > MOST_LAYERS * (trial->interruptions + 1))
         return false;
-    return trial->interruptions || (is_bordered(sequence, trial, trial->first - 1, -1) &&
-                                    is_bordered(sequence, trial, trial->end, 1));
+    return trial->interruptions || is_bordered(sequence, trial);
 }
 
-/* Whether a longer period is only some steps and a little occasional work, such as logging. */
-static bool is_step_of(const sd_sequence *sequence, const struct trial *inner,
-                       const struct trial *outer)
+/* Whether a period is little more than repeats of a shorter one. Counts its other kernels. */
+static bool repeats(const sd_sequence *sequence, const struct trial *outer,
+                    const struct trial *inner, size_t *other)
 {
-    size_t other = 0;
     int64_t other_ns = 0;
+    *other = 0;
     for (size_t i = outer->first; i < outer->end; i++) {
         uint32_t name = sequence->at[i].name;
         if (sd_quota_of(&outer->cutter, name) && !sd_quota_of(&inner->cutter, name)) {
-            other++;
+            ++*other;
             other_ns += sequence->at[i].ns;
         }
     }
-    bool is_little = other <= outer->kernels / 20 && other_ns <= outer->kernel_ns / 20;
-    return (is_parted(inner) ? is_little : has_layers(inner) && !other) &&
+    return *other <= outer->kernels / 20 && other_ns <= outer->kernel_ns / 20 &&
            3 * inner->cutter.period <= 2 * outer->cutter.period;
+}
+
+/* Whether the kernels of one period are in the same proportions as those of another. */
+static bool is_multiple(const struct sd_cutter *outer, const struct sd_cutter *inner)
+{
+    double times = (double)outer->period / (double)inner->period, excess = 0;
+    size_t names = 0;
+    for (uint32_t name = 0; name < outer->quotas.len; name++) {
+        excess += fabs(sd_quota_of(outer, name) - times * sd_quota_of(inner, name));
+        names += sd_quota_of(inner, name) > 0;
+    }
+    return names > 1 && excess <= (double)outer->period / 8;
+}
+
+/*
+ * Whether a period is only several steps: with occasional work such as logging, or between things
+ * that fell at like distances by chance.
+ */
+static bool spans_steps(const sd_sequence *sequence, const struct trial *outer,
+                        const struct trial *inner)
+{
+    size_t other;
+    if (!repeats(sequence, outer, inner, &other))
+        return false;
+    if (is_parted(inner) || (!other && has_layers(inner)))
+        return true;
+    if (is_parted(outer))
+        return false;
+    if (!other)
+        return is_multiple(&outer->cutter, &inner->cutter);
+    return 4 * outer->exact < 3 * outer->steps ||
+           (outer->steps < 4 && outer->kernels < inner->kernels);
 }
 
 bool sd_learn_pattern(const sd_sequence *sequence, size_t names, struct sd_cutter *cutter,
@@ -242,10 +291,14 @@ bool sd_learn_pattern(const sd_sequence *sequence, size_t names, struct sd_cutte
     struct trial best = {0};
     SD_EACH (candidate, &candidates) {
         struct trial trial = try_period(sequence, names, candidate);
-        bool is_better = fills(sequence, &trial) && !may_be_layers(sequence, &trial) &&
-                         (!best.steps || is_step_of(sequence, &trial, &best));
+        bool is_better =
+            fills(sequence, &trial) && (!best.steps || spans_steps(sequence, &best, &trial));
         sd_vec_free(is_better ? &best.cutter.quotas : &trial.cutter.quotas);
         best = is_better ? trial : best;
+    }
+    if (best.steps && may_be_layers(sequence, &best)) {
+        sd_vec_free(&best.cutter.quotas);
+        best.steps = 0;
     }
     sd_candidates_free(&candidates);
     *cutter = best.cutter;
