@@ -9,13 +9,15 @@
 void sd_say_in_run_scope(struct sd_document *document, const struct sd_verdict *verdict)
 {
     int64_t runs = verdict->arms.at[SD_CONTROL_ARM].runs;
+    bool is_sweep = verdict->design.is_randomized;
     if (verdict->is_of_this_run)
-        sd_say_more(document,
-                    "The arms took turns within %s own nodes. A verdict on other runs takes %d or "
-                    "more%s.",
-                    runs == 1 ? "one run, so the verdict holds for that run and its"
-                              : "two runs, so the verdict holds for those runs and their",
-                    SD_RUNS_THAT_GENERALIZE, verdict->design.is_randomized ? " (--waves)" : "");
+        sd_say_more(
+            document,
+            "The arms took turns within %s own nodes. To judge runs in general, %s %d or more%s.",
+            runs == 1 ? "one run, so the verdict holds for that run and its"
+                      : "two runs, so the verdict holds for those runs and their",
+            is_sweep ? "make" : "give", SD_RUNS_THAT_GENERALIZE,
+            is_sweep ? " with --waves" : " tables");
     else if (verdict->design.in_run)
         sd_say_more(document,
                     "The arms took turns within each of %lld runs, and the intervals include the "
@@ -151,7 +153,7 @@ void sd_say_in_run_advice(struct sd_document *document, const struct sd_verdict 
         if (comparison->rounds_needed == SD_UNKNOWN || !isfinite(comparison->detectable_pct))
             continue;
         sd_say(document, SD_BLOCK_ITEM,
-               "%s: a job of about %s steps (%s rounds) would probably settle it. With the rounds "
+               "%s: a verdict would take about %s steps (%s rounds). With the rounds "
                "so far, only changes of %s or more are likely to be detected.",
                comparison->name, sd_count((double)comparison->steps_needed).text,
                sd_count((double)comparison->rounds_needed).text,

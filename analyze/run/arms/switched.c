@@ -44,6 +44,7 @@ static void add_gpu_figures(const struct sd_run *run, const struct sd_share *sha
     struct share_coverage own = {{.run = run, .accepts = is_of_share}, share};
     sd_sum_gpu(&own.coverage, summary);
     sd_sum_breakdowns(&own.coverage, summary);
+    sd_choose_typical_step(&own.coverage, summary);
     sd_sum_collectives(&own.coverage, summary);
     sd_sum_memory(&(struct sd_run){0}, &summary->memory);
     sd_telemetry_figures(&(struct sd_telemetry){0}, NAN, summary->telemetry);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analyze/run/arms/switched.h"
+#include "analyze/run/ranks.h"
 #include "analyze/run/summary/coverage.h"
 #include "analyze/run/summary/marked.h"
 #include "analyze/stats/switchback.h"
@@ -231,6 +232,8 @@ static int join_run(const struct sd_switched_request *request, struct joining *j
     int rc = sd_listing_open(&listing, read->entry->path, request->reading, err);
     if (rc == 0)
         rc = sd_run_load_listing(&read->run, &listing, NULL, NULL, err);
+    if (rc == 0)
+        sd_warn_of_missing_ranks(&read->run, &read->run.warnings);
     SD_EACH (file, &listing.files)
         if (rc == 0 && !file->refusal && sd_ends_with(file->path, ".stepdiff"))
             rc = join_recording(file->path, joining, err);
