@@ -9,6 +9,7 @@ COLLECTOR := $(wildcard lib/libstepdiff-collect.so)
 help:
 	@echo '  make check-gpu   record the samples on this GPU and check what was recorded'
 	@echo '  make faults-gpu  plant faults in real jobs, and check that the diff names each'
+	@echo '  make in-run-gpu  switch between arms inside real jobs, and check the verdicts'
 	@echo '  make soak-gpu    run real jobs with and without the collector, and compare them'
 	@echo '  make bench-gpu   measure what the collector costs a job'
 

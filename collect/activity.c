@@ -118,7 +118,7 @@ const char *sd_activity_start(bool is_late, struct sd_extras extras)
     }
     if (attribute_is_set(HARDWARE_TRACING, SD_CUPTI_13_2))
         sd_emit_fact(SD_NATIVE_HARDWARE_TRACING, "yes");
-    sd_cuda_calls_start(is_late, false);
+    sd_cuda_calls_start(is_late);
     state.is_late = is_late;
     state.is_handed_over = false;
     if (state.displaced_since)
@@ -130,8 +130,7 @@ const char *sd_activity_start(bool is_late, struct sd_extras extras)
 
 void sd_activity_record_every_launch(bool every)
 {
-    sd_cuda_calls_stop();
-    sd_cuda_calls_start(true, every);
+    sd_cuda_calls_record_every_launch(every);
 }
 
 static void stop_at_once(void)
@@ -315,10 +314,15 @@ void sd_activity_tick(void)
         sd_device_count();
 }
 
+void sd_activity_note_attached(void)
+{
+    if (!is_on)
+        was_attached_idle = true;
+}
+
 uint32_t sd_activity_graph_id(CUgraph graph)
 {
     uint32_t id = 0;
-    if (!is_on)
-        was_attached_idle = true;
+    sd_activity_note_attached();
     return sd_cupti.graph_id && sd_cupti.graph_id(graph, &id) == CUPTI_SUCCESS ? id : 0;
 }

@@ -37,6 +37,8 @@ void sd_activity_finish(void);
 bool sd_activity_is_on(void);
 /* Makes a recorded call of CUDA, the tick, which ties a correlation id to this instant. */
 void sd_activity_tick(void);
+/* Must be told of any other call that attaches CUPTI. */
+void sd_activity_note_attached(void);
 /* CUPTI's number for a graph, or 0. Asking for it attaches CUPTI. */
 uint32_t sd_activity_graph_id(CUgraph graph);
 

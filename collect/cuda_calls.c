@@ -193,12 +193,11 @@ static void enable_and_filter(CUpti_ActivityKind kind, CUpti_CallbackDomain doma
             switch_call(domain, id, false);
 }
 
-void sd_cuda_calls_start(bool is_late, bool every_launch)
+static void start(bool is_late, bool every_launch)
 {
     CUpti_ActivityThreadIdType type = CUPTI_ACTIVITY_THREAD_ID_TYPE_DEFAULT;
     sd_cupti.thread_id_type(&type);
     threads_have_system_ids = type == CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM;
-    open_captures = 0;
     records_every_launch = every_launch;
     /* XLA's profiler can start unannounced, and crashes if the subscription is taken. */
     if (is_late && !sd_xla_is_loaded())
@@ -220,6 +219,18 @@ void sd_cuda_calls_stop(void)
         sd_cupti.disable(CUPTI_ACTIVITY_KIND_RUNTIME);
     }
     subscriber = NULL;
+}
+
+void sd_cuda_calls_start(bool is_late)
+{
+    open_captures = 0;
+    start(is_late, false);
+}
+
+void sd_cuda_calls_record_every_launch(bool every)
+{
+    sd_cuda_calls_stop();
+    start(true, every);
 }
 
 bool sd_cuda_calls_use_buffers(void)

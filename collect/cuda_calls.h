@@ -11,7 +11,9 @@
 #include "formats/wire/events.h"
 
 /* `is_late` says that the job may already have a CUDA context. */
-void sd_cuda_calls_start(bool is_late, bool every_launch);
+void sd_cuda_calls_start(bool is_late);
+/* While they are recorded: adds every launch, or takes those away again. */
+void sd_cuda_calls_record_every_launch(bool every);
 void sd_cuda_calls_stop(void);
 /* False while the calls arrive through a callback instead of CUPTI's buffers. */
 bool sd_cuda_calls_use_buffers(void);

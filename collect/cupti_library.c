@@ -81,6 +81,7 @@ bool sd_cupti_load(void)
     sd_cupti.unsubscribe = dlsym(library, "cuptiUnsubscribe");
     sd_cupti.enable_callback = dlsym(library, "cuptiEnableCallback");
     sd_cupti.finalize = dlsym(library, "cuptiFinalize");
+    sd_cupti.node_id = dlsym(library, "cuptiGetGraphNodeId");
     return get_version && get_version(&sd_cupti.version) == CUPTI_SUCCESS &&
            FIND(enable, "cuptiActivityEnable") && FIND(disable, "cuptiActivityDisable") &&
            FIND(register_callbacks, "cuptiActivityRegisterCallbacks") &&

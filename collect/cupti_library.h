@@ -39,6 +39,7 @@ struct sd_cupti {
     CUptiResult (*enable_callback)(uint32_t, CUpti_SubscriberHandle, CUpti_CallbackDomain,
                                    CUpti_CallbackId);
     CUptiResult (*finalize)(void);
+    CUptiResult (*node_id)(CUgraphNode, uint64_t *);
 };
 
 extern struct sd_cupti sd_cupti;

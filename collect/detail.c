@@ -60,12 +60,12 @@ void sd_detail_interrupt(void)
 /* The thread that began the detailed steps ends them, since PyTorch's observers are per thread. */
 void sd_detail_enter_step(int64_t place)
 {
-    static _Thread_local bool has_started;
+    static _Thread_local int stops_to_tell;
     bool is_detailed = place >= 0 && place < SD_DETAILED_STEPS;
     if (is_detailed && is_awaited && atomic_exchange(&is_awaited, false)) {
-        has_started = start();
-    } else if (!is_detailed && has_started) {
-        has_started = false;
+        stops_to_tell = start() ? 2 : 0;
+    } else if (!is_detailed && stops_to_tell) {
+        stops_to_tell--;
         tell_framework(false);
         sd_detail_interrupt();
     }

@@ -21,7 +21,10 @@ void sd_detail_enter_step(int64_t place);
 /* Ends the detailed steps early, because the job's own profiler is starting. */
 void sd_detail_interrupt(void);
 
-/* `follower` is called on the thread that marks steps: with 1 as they begin, and 0 as they end. */
+/*
+ * `follower` is called on the thread that marks steps: with 1 as the detailed steps begin, with 0
+ * as they end, and with 0 again a step later, in case it could not stop at once.
+ */
 void sd_detail_follow(void (*follower)(int is_on));
 
 #endif

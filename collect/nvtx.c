@@ -55,6 +55,13 @@ static const char *name_of(const nvtxEventAttributes_t *event)
     return event && event->messageType == NVTX_MESSAGE_TYPE_ASCII ? event->message.ascii : NULL;
 }
 
+/* Of XLA's names only the registered ones are titles of instructions, and only those last. */
+static const char *name_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
+{
+    bool is_registered = event && event->messageType == NVTX_MESSAGE_TYPE_REGISTERED;
+    return is_registered || use_of(domain) != SD_RANGE_OF_XLA ? name_of(event) : NULL;
+}
+
 static bool follows_nccl(void)
 {
     return sd_session_is_live() && (sd_session_phase() != SD_AFTER_WINDOW || sd_rotation());
@@ -70,7 +77,7 @@ static int push_range(nvtxDomainHandle_t domain, const char *name)
 static int push_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
     if (!is_nccl(domain))
-        return push_range(domain, name_of(event));
+        return push_range(domain, name_in(domain, event));
     SD_KEEP_ERRNO;
     struct sd_nvtx_payload payload = {0};
     if (event && event->payloadType == EXTENDED_PAYLOAD && event->reserved0 > 0)
@@ -151,7 +158,7 @@ static nvtxRangeId_t start(const nvtxEventAttributes_t *event)
 
 static nvtxRangeId_t start_in(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
-    return sd_range_start(use_of(domain), name_of(event));
+    return sd_range_start(use_of(domain), name_in(domain, event));
 }
 
 static void end_in(nvtxDomainHandle_t domain, nvtxRangeId_t range)

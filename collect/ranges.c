@@ -18,6 +18,7 @@ static _Thread_local struct {
     struct pushed {
         const void *domain;
         uint64_t handle;
+        const char *hlo_title;
     } at[DEEPEST];
     size_t len;
     size_t too_deep; /* ranges that did not fit */
@@ -63,7 +64,7 @@ void sd_range_push(const void *domain, enum sd_range_use use, const char *name)
         stack.too_deep++;
         return;
     }
-    stack.at[stack.len++] = (struct pushed){domain, handle};
+    stack.at[stack.len++] = (struct pushed){domain, handle, use == SD_RANGE_OF_XLA ? name : NULL};
     stack.has_step |= !(handle & NO_STEP);
 }
 
@@ -82,6 +83,14 @@ void sd_range_pop(const void *domain)
     memmove(&stack.at[after - 1], &stack.at[after], (stack.len-- - after) * sizeof *stack.at);
     stack.has_step &= (handle & NO_STEP) != 0;
     sd_range_end(handle);
+}
+
+const char *sd_range_hlo_title(void)
+{
+    for (size_t i = stack.len; i-- > 0;)
+        if (stack.at[i].hlo_title && *stack.at[i].hlo_title)
+            return stack.at[i].hlo_title;
+    return NULL;
 }
 
 void sd_range_mark(const char *name)

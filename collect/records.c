@@ -6,6 +6,7 @@
 #include "collect/cuda_calls.h"
 #include "collect/cupti_library.h"
 #include "collect/devices.h"
+#include "collect/graph_nodes.h"
 #include "collect/guest.h"
 #include "collect/keep.h"
 #include "collect/queue.h"
@@ -100,15 +101,17 @@ static void add_event(struct batch *batch, struct sd_event event)
 
 /* All four kinds of work name these fields alike. The low half of a node's id is its place. */
 #define WORK_OF(record, its_kind, its_size)                                                        \
-    ((struct sd_work_event){{.kind = (its_kind),                                                   \
-                             .size = (its_size),                                                   \
-                             .device = (uint8_t)(record)->deviceId,                                \
-                             .stream = (record)->streamId,                                         \
-                             .graph = (record)->graphId,                                           \
-                             .node = (uint32_t)(record)->graphNodeId},                             \
-                            (int64_t)(record)->start,                                              \
-                            (int64_t)(record)->end,                                                \
-                            (record)->correlationId})
+    ((struct sd_work_event){                                                                       \
+        {.kind = (its_kind),                                                                       \
+         .size = (its_size),                                                                       \
+         .device = (uint8_t)(record)->deviceId,                                                    \
+         .stream = (record)->streamId,                                                             \
+         .graph = (record)->graphId,                                                               \
+         .node = (uint32_t)(record)->graphNodeId,                                                  \
+         .hlo = (record)->graphId ? sd_graph_node_title((record)->graphNodeId) : NULL},            \
+        (int64_t)(record)->start,                                                                  \
+        (int64_t)(record)->end,                                                                    \
+        (record)->correlationId})
 
 static struct sd_work_event kernel_of(const kernel_record *record)
 {

@@ -11,6 +11,7 @@
 #include "collect/devices.h"
 #include "collect/driver.h"
 #include "collect/facts.h"
+#include "collect/graph_nodes.h"
 #include "collect/guest.h"
 #include "collect/keep.h"
 #include "collect/nccl_plugin.h"
@@ -226,10 +227,20 @@ void sd_session_set_phase(enum sd_window_phase phase, bool job_waits)
     pthread_mutex_unlock(&control);
 }
 
+void sd_session_follow_graph_nodes(void)
+{
+    pthread_mutex_lock(&control);
+    if (life == LIVE && state.has_cupti && state.phase != SD_AFTER_WINDOW && sd_graph_nodes_start())
+        sd_activity_note_attached();
+    pthread_mutex_unlock(&control);
+}
+
 bool sd_session_record_every_launch(bool every)
 {
     pthread_mutex_lock(&control);
     bool is_tracing = life == LIVE && sd_activity_is_on();
+    if (!every || !is_tracing)
+        sd_graph_nodes_stop();
     if (is_tracing)
         sd_activity_record_every_launch(every);
     pthread_mutex_unlock(&control);
@@ -240,6 +251,7 @@ void sd_session_yield(void)
 {
     sd_detail_interrupt();
     pthread_mutex_lock(&control);
+    sd_graph_nodes_stop();
     if (state.yields++ == 0)
         settle(false);
     pthread_mutex_unlock(&control);

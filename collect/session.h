@@ -17,6 +17,8 @@ enum sd_window_phase sd_session_phase(void);
 /* `job_waits` says that the caller is a thread of the job, between two of its steps. */
 void sd_session_set_phase(enum sd_window_phase phase, bool job_waits);
 
+/* Notes the HLO instruction of each node that XLA adds to a graph, until the detailed steps end. */
+void sd_session_follow_graph_nodes(void);
 /* False if GPU work is not being traced. */
 bool sd_session_record_every_launch(bool every);
 

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "collect/session.h"
 #include "formats/wire/range_names.h"
 
 enum {
@@ -28,6 +29,10 @@ const char *sd_xla_keep_title(const char *text)
 {
     if (!text || strncmp(text, SD_HLO_TITLE, strlen(SD_HLO_TITLE)) != 0)
         return "";
+    /* The first title comes after CUDA has started, and before XLA builds any graph. */
+    static atomic_bool has_title;
+    if (!atomic_exchange(&has_title, true) && sd_session_has_begun())
+        sd_session_follow_graph_nodes();
     size_t len = strnlen(text, LONGEST_TITLE);
     const char *copy = (kept_bytes += len) < MOST_BYTES ? strndup(text, len) : NULL;
     return copy ? copy : "";

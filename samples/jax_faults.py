@@ -59,7 +59,9 @@ def train(fault: str, steps: int) -> None:
 
     @jax.jit
     def train_step(weights: Any, tokens: Any) -> Any:
-        loss, gradients = jax.value_and_grad(lambda w: (model.apply(w, tokens) ** 2).mean())(weights)
+        loss, gradients = jax.value_and_grad(lambda w: (model.apply(w, tokens) ** 2).mean())(
+            weights
+        )
         return jax.tree.map(lambda w, g: w - 1e-4 * g, weights, gradients), loss
 
     for step, tokens in enumerate(DataLoader(data, batch_size=None, collate_fn=np.asarray)):

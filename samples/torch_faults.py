@@ -76,7 +76,7 @@ def train(fault: str, steps: int) -> None:
     for step, tokens in enumerate(loader):
         with torch.cuda.nvtx.range("model"):
             output = model(tokens.cuda(non_blocking=True))
-        loss = compiled_loss(output, str(step // 40 if fault == "recompile" else 0))
+        loss = compiled_loss(output, str(min(step, 40) // 6 if fault == "recompile" else 0))
         if fault == "item":
             loss.item()
         loss.backward()

@@ -70,6 +70,13 @@ class Recording:
     def step(self, number, begin, end, thread):
         return "bytes", message(14, 0, zigzag(number), begin, end - begin, thread)
 
+    def fact(self, name, value):
+        return "bytes", message(17, self.string(name), self.string(value))
+
+    def scope(self, kind, number, time, name, thread, duration=0):
+        """The edge of a scope. One with the number 0 is a whole call of CUDA."""
+        return "bytes", message(19, kind, number, time, self.string(name), thread, duration)
+
     def save(self, path, chunks):
         head = b"".join(field(2, text) for text in self.strings)
         head += b"".join(message(3, *shape) for shape in self.shapes)

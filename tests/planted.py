@@ -12,7 +12,6 @@ class Run(NamedTuple):
     job: str
     fault: str
     options: tuple = ()
-    variables: dict = {}  # noqa: RUF012
     has_neighbour: bool = False
 
 
@@ -26,7 +25,6 @@ class Case(NamedTuple):
 
 
 OPS = ("--ops",)
-NO_GRAPHS = {"XLA_FLAGS": "--xla_gpu_enable_command_buffer="}
 RUNS = {
     "torch": Run("torch", "none"),
     "torch-again": Run("torch", "none"),
@@ -38,7 +36,7 @@ RUNS = {
     "jax-again": Run("jax", "none"),
     "jax-loader": Run("jax", "loader"),
     "jax-ops": Run("jax", "none", OPS),
-    "jax-module": Run("jax", "module", OPS, NO_GRAPHS),
+    "jax-module": Run("jax", "module", OPS),
 }
 CASES = [
     Case("torch", "torch-again"),

@@ -3,11 +3,12 @@
 #include "formats/model/lookup.h"
 
 enum {
-    /* A host that waited for the GPU until this shortly after a gap began has let its queue drain.
-     */
+    /* A host that waited for the GPU until this shortly after a gap began let its queue drain. */
     DRAINED_WITHIN_NS = 50000,
-    /* That wait is blamed for the time that the host then takes to launch again, up to this. */
+    /* A wait is blamed for this much of any one gap after it. The rest is some other pause. */
     REFILL_NS = 1000000,
+    /* No wait is blamed for longer than this after its end. */
+    LONGEST_LAG_NS = 5000000,
 };
 
 /* A time in which a thread, or a whole process, was held up by one cause. None overlap. */
@@ -75,28 +76,29 @@ void sd_host_activity_free(struct sd_host_activity *host)
     host->batch = NULL;
 }
 
+/* Returns the place of an owner's first span that ends after a time, or of the span after its last.
+ */
+static size_t place_after(const sd_activity_spans *list, uint64_t owner, int64_t time)
+{
+    return SD_COUNT_WHILE(span, list,
+                          span->owner < owner || (span->owner == owner && span->end <= time));
+}
+
 /* Returns an owner's first span that overlaps an interval, or NULL. */
 static const struct sd_activity_span *first_span(const sd_activity_spans *list, uint64_t owner,
                                                  struct sd_interval interval)
 {
-    const struct sd_activity_span *spans = list->at;
-    size_t low = 0, high = list->len;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (spans[middle].owner < owner ||
-            (spans[middle].owner == owner && spans[middle].end <= interval.begin))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    bool overlaps = low < list->len && spans[low].owner == owner && spans[low].begin < interval.end;
-    return overlaps ? &spans[low] : NULL;
+    size_t at = place_after(list, owner, interval.begin);
+    bool overlaps =
+        at < list->len && list->at[at].owner == owner && list->at[at].begin < interval.end;
+    return overlaps ? &list->at[at] : NULL;
 }
 
 struct explaining {
     const struct sd_host_activity *host;
-    uint64_t owners[2]; /* the launching thread and its process */
-    const struct sd_activity_span *drained_by;
+    uint64_t owners[2];                  /* the launching thread and its process */
+    const struct sd_activity_span *sync; /* that left the host behind until `behind_until` */
+    int64_t behind_until;
     struct sd_interval
         unlaunched; /* the work was certainly not launched, and no scope is missing */
     sd_cause_visitor *visit;
@@ -106,8 +108,8 @@ struct explaining {
 static void blame_host(const struct explaining *explaining, struct sd_interval part)
 {
     const struct sd_host_activity *host = explaining->host;
-    const struct sd_activity_span *sync = explaining->drained_by;
-    int64_t refilled = sync ? SD_MIN(sync->end + REFILL_NS, part.end) : part.begin;
+    const struct sd_activity_span *sync = explaining->sync;
+    int64_t refilled = sync ? SD_MIN(explaining->behind_until, part.end) : part.begin;
     if (refilled > part.begin) {
         explaining->visit(explaining->context, SD_CAUSE_SYNC, sync->name, refilled - part.begin);
         part.begin = refilled;
@@ -154,21 +156,39 @@ static void split(const struct explaining *explaining, struct sd_interval part, 
 }
 
 /*
+ * A wait for the GPU costs the host as much of its lead as the wait lasted. Without the wait, any
+ * launch that it is late with in that much time afterwards would have been made already.
+ */
+static void find_sync(struct explaining *explaining, uint64_t owner, int64_t gap_begin)
+{
+    const sd_activity_spans *syncs = &explaining->host->spans[SD_CAUSE_SYNC];
+    const struct sd_activity_span *sync =
+        first_span(syncs, owner, (struct sd_interval){gap_begin, gap_begin + DRAINED_WITHIN_NS});
+    int64_t least_ns = sync ? REFILL_NS : 0;
+    size_t after = place_after(syncs, owner, gap_begin);
+    if (!sync && after && syncs->at[after - 1].owner == owner)
+        sync = &syncs->at[after - 1];
+    int64_t until =
+        sync ? sync->end + SD_MIN(SD_MAX(sync->end - sync->begin, least_ns), LONGEST_LAG_NS) : 0;
+    until = sync ? SD_MIN(until, SD_MAX(sync->end, gap_begin) + REFILL_NS) : 0;
+    if (until > explaining->behind_until) {
+        explaining->sync = sync;
+        explaining->behind_until = until;
+    }
+}
+
+/*
  * Explains the time before the launch. Where that time is a guess, a scope is still evidence of
  * its cause, but nothing shows that the host was merely late.
  */
 static void explain_wait(struct explaining *explaining, struct sd_interval wait)
 {
-    const struct sd_host_activity *host = explaining->host;
-    struct sd_interval start = {wait.begin, wait.begin + DRAINED_WITHIN_NS};
-    if (!first_span(&host->any, 0, (struct sd_interval){wait.begin, SD_MAX(wait.end, start.end)})) {
+    for (size_t i = 0; i < SD_COUNT(explaining->owners); i++)
+        find_sync(explaining, explaining->owners[i], wait.begin);
+    if (first_span(&explaining->host->any, 0, wait))
+        split(explaining, wait, 0);
+    else
         blame_host(explaining, wait);
-        return;
-    }
-    for (size_t i = 0; i < SD_COUNT(explaining->owners) && !explaining->drained_by; i++)
-        explaining->drained_by =
-            first_span(&host->spans[SD_CAUSE_SYNC], explaining->owners[i], start);
-    split(explaining, wait, 0);
 }
 
 void sd_explain_gap(const struct sd_host_activity *host, struct sd_interval gap,
@@ -187,6 +207,7 @@ void sd_explain_gap(const struct sd_host_activity *host, struct sd_interval gap,
         explain_wait(&(struct explaining){host,
                                           {origin->thread, owner_of_process(process)},
                                           NULL,
+                                          0,
                                           unlaunched,
                                           visit,
                                           context},

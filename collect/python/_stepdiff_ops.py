@@ -65,41 +65,77 @@ class _Modules:
             self.nested.end()
 
 
+class _Operators:
+    """PyTorch's emit_nvtx, which reports an error for any record_function that outlasts it."""
+
+    def __init__(self) -> None:
+        self.observer: Any = None
+        self.open_ranges: set[int] = set()
+        self.is_stopping = False
+        self.ranges = torch.autograd.profiler.record_function
+        self.originals = self.ranges.__enter__, self.ranges.__exit__
+
+    def start(self) -> None:
+        # A thread has room for one profiler, and starting one synchronizes the GPU.
+        if torch.autograd._profiler_enabled() or torch.cuda.is_current_stream_capturing():
+            _cannot_record("operators", "the job was running a profiler or capturing a graph")
+            return
+        self.observer = torch.autograd.profiler.emit_nvtx().__enter__()
+        self.ranges.__enter__, self.ranges.__exit__ = self.counting(*self.originals)
+
+    def counting(self, enter: Any, leave: Any) -> tuple[Any, Any]:
+        def enter_range(instance: object) -> Any:
+            if not torch.compiler.is_compiling():
+                self.open_ranges.add(id(instance))
+            return enter(instance)
+
+        def leave_range(instance: object, *error: Any) -> Any:
+            result = leave(instance, *error)
+            if not torch.compiler.is_compiling():
+                self.open_ranges.discard(id(instance))
+                if self.is_stopping and not self.open_ranges:
+                    self.stop()
+            return result
+
+        return enter_range, leave_range
+
+    def stop(self) -> None:
+        if self.observer is None or torch.cuda.is_current_stream_capturing():
+            return
+        observer, self.observer = self.observer, None
+        self.ranges.__enter__, self.ranges.__exit__ = self.originals
+        observer.__exit__(None, None, None)
+
+    def stop_soon(self) -> None:
+        """An optimizer marks its step from within a range. A second call waits no longer."""
+        was_stopping, self.is_stopping = self.is_stopping, True
+        if was_stopping or not self.open_ranges:
+            self.stop()
+
+
 class Recorder:
     def __init__(self) -> None:
-        self.modules = _Modules()
-        self.operators: Any = None
+        self.modules, self.operators = _Modules(), _Operators()
         self.callback = ctypes.CFUNCTYPE(None, ctypes.c_int)(self.switch)
         library.stepdiff_hook_follow_ops(self.callback)
 
-    def start(self) -> None:
-        self.modules.start()
-        # A thread has room for one profiler, and emit_nvtx is one.
-        if torch.autograd._profiler_enabled():
-            _cannot_record("operators", "the job's own profiler was running")
-        else:
-            self.operators = torch.autograd.profiler.emit_nvtx().__enter__()
-
-    def stop_operators(self) -> None:
-        operators, self.operators = self.operators, None
-        if operators is not None:
-            operators.__exit__(None, None, None)
-
     def stop(self) -> None:
-        """This also runs before the job's own profiler starts."""
+        """This runs before the job's own profiler starts."""
         self.modules.stop()
-        self.stop_operators()
+        self.operators.stop()
 
     def switch(self, is_on: int) -> None:
         try:
             if not is_on:
-                self.stop()
+                self.modules.stop()
+                self.operators.stop_soon()
             elif torch.cuda.is_initialized():
-                self.start()
+                self.modules.start()
+                self.operators.start()
         except Exception as error:  # whatever it is, the job must go on
             _cannot_record("operators", f"PyTorch raised {type(error).__name__}")
 
 
 def frames() -> list[Any]:
     """As in _stepdiff_scopes."""
-    return [_Modules.enter, _Modules.leave]
+    return [_Modules.enter, _Modules.leave, *_Operators().counting(None, None)]

@@ -110,7 +110,7 @@ def _record_ops(profiler: Any) -> None:
 
     recorder = Recorder()
     profiler._prepare_profiler = _after(recorder.stop, profiler._prepare_profiler)
-    profiler.emit_nvtx.__enter__ = _after(recorder.stop_operators, profiler.emit_nvtx.__enter__)
+    profiler.emit_nvtx.__enter__ = _after(recorder.operators.stop, profiler.emit_nvtx.__enter__)
 
 
 def install(_: object) -> None:

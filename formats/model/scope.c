@@ -157,12 +157,16 @@ static struct sd_slice take_part(struct sd_slice *stack)
 }
 
 /*
- * `jit(step)/transpose(jvp(Model))/Dense_0/dot_general` is in the module `Model/Dense`. The last
- * part is the primitive, and jitted functions and transformations are no modules.
+ * `jit(step)/transpose(jvp(Model))/Dense_0/dot_general` is in the module `Model/Dense`. Jitted
+ * functions and transformations are no modules, nor is the last part if it is a primitive, whose
+ * names have no capitals or parentheses. A fusion's stack stops where those of its parts diverge.
  */
 void sd_module_of_name_stack(struct sd_slice stack, struct sd_text *module)
 {
-    for (struct sd_slice part = take_part(&stack); stack.len; part = take_part(&stack)) {
+    while (stack.len) {
+        struct sd_slice part = take_part(&stack);
+        if (!stack.len && sd_peek(part) == sd_lower(sd_peek(part)) && !sd_slice_find(part, "("))
+            break;
         while (part.len && part.at[part.len - 1] == ')' &&
                (sd_take(&part, "transpose(") || sd_take(&part, "jvp(") || sd_take(&part, "vmap(")))
             part.len--;

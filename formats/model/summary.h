@@ -98,6 +98,7 @@ struct sd_summary {
     struct sd_typical_step typical_step;
     struct sd_memory memory;
     double telemetry[SD_TELEMETRY_FIGURES];
+    double clock_range_mhz[2];
     SD_VEC(struct sd_straggler) stragglers; /* worst first */
     bool has_late_rank;                     /* the first straggler stands out from the rest */
 };

@@ -37,17 +37,30 @@ void sd_telemetry_merge(struct sd_telemetry *telemetry, const struct sd_telemetr
     telemetry->throttle_samples += more->throttle_samples;
 }
 
-static double median_mhz(const struct sd_telemetry *telemetry)
+static int64_t clock_samples(const struct sd_telemetry *telemetry)
 {
-    int64_t all = 0, below = 0;
+    int64_t all = 0;
     SD_EACH (samples, &telemetry->samples_at_mhz)
         all += *samples;
+    return all;
+}
+
+/* The clock of the sample that has `rank` slower ones, or NAN. */
+static double mhz_at(const struct sd_telemetry *telemetry, int64_t rank)
+{
     for (size_t mhz = 0; mhz < telemetry->samples_at_mhz.len; mhz++) {
-        below += telemetry->samples_at_mhz.at[mhz];
-        if (2 * below > all)
+        rank -= telemetry->samples_at_mhz.at[mhz];
+        if (rank < 0)
             return (double)mhz;
     }
     return NAN;
+}
+
+void sd_telemetry_clock_range(const struct sd_telemetry *telemetry, double range_mhz[2])
+{
+    int64_t all = clock_samples(telemetry), outside = all / 4 - 1;
+    range_mhz[0] = outside < 0 ? NAN : mhz_at(telemetry, outside);
+    range_mhz[1] = outside < 0 ? NAN : mhz_at(telemetry, all - 1 - outside);
 }
 
 static double mean_of(double sum, int64_t count)
@@ -59,7 +72,7 @@ void sd_telemetry_figures(const struct sd_telemetry *telemetry, double step_seco
                           double figures[SD_TELEMETRY_FIGURES])
 {
     figures[SD_OTHER_PROCESSES] = NAN;
-    figures[SD_SM_MHZ] = median_mhz(telemetry);
+    figures[SD_SM_MHZ] = mhz_at(telemetry, clock_samples(telemetry) / 2);
     figures[SD_THROTTLED_SHARE] = mean_of(telemetry->throttled, telemetry->throttle_samples);
     figures[SD_JOULES_PER_STEP] =
         mean_of(telemetry->watts, telemetry->power_samples) * step_seconds;

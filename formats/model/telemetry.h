@@ -29,6 +29,11 @@ enum sd_telemetry_figure {
 
 void sd_telemetry_add(struct sd_telemetry *telemetry, struct sd_gpu_sample sample);
 void sd_telemetry_merge(struct sd_telemetry *telemetry, const struct sd_telemetry *more);
+/*
+ * The clocks between which most samples lie: the quartiles of many, and the extremes of few. A
+ * throttled GPU's clock wanders, so fewer than four samples give NAN.
+ */
+void sd_telemetry_clock_range(const struct sd_telemetry *telemetry, double range_mhz[2]);
 /* Fills in the figures, or NAN, given the mean time of a step. */
 void sd_telemetry_figures(const struct sd_telemetry *telemetry, double step_seconds,
                           double figures[SD_TELEMETRY_FIGURES]);

@@ -54,8 +54,9 @@ static void add_untimed(struct sd_recording *recording, const sd_launches *launc
 }
 
 static void add_work(struct sd_recording *recording, const struct sd_backlog *backlog,
-                     struct sd_batch *batch)
+                     struct emitter *emitter)
 {
+    struct sd_batch *batch = &emitter->batch;
     sd_reserve(&batch->work, backlog->work.len);
     SD_EACH (recorded, &backlog->work) {
         const struct sd_recorded_shape *shape = &recording->shapes.at[recorded->shape];
@@ -79,6 +80,8 @@ static void add_work(struct sd_recording *recording, const struct sd_backlog *ba
             recording->misnumbered++;
             work->launched = work->start;
         }
+        if (emitter->has_scopes)
+            sd_push(&batch->origins, sd_recorded_origin(&emitter->scopes, recorded->shape, work));
     }
 }
 
@@ -164,10 +167,10 @@ static int emit(struct sd_recording *recording, struct sd_backlog *backlog, int6
 {
     struct emitter *emitter = context;
     struct sd_batch *batch = &emitter->batch;
-    batch->work.len = batch->calls.len = batch->ranges.len = 0;
+    batch->work.len = batch->origins.len = batch->calls.len = batch->ranges.len = 0;
     batch->launches = backlog->launches;
     batch->watermark = watermark;
-    add_work(recording, backlog, batch);
+    add_work(recording, backlog, emitter);
     add_ranges(recording, backlog, batch);
     if (emitter->has_scopes)
         sd_scope_stream_fill(&emitter->scopes, backlog, batch);

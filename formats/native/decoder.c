@@ -75,7 +75,8 @@ static void add_shape(struct sd_decoder *decoder, const uint64_t *field)
         DIRECTION,
         PEER,
         GRAPH,
-        NODE
+        NODE,
+        HLO
     };
     decoder->is_damaged |= field[KIND] > SD__PB__SHAPE__KIND__UNTIMED ||
                            field[DIRECTION] > SD_COPY_TO_PEER || field[DEVICE] >= SD_MOST_DEVICES ||
@@ -94,7 +95,8 @@ static void add_shape(struct sd_decoder *decoder, const uint64_t *field)
         work.name = sd_intern(decoder->recording->names, "(unnamed)");
     sd_push(&decoder->recording->shapes,
             (struct sd_recorded_shape){work, (uint32_t)field[DEVICE],
-                                       field[KIND] == SD__PB__SHAPE__KIND__UNTIMED});
+                                       field[KIND] == SD__PB__SHAPE__KIND__UNTIMED,
+                                       string_at(decoder, field[HLO])->text});
 }
 
 static void add_communicator(struct sd_decoder *decoder, const uint64_t *field)

@@ -78,6 +78,7 @@ int sd_recording_first_pass(struct sd_recording *recording, struct sd_error *err
     recording->is_whole &= pass.chunks.end == SD_CHUNKS_WHOLE;
     close_pass(&pass);
     look_ahead(recording);
+    sd_note_titles(recording);
     return rc < 0 ? -1 : 0;
 }
 

@@ -30,6 +30,7 @@ struct sd_recorded_shape {
     struct sd_work work; /* all but the times and the id */
     uint32_t device;
     bool is_untimed;
+    const char *hlo; /* the title of its instruction, or "" */
 };
 
 struct sd_recorded_work {
@@ -96,7 +97,7 @@ struct sd_recording {
     sd_facts facts;
     SD_VEC(struct sd_watermark) watermarks; /* for each whole chunk, of those after it */
     int64_t out_of_range;                   /* events with impossible times */
-    bool has_work, has_hlo, is_whole;
+    bool has_work, has_hlo, has_backward_hlo, is_whole;
     enum sd_chunk_end end;
     int64_t end_offset;
 

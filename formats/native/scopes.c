@@ -64,18 +64,52 @@ static struct sd_slice split_title(const char *title, struct sd_slice *stack)
     return (struct sd_slice){op, strcspn(op, ",#")};
 }
 
+/* A fusion across phases has only the name of the jitted function, which gives it no phase. */
+static enum sd_phase phase_of_stack(const struct sd_recording *recording, struct sd_slice stack)
+{
+    enum sd_phase phase = sd_phase_of_name_stack(stack);
+    bool is_forward =
+        phase == SD_NO_PHASE && recording->has_backward_hlo && sd_slice_find(stack, "/");
+    return is_forward ? SD_PHASE_FORWARD : phase;
+}
+
+static struct sd_slice module_of_stack(struct sd_scope_stream *stream, struct sd_slice stack)
+{
+    stream->scratch.len = 0;
+    sd_module_of_name_stack(stack, &stream->scratch);
+    return (struct sd_slice){stream->scratch.at, stream->scratch.len};
+}
+
 static void add_instruction(struct sd_scope_stream *stream, const struct sd_scope_event *event)
 {
     struct sd_slice stack, op = split_title(event->name, &stack);
     if (!op.len || !sd_scope_is_wanted(stream->keys, SD_BY_OP, op))
         return;
     add(stream, event, op,
-        (struct sd_scope){
-            .kind = SD_BY_OP, .cause = SD_CAUSE_HOST, .phase = sd_phase_of_name_stack(stack)});
-    stream->scratch.len = 0;
-    sd_module_of_name_stack(stack, &stream->scratch);
-    add_named(stream, event, SD_BY_MODULE,
-              (struct sd_slice){stream->scratch.at, stream->scratch.len});
+        (struct sd_scope){.kind = SD_BY_OP,
+                          .cause = SD_CAUSE_HOST,
+                          .phase = phase_of_stack(stream->recording, stack)});
+    add_named(stream, event, SD_BY_MODULE, module_of_stack(stream, stack));
+}
+
+/* The origin of all work of one shape, less its thread. A node of XLA's graphs brings its labels.
+ */
+static struct sd_origin origin_of_shape(struct sd_scope_stream *stream, const char *title)
+{
+    struct sd_names *names = stream->recording->names;
+    struct sd_origin origin = sd_unknown_origin();
+    origin.hides_phase = stream->recording->has_hlo;
+    struct sd_slice stack, op = split_title(title, &stack);
+    if (!op.len || !stream->keys)
+        return origin;
+    origin.labels[SD_BY_OP] = sd_names_add(names, op.at, op.len);
+    enum sd_phase phase = phase_of_stack(stream->recording, stack);
+    if (phase != SD_NO_PHASE)
+        origin.labels[SD_BY_PHASE] = sd_intern(names, sd_phase_name(phase));
+    struct sd_slice module = module_of_stack(stream, stack);
+    if (module.len)
+        origin.labels[SD_BY_MODULE] = sd_names_add(names, module.at, module.len);
+    return origin;
 }
 
 /* What the kinds mean that the collector itself gives a scope. */
@@ -178,6 +212,8 @@ void sd_scope_stream_open(struct sd_scope_stream *stream, struct sd_recording *r
     stream->reached = sd_alloc(stream->lanes, sizeof *stream->reached);
     stream->threads = sd_alloc(stream->lanes, sizeof *stream->threads);
     find_threads(stream, source);
+    SD_EACH (shape, &recording->shapes)
+        sd_push(&stream->origins, origin_of_shape(stream, shape->hlo));
 }
 
 void sd_note_scopes(struct sd_recording *recording, const struct sd_backlog *backlog)
@@ -185,11 +221,19 @@ void sd_note_scopes(struct sd_recording *recording, const struct sd_backlog *bac
     SD_EACH (event, &backlog->scopes) {
         if (!recording->first_scope_thread && event->kind != SD__PB__SCOPE__KIND__GC)
             recording->first_scope_thread = event->thread;
-        bool is_hlo = event->kind == SD__PB__SCOPE__KIND__HLO;
-        recording->has_hlo |= is_hlo;
-        if (event->kind == SD__PB__SCOPE__KIND__BACKWARD ||
-            (is_hlo && sd_phase_of_name_stack(sd_slice_of(event->name)) == SD_PHASE_BACKWARD))
+        if (event->kind == SD__PB__SCOPE__KIND__BACKWARD)
             sd_push(&recording->backward_passes, event->time);
+    }
+}
+
+void sd_note_titles(struct sd_recording *recording)
+{
+    SD_EACH (string, &recording->strings) {
+        if (!sd_starts_with(string->text, SD_HLO_TITLE))
+            continue;
+        recording->has_hlo = true;
+        recording->has_backward_hlo |=
+            sd_phase_of_name_stack(sd_slice_of(string->text)) == SD_PHASE_BACKWARD;
     }
 }
 
@@ -202,20 +246,13 @@ void sd_scope_stream_fill(struct sd_scope_stream *stream, const struct sd_backlo
         else
             begin_scope(stream, event);
     }
-    batch->scopes.len = batch->origins.len = 0;
+    batch->scopes.len = 0;
     SD_EACH (scope, &stream->ended)
         sd_push(&batch->scopes, *scope);
     SD_EACH (open, &stream->open) {
         open->scope.end = end_of_open(stream->recording, open->scope.begin);
         sd_push(&batch->scopes, open->scope);
         sd_last(&batch->scopes)->is_repeated = batch->watermark != INT64_MAX;
-    }
-    sd_reserve(&batch->origins, batch->work.len);
-    struct sd_origin origin = sd_unknown_origin();
-    SD_EACH (work, &batch->work) {
-        origin.thread = work->launched == SD_UNKNOWN ? stream->threads[work->track] : SD_NO_THREAD;
-        origin.hides_phase = work->graph && stream->recording->has_hlo;
-        batch->origins.at[batch->origins.len++] = origin;
     }
     batch->scopes_since = stream->since;
 }
@@ -260,6 +297,7 @@ void sd_scope_stream_free(struct sd_scope_stream *stream)
 {
     sd_vec_free(&stream->open);
     sd_vec_free(&stream->ended);
+    sd_vec_free(&stream->origins);
     sd_names_free(&stream->leaders);
     free(stream->reached);
     free(stream->threads);

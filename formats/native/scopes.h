@@ -18,6 +18,7 @@ struct sd_scope_stream {
     struct sd_names leaders; /* the threads that drive the whole process */
     SD_VEC(struct sd_open_scope) open;
     sd_scopes ended;
+    SD_VEC(struct sd_origin) origins; /* by shape */
     int64_t latest_launch;
     int64_t since; /* scopes that ended before this are gone */
     struct sd_text scratch;
@@ -25,10 +26,22 @@ struct sd_scope_stream {
 
 /* In the first pass: keeps the little that must be known of scopes before the first batch. */
 void sd_note_scopes(struct sd_recording *recording, const struct sd_backlog *backlog);
+/* After that pass: notes whether XLA named any instructions. */
+void sd_note_titles(struct sd_recording *recording);
 
 void sd_scope_stream_open(struct sd_scope_stream *stream, struct sd_recording *recording,
                           const struct sd_source *source);
-/* Gives a batch that has its work the scopes and the origins. */
+
+/* What is known of the origin of some work before the join. */
+static inline struct sd_origin sd_recorded_origin(const struct sd_scope_stream *stream,
+                                                  uint32_t shape, const struct sd_work *work)
+{
+    struct sd_origin origin = stream->origins.at[shape];
+    origin.thread = work->launched == SD_UNKNOWN ? stream->threads[work->track] : SD_NO_THREAD;
+    return origin;
+}
+
+/* Gives a batch its scopes. */
 void sd_scope_stream_fill(struct sd_scope_stream *stream, const struct sd_backlog *backlog,
                           struct sd_batch *batch);
 /* Once that batch has been joined, lets go of the scopes that no later one can need. */

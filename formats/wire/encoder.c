@@ -113,6 +113,7 @@ static uint32_t shape_number(struct sd_encoder *encoder, const struct sd_shape *
         message.peer = shape->peer;
         message.graph = shape->graph;
         message.node = shape->node;
+        message.hlo = string_number(encoder, shape->hlo);
         ADD_MESSAGE(encoder, shapes, message);
     }
     return encoder->entries[*slot - 1].number;

@@ -35,6 +35,7 @@ struct sd_shape {
     uint8_t device, peer;
     uint8_t kind;      /* Sd__Pb__Shape__Kind */
     uint8_t direction; /* Sd__Pb__Shape__Direction */
+    const char *hlo;
 };
 
 struct sd_work_event {

@@ -89,7 +89,7 @@ for step in range(12):
 """
 
 
-def run_python(folder, script, **modules):
+def run_python(folder, script, *options, **modules):
     for name, text in {"machine": GPU, **modules}.items():
         write(folder / "site" / f"{name}.py", text)
     command = ["env", "ASAN_OPTIONS=detect_leaks=0", sys.executable, "-c", script]
@@ -97,7 +97,7 @@ def run_python(folder, script, **modules):
         runtime = subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True)
         command.insert(1, f"LD_PRELOAD={runtime.strip()}")
     variables = environment(PYTHONPATH=str(folder / "site"))
-    return stepdiff("record", "-o", folder / "run", "--", *command, env=variables)
+    return stepdiff("record", "-o", folder / "run", *options, "--", *command, env=variables)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ $(FLOOR): tests/gpu/floor.c
 	$(call step,LINK) $(CC) $(SD_CFLAGS) -isystem $(CUDA_HOME)/include \
 		-isystem $(CUDA_HOME)/extras/CUPTI/include -fPIC -shared -o $@ $< -ldl
 
-.PHONY: faults-gpu check-gpu soak-gpu bench-gpu
+.PHONY: check-gpu faults-gpu in-run-gpu soak-gpu bench-gpu
 check-gpu: all $(SAMPLE) ## record the samples on a GPU and check the counts; KEEP=DIR keeps the runs
 	$(ON_GPU) tests/gpu/check.py -v $(GPU_TESTS)
 
@@ -20,3 +20,6 @@ soak-gpu: all ## run real jobs on a GPU with and without the collector, and comp
 
 bench-gpu: all $(FLOOR) ## measure on a GPU what the collector costs a job
 	$(ON_GPU) tests/gpu/bench.py
+
+in-run-gpu: all $(SWITCHING_SAMPLE) ## try arms within one run on a GPU; PARTS="smoke equal" runs only those
+	$(ON_GPU) tests/gpu/in_run.py $(PARTS)

@@ -14,11 +14,10 @@ from support import PROGRAM, SAMPLES, stepdiff
 NEIGHBOUR = [sys.executable, "torch_loop.py", "matmul", "--steps=100000"]
 
 
-def start(stack: ExitStack, command: list, **variables: str) -> subprocess.Popen:
+def start(stack: ExitStack, command: list) -> subprocess.Popen:
     process = subprocess.Popen(
         ["timeout", "--kill-after=5", "300", *command],
         cwd=SAMPLES,
-        env={**os.environ, **variables},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
@@ -42,14 +41,16 @@ def record(folder: Path, names: list[str]) -> None:
             run = RUNS[name]
             words = [PROGRAM, "record", "-o", folder / name, *run.options, "--"]
             words += [sys.executable, f"{run.job}_faults.py", run.fault, "--wait"]
-            jobs[name] = start(stack, words, **run.variables)
+            jobs[name] = start(stack, words)
         for job in jobs.values():
             job.stdout.readline()
         for name, job in jobs.items():
             with ExitStack() as beside:
                 if RUNS[name].has_neighbour:
                     start(beside, NEIGHBOUR).stdout.readline()
-                print(name, job.communicate("\n")[0].strip(), f"(status {job.returncode})", flush=True)
+                print(
+                    name, job.communicate("\n")[0].strip(), f"(status {job.returncode})", flush=True
+                )
 
 
 def main(folder: Path) -> int:

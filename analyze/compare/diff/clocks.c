@@ -25,6 +25,17 @@ static struct extent extent_of(struct sd_side side, enum sd_telemetry_figure fig
     return extent;
 }
 
+/* Whether the usual clocks of every run of one side lie below those of every run of the other. */
+static bool is_slower(struct sd_side side, struct sd_side other)
+{
+    double highest = NAN, lowest = NAN;
+    for (size_t i = 0; i < side.count; i++)
+        highest = fmax(highest, side.runs[i]->clock_range_mhz[1]);
+    for (size_t i = 0; i < other.count; i++)
+        lowest = fmin(lowest, other.runs[i]->clock_range_mhz[0]);
+    return highest < lowest;
+}
+
 /* A process that every run has is likely one of the job's own that does no GPU work. */
 static void warn_of_sharing(struct sd_side base, struct sd_side new, sd_warnings *warnings)
 {
@@ -51,7 +62,7 @@ void sd_diff_clocks(struct sd_side base, struct sd_side new, struct sd_diff *dif
             (struct sd_pair){extent_of(base, figure).mean, extent_of(new, figure).mean};
     warn_of_sharing(base, new, &diff->warnings);
     struct extent before = extent_of(base, SD_SM_MHZ), after = extent_of(new, SD_SM_MHZ);
-    bool are_apart = after.high < before.low || after.low > before.high;
+    bool are_apart = is_slower(base, new) || is_slower(new, base);
     if (are_apart && fabs(sd_change_pct(diff->telemetry[SD_SM_MHZ])) >= NOTABLE_PCT)
         sd_warn(&diff->warnings, SD_WARN_DIFFERENT_CLOCKS,
                 "the GPUs ran at %.0f MHz, against %.0f MHz on the other side; unless the change "

@@ -99,3 +99,15 @@ void sd_series_of_gpu_ends(const struct sd_run *run, struct sd_series *series)
 {
     fill_series(run, time_since_previous_end, series);
 }
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): it is a step_timer */
+static int64_t span_of_work(const struct sd_step_walk *walk, int64_t *memory)
+{
+    (void)memory;
+    return walk->has_work ? walk->totals->last_end - walk->totals->first_start : SD_UNKNOWN;
+}
+
+void sd_series_of_gpu_spans(const struct sd_run *run, struct sd_series *series)
+{
+    fill_series(run, span_of_work, series);
+}

@@ -5,6 +5,7 @@
 #include "analyze/run/summary/inferred.h"
 #include "analyze/run/summary/marked.h"
 #include "analyze/run/summary/sections.h"
+#include "analyze/run/summary/selection.h"
 
 /* The job's own log has the last word on its step times; marks stand in where it has none. */
 static int score_steps(const struct sd_run *run, const struct sd_scoring *scoring,
@@ -57,15 +58,43 @@ static bool score_by_gpu(const struct sd_run *run, struct sd_scoring scoring,
     return is_scored;
 }
 
+/* The median, over the scored steps, of one of the series of marked.h; or 0. */
+static double median_of(void (*fill)(const struct sd_run *, struct sd_series *),
+                        const struct sd_run *run, const struct sd_step_stats *steps)
+{
+    struct sd_series series;
+    fill(run, &series);
+    struct sd_selection scored = sd_select_steps(&series, steps->first, steps->last, 0);
+    double median = scored.count ? sd_selection_median(&scored) : 0;
+    sd_selection_free(&scored);
+    sd_series_free(&series);
+    return median;
+}
+
+/*
+ * A host that is only a little ahead, or that stalls now and then, shows no lead in the mean. But
+ * the GPU work of its typical step outlasts that step, which it cannot if the host waits for it.
+ */
+static bool is_usually_ahead(const struct sd_run *run, const struct sd_step_stats *steps,
+                             double busy)
+{
+    return busy > steps->median && median_of(sd_series_of_gpu_spans, run, steps) > steps->median &&
+           median_of(sd_series_of_gpu_ends, run, steps) > 1.005 * steps->median;
+}
+
 /* A host that queues work and does not wait for it finishes its steps before the GPU does. */
 static void keep_real_pace(const struct sd_run *run, const struct sd_scoring *scoring,
                            struct sd_summary *summary, sd_warnings *of_steps)
 {
     struct sd_step_stats *steps = &summary->steps;
     double host = steps->mean, busy = sd_per_rank_step(summary, summary->gpu.busy_ns) / 1e9;
-    if (!steps->count || summary->gpu.steps != steps->count || !sd_same(steps->unit, "s") ||
-        !(busy > 1.5 * host))
+    if (!steps->count || summary->gpu.steps != steps->count || !sd_same(steps->unit, "s"))
         return;
+    if (!(busy > 1.5 * host)) {
+        if (!is_usually_ahead(run, steps, busy))
+            return;
+        host = steps->median;
+    }
     const struct sd_series *logged = run->log.series.len ? run->log.series.at : NULL;
     /* --metric may have asked for a time that is no step's, such as that of loading data. */
     bool is_step_time =

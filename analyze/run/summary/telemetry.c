@@ -79,7 +79,9 @@ void sd_sum_telemetry(const struct sd_run *run, struct sd_summary *summary)
         sd_vec_free(&own.samples_at_mhz);
     }
     bool has_own = all.samples_at_mhz.len || all.power_samples;
-    sd_telemetry_figures(has_own ? &all : &run->log.telemetry, step_seconds, summary->telemetry);
+    const struct sd_telemetry *used = has_own ? &all : &run->log.telemetry;
+    sd_telemetry_figures(used, step_seconds, summary->telemetry);
+    sd_telemetry_clock_range(used, summary->clock_range_mhz);
     summary->telemetry[SD_OTHER_PROCESSES] = most_other_processes(&gpus);
     sd_vec_free(&all.samples_at_mhz);
     sd_names_free(&gpus.ids);

@@ -272,10 +272,32 @@ EXPORT(nvmlDeviceGetMemoryInfo_v2, const _Atomic int64_t *handle, uint64_t memor
     return (uint32_t)memory[0] != (2U << 24 | 40);
 }
 
+EXPORT(nvmlDeviceGetClockInfo, const void *handle, int which, unsigned *mhz)
+{
+    (void)handle;
+    *mhz = which == 1 ? 1755 : 0;
+    return 0;
+}
+
+/* It draws 400 W, and is at its power cap for a quarter of the time. It knows no other fields. */
+EXPORT(nvmlDeviceGetFieldValues, const void *handle, int count, uint32_t fields[][10])
+{
+    (void)handle;
+    for (int i = 0; i < count; i++) {
+        uint64_t value = fields[i][0] == 83 ? cupti_now() / 2500 : cupti_now() / 4;
+        fields[i][6] = 3;
+        fields[i][7] = fields[i][0] == 83 || fields[i][0] == 74 ? 0 : 3;
+        memcpy(&fields[i][8], &value, sizeof value);
+    }
+    return 0;
+}
+
 EXPORT(nvmlDeviceGetComputeRunningProcesses_v3, const _Atomic int64_t *handle, unsigned *count,
        uint64_t processes[3])
 {
     *count = *handle > 0 && !getenv("STANDIN_OTHER_PIDS");
+    if (getenv("STANDIN_PROCESSES"))
+        *count = (unsigned)strtoul(getenv("STANDIN_PROCESSES"), NULL, 10);
     processes[0] = (uint64_t)getpid();
     processes[1] = (uint64_t)(*handle + CONTEXT_BYTES);
     return 0;
