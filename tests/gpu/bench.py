@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from support import report, stepdiff
-from turns import NSYS, Job, Run
+from turns import BASELINE, NSYS, Job, Run
 
 WAVES = int(os.environ.get("WAVES", "8"))
 SMALL_CALLS = 2000
@@ -28,7 +28,16 @@ ALL_JOBS = [
     Job("matmul", "matmul", 16, 20, MEMSET_ARMS),
     Job("train-4096", "train", 4, 20, ["floor", "no-memsets"]),
 ]
-JOBS = [job for job in ALL_JOBS if job.name in os.environ.get("BENCH_JOBS", job.name).split()]
+
+
+def chosen(job: Job) -> Job:
+    """BENCH_ARMS may list the arms to keep beside the control and stepdiff."""
+    arms = [*job.other_arms, *(["baseline"] if BASELINE else [])]
+    kept = [arm for arm in arms if arm in os.environ.get("BENCH_ARMS", arm).split()]
+    return job._replace(other_arms=kept)
+
+
+JOBS = [chosen(j) for j in ALL_JOBS if j.name in os.environ.get("BENCH_JOBS", j.name).split()]
 ARMS = [(job, arm) for job in JOBS for arm in ["control", *job.other_arms, "stepdiff"]]
 
 
@@ -116,6 +125,8 @@ def show_job(job: Job, waves: list[list[Run]], folder: Path) -> None:
     for base, arm in ("floor", "stepdiff"), ("floor+memsets", "stepdiff"), ("floor", "no-memsets"):
         if {base, arm} <= {"stepdiff", *job.other_arms}:
             show_ratio(table, base, arm)
+    if "baseline" in job.other_arms:
+        print(stepdiff("verdict", table, "--control", "baseline").stdout)
     if "window" in job.other_arms:
         for phase in PHASES:
             show_table(f"{job.name}, {phase} the window", folder / f"{phase}.csv")

@@ -1,6 +1,6 @@
 """Runs real jobs with and without the collector, and compares their exit status and results.
 
-Each job runs bare, traced whole, and with its windows. The runs share the GPU, WIDTH at a time.
+Each job runs bare, traced whole, with --ops and with its windows. WIDTH runs at a time share the GPU.
 """
 
 import os
@@ -57,7 +57,7 @@ JOBS = [
 
 class Run(NamedTuple):
     job: Job
-    mode: str  # "bare", "whole", or a window
+    mode: str  # "bare", "whole", "ops", or a window
     directory: Path
     status: int
     results: list[str]
@@ -77,7 +77,7 @@ def launch(folder: Path, job: Job, mode: str, copy: int = 1) -> Run:
     choices = folder / f"{job.name}-bare-1.scratch" / AUTOTUNING
     if mode != "bare" and choices.exists():
         shutil.copytree(choices, scratch / AUTOTUNING)
-    window = ["--trace-steps", mode] if mode in job.windows else []
+    window = ["--trace-steps", mode] if mode in job.windows else ["--ops"] * (mode == "ops")
     prefix = [] if mode == "bare" else [PROGRAM, "record", "-o", directory, *window, "--"]
     arguments = [word.format(scratch=scratch, port=free_port()) for word in job.arguments.split()]
     settings = {**SETTINGS, **dict(job.settings), "JAX_COMPILATION_CACHE_DIR": str(scratch)}
@@ -100,6 +100,19 @@ def work_in(summary: dict) -> int:
     return gpu["kernels"] + gpu["copies"] + gpu["memsets"] if gpu and gpu["kernels"] else 0
 
 
+def judge_ops(run: Run) -> tuple[bool, str]:
+    """PyTorch reports a misuse of its observers in the job's output, and goes on."""
+    output = run.directory.with_suffix(".log").read_text(errors="replace")
+    summary = report("summary", run.directory, "--by", "op")
+    rows = summary["breakdown"]["rows"] if summary["breakdown"] else []
+    named = sum(row["kernels"] for row in rows if row["name"])
+    faults = warning_codes(summary) & FAULTS | set(
+        re.findall("INTERNAL ASSERT|cannot follow", output)
+    )
+    seen = [f"{named} of {summary['gpu']['kernels']} kernels have an operator", *sorted(faults)]
+    return not faults, "; ".join(seen)
+
+
 def judge(run: Run, bare: Run, whole: Run) -> tuple[bool, str]:
     """Whether the run passes, and what was seen."""
     if run.status or not run.results:
@@ -108,6 +121,8 @@ def judge(run: Run, bare: Run, whole: Run) -> tuple[bool, str]:
         return False, "the results differ from the bare run's"
     if run is bare:
         return True, ""
+    if run.mode == "ops":
+        return judge_ops(run)
     steps = ["--skip", "0"] if run.mode == "whole" else ["--steps", run.mode]
     summary = report("summary", run.directory, *steps)
     work, faults = work_in(summary), warning_codes(summary) & FAULTS
@@ -130,7 +145,7 @@ def main(folder: Path) -> int:
         def runs_of(job: Job) -> list[Run]:
             bare = gpu.submit(launch, folder, job, "bare").result()
             copies = range(2, REPEATS + 1) if job.name == "flax" else ()
-            modes = [("whole", 1), *((window, 1) for window in job.windows)]
+            modes = [("whole", 1), ("ops", 1), *((window, 1) for window in job.windows)]
             modes += [("whole", copy) for copy in copies]
             return [bare, *gpu.map(lambda mode: launch(folder, job, *mode), modes)]
 

@@ -17,6 +17,7 @@ from typing import NamedTuple
 from support import BUILD, PROGRAM, SAMPLES
 
 NSYS = os.environ.get("NSYS") or shutil.which("nsys")
+BASELINE = os.environ.get("BASELINE")  # another build of the program, with its own collector
 FLOOR = f"CUDA_INJECTION64_PATH={(BUILD / 'tests' / 'gpu' / 'libfloor.so').resolve()}"
 SETTINGS = {"floor": [FLOOR], "floor+memsets": [FLOOR, "FLOOR_MEMSETS=1"]}
 # The job talks through two named pipes, which work the same under any launcher.
@@ -36,10 +37,12 @@ def launcher(job: Job, arm: str, directory: Path) -> list:
     first, end = (job.steps_a_turn * (1 + job.turns // 3 * part) for part in (1, 2))
     options = {
         "stepdiff": [],
+        "baseline": [],
         "no-memsets": ["--no-memsets"],
         "window": ["--trace-steps", f"{first}-{end - 1}"],
     }
-    words = [PROGRAM, "record", "-o", directory, *options.get(arm, ["--no-trace"]), "--"]
+    program = BASELINE if arm == "baseline" else PROGRAM
+    words = [program, "record", "-o", directory, *options.get(arm, ["--no-trace"]), "--"]
     if arm == "nsys":
         words += [NSYS, "profile", "-t", "cuda", "-s", "none", "--cpuctxsw=none", "-o", directory]
     return words
