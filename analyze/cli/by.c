@@ -16,7 +16,7 @@ static int take_key(void *field, const char *value, struct sd_error *err)
 }
 
 const struct sd_option sd_by_options[] = {
-    {"by", 0, "KEY", "op, phase, module or range", take_key,
+    {"by", 0, "KEY", "break GPU time down by: op, phase, module or range", take_key,
      offsetof(struct sd_read_options, keys)},
     {0},
 };

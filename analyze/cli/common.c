@@ -53,7 +53,7 @@ static int set_direction(enum sd_direction *field, enum sd_direction direction,
                          struct sd_error *err)
 {
     if (*field != SD_DIRECTION_UNKNOWN && *field != direction)
-        return sd_fail(err, "the opposite was given too");
+        return sd_fail(err, "give either --higher-is-better or --lower-is-better, not both");
     *field = direction;
     return 0;
 }
@@ -72,12 +72,12 @@ static int take_lower(void *field, const char *value, struct sd_error *err)
 
 const struct sd_option sd_scoring_options[] = {
     {"steps", 0, "A-B", "score steps A to B, inclusive", take_steps, 0},
-    {"skip", 0, "N", "leave out the first N logged steps; 0 takes everything", take_skip, 0},
+    {"skip", 0, "N", "leave out the first N logged steps as warm-up; 0 keeps all", take_skip, 0},
     {"score", 0, "STATISTIC", "mean, median, p90 or p99: which statistic of its steps scores a run",
      take_statistic, offsetof(struct sd_scoring, statistic)},
-    {"higher-is-better", 0, NULL, "the metric is a rate, where the format does not say",
+    {"higher-is-better", 0, NULL, "a higher metric is better, where its name does not tell",
      take_higher, offsetof(struct sd_scoring, direction)},
-    {"lower-is-better", 0, NULL, "the metric is a cost, where the format does not say", take_lower,
+    {"lower-is-better", 0, NULL, "a lower metric is better, where its name does not tell", take_lower,
      offsetof(struct sd_scoring, direction)},
     {0},
 };

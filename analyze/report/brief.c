@@ -59,8 +59,9 @@ static void copy_table(struct sd_document *brief, const struct selection *select
                 sd_put_toned(grid, field->tone, field->text);
         }
     }
-    if (selection->rows < sd_grid_rows(table)) {
-        sd_putf(grid, "(%zu more)", sd_grid_rows(table) - selection->rows);
+    size_t more = sd_grid_rows(table) + table->rows_left_out - selection->rows;
+    if (more) {
+        sd_putf(grid, "(%zu more)", more);
         sd_end_row(grid);
     }
 }

@@ -40,6 +40,7 @@ struct sd_chart;
 struct sd_grid {
     SD_VEC(struct sd_column) columns;
     SD_VEC(struct sd_field) fields;
+    size_t rows_left_out; /* that a note after it counts */
     struct sd_chart *chart; /* HTML draws its series beside the rows, one each; or NULL */
 };
 

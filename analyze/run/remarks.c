@@ -6,7 +6,7 @@
 #include "formats/store/digest/receipt.h"
 
 enum {
-    FILES_NAMED_A_CODE = 3
+    MOST_FILES_PER_CODE = 3
 };
 
 struct tally {
@@ -32,7 +32,7 @@ static bool has_room(struct gathering *gathering, const struct sd_run_file *file
         *(tally = sd_append(&gathering->tallies)) = (struct tally){code};
     tally->files += tally->latest != file;
     tally->latest = file;
-    return tally->files <= FILES_NAMED_A_CODE;
+    return tally->files <= MOST_FILES_PER_CODE;
 }
 
 static void remark(struct gathering *gathering, const struct sd_run_file *file, const char *code,
@@ -162,9 +162,9 @@ void sd_gather_remarks(const struct sd_listing *listing, sd_warnings *warnings)
         if (marks_matter || !file->is_marks)
             remark_on_file(&gathering, file, first_trace);
     SD_EACH (tally, &gathering.tallies) {
-        long long more = (long long)tally->files - FILES_NAMED_A_CODE;
+        long long more = (long long)tally->files - MOST_FILES_PER_CODE;
         if (more > 0)
-            sd_warn(warnings, tally->code, "likewise in %lld more file%s", more, sd_plural(more));
+            sd_warn(warnings, tally->code, "%lld more file%s the same warning (%s)", more, more == 1 ? " has" : "s have", tally->code);
     }
     sd_vec_free(&gathering.tallies);
     check_shards(listing, warnings);

@@ -59,11 +59,11 @@ void sd_sketcher_select(struct sd_sketcher *sketcher, uint32_t step)
     }
 }
 
-static void coarsen(struct lane *lane, size_t most_pieces)
+static void coarsen(struct lane *lane)
 {
     sd_pieces *pieces = &lane->pieces;
     int64_t span = sd_last(pieces)->end - pieces->at->begin;
-    lane->grain = SD_MAX(lane->grain + lane->grain / 2, span / (int64_t)most_pieces + 1);
+    lane->grain = SD_MAX(lane->grain + lane->grain / 2, span / (int64_t)pieces->len + 1);
     size_t kept = 0;
     SD_EACH (piece, pieces) {
         struct sd_piece *last = kept ? &pieces->at[kept - 1] : NULL;
@@ -88,7 +88,7 @@ static void add(struct sd_sketcher *sketcher, size_t number, int64_t begin, int6
     }
     sd_push(&lane->pieces, (struct sd_piece){begin, end, end - begin});
     while (lane->pieces.len > sketcher->most_pieces)
-        coarsen(lane, sketcher->most_pieces);
+        coarsen(lane);
 }
 
 void sd_sketch_idle(void *context, enum sd_cause cause, uint32_t scope, int64_t ns)

@@ -135,7 +135,7 @@ static struct sd_evidence weigh_traces(const struct sd_claim *claim, struct sd_s
             add_calls(&evidence, rule_on_group(claim, group), group->calls, group->bytes);
         rank_steps += run->gpu.steps || !run->gpu.ranks ? (double)run->gpu.rank_steps : NAN;
     }
-    evidence.calls_a_step = rank_steps > 0 ? evidence.calls / rank_steps : NAN;
+    evidence.calls_per_step = rank_steps > 0 ? evidence.calls / rank_steps : NAN;
     return evidence;
 }
 
@@ -159,7 +159,7 @@ struct sd_evidence sd_weigh_claim(const struct sd_claim *claim, struct sd_side s
     struct sd_evidence evidence = weigh_traces(claim, side);
     if (evidence.calls > 0)
         return evidence;
-    evidence = (struct sd_evidence){"log", .calls_a_step = NAN};
+    evidence = (struct sd_evidence){"log", .calls_per_step = NAN};
     for (size_t i = 0; i < side.count; i++)
         weigh_log(claim, &side.runs[i]->log.logged_calls, &evidence);
     if (evidence.calls == 0)

@@ -29,7 +29,7 @@ struct sd_evidence {
     const char *source; /* "trace" or "log"; NULL if neither shows such a call */
     double calls, calls_as_claimed;
     double bytes, bytes_as_claimed;
-    double calls_a_step; /* on one rank; NAN if unknown */
+    double calls_per_step; /* on one rank; NAN if unknown */
 };
 
 struct sd_evidence sd_weigh_claim(const struct sd_claim *claim, struct sd_side side);

@@ -47,7 +47,7 @@ static void compare_steps(struct sd_side base, struct sd_side new, struct sd_dif
         return;
     if (!measure_alike(before, after)) {
         sd_warn(&diff->warnings, SD_WARN_DIFFERENT_METRICS,
-                "one side logs %s and the other %s, so their steps are not compared; try --metric",
+                "one run logs %s and the other %s, so their steps are not compared; name a series that both have with --metric",
                 before->metric, after->metric);
         return;
     }
@@ -100,7 +100,7 @@ static void compare_cells(struct sd_diff *diff)
     size_t unmatched = sd_names_count(&keys) - SD_MIN(diff->cells.len, sd_names_count(&keys));
     if (unmatched)
         sd_warn(&diff->warnings, SD_WARN_UNMATCHED_CELLS,
-                "%zu benchmark figures are on one side only, and are not compared", unmatched);
+                "%zu benchmark result%s in only one of the runs, and cannot be compared", unmatched, unmatched == 1 ? " is" : "s are");
     free(place_in_new);
     sd_names_free(&keys);
 }

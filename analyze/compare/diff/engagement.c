@@ -9,7 +9,7 @@ enum {
     FIRST_MINOR_WITH_COPY_ENGINES = 28
 };
 
-struct hearing {
+struct claim_check {
     const struct sd_claim *claim;
     struct sd_side arm;
     struct sd_evidence own, controls;
@@ -44,15 +44,15 @@ static char *describe_claim(const struct sd_claim *claim)
 }
 
 /* "26 all-gathers per step", or "40 all-gathers" where steps are unknown or unlike. */
-static char *count_calls(const struct hearing *hearing)
+static char *count_calls(const struct claim_check *check)
 {
-    const struct sd_claim *claim = hearing->claim;
+    const struct sd_claim *claim = check->claim;
     const char *noun = claim->kind == SD_CLAIM_PATH ? plural_of(claim->op) : "collectives";
-    double a_step = hearing->own.calls_a_step;
-    if (a_step > 1 && a_step == floor(a_step))
-        return sd_format("%.0f %s per step", a_step, noun);
-    return sd_format("%.0f %s%s", hearing->own.calls,
-                     sd_same(hearing->own.source, "log") ? "logged " : "", noun);
+    double per_step = check->own.calls_per_step;
+    if (per_step > 1 && per_step == floor(per_step))
+        return sd_format("%.0f %s per step", per_step, noun);
+    return sd_format("%.0f %s%s", check->own.calls,
+                     sd_same(check->own.source, "log") ? "logged " : "", noun);
 }
 
 /* Rounding must not turn a part into all or none. */
@@ -61,11 +61,11 @@ static double percent(double part)
     return part > 0 && part < 1 ? fmin(fmax(100 * part, 1), 99) : 100 * part;
 }
 
-static void add_what_ran(struct sd_text *text, const struct hearing *hearing)
+static void add_what_ran(struct sd_text *text, const struct claim_check *check)
 {
-    const struct sd_claim *claim = hearing->claim;
-    const struct sd_engagement *result = &hearing->result;
-    char *calls = count_calls(hearing);
+    const struct sd_claim *claim = check->claim;
+    const struct sd_engagement *result = &check->result;
+    char *calls = count_calls(check);
     char *way = claim->kind == SD_CLAIM_PATH ? sd_strdup(way_of(claim->path))
                                              : sd_format("as %s asks", result->asked_by);
     if (result->share == 1)
@@ -82,16 +82,16 @@ static void add_what_ran(struct sd_text *text, const struct hearing *hearing)
     free(way);
 }
 
-static char *state_finding(const struct hearing *hearing)
+static char *state_finding(const struct claim_check *check)
 {
-    const struct sd_claim *claim = hearing->claim;
-    const struct sd_engagement *result = &hearing->result;
-    if (!hearing->own.source && claim->kind == SD_CLAIM_PATH)
+    const struct sd_claim *claim = check->claim;
+    const struct sd_engagement *result = &check->result;
+    if (!check->own.source && claim->kind == SD_CLAIM_PATH)
         return sd_format("No trace or log shows how its %s ran.", plural_of(claim->op));
-    if (!hearing->own.source)
+    if (!check->own.source)
         return sd_format("No trace or log shows whether %s took effect.", result->asked_by);
     struct sd_text text = {0};
-    add_what_ran(&text, hearing);
+    add_what_ran(&text, check);
     if (result->control_share == 1)
         sd_text_puts(&text,
                      result->share == 1 ? ", as in the control" : "; in the control all did");
@@ -107,45 +107,45 @@ static bool is_too_old(const char *version)
            strtol(version + strlen("2."), NULL, 10) < FIRST_MINOR_WITH_COPY_ENGINES;
 }
 
-static char *explain_kernels(const struct hearing *hearing)
+static char *explain_kernels(const struct claim_check *check)
 {
     const char *const buffers = "NCCL uses copy engines only for symmetrically registered buffers";
-    const char *version = sd_side_fact(hearing->arm, SD_FACT_NCCL);
-    long long fallbacks = hearing->result.buffer_fallbacks;
-    enum sd_op op = hearing->claim->op;
+    const char *version = sd_side_fact(check->arm, SD_FACT_NCCL);
+    long long fallbacks = check->result.buffer_fallbacks;
+    enum sd_op op = check->claim->op;
     if (op == SD_OP_ALL_REDUCE || op == SD_OP_REDUCE_SCATTER || op == SD_OP_REDUCE)
-        return sd_format("Copy engines cannot add, so %s always need a kernel.", plural_of(op));
+        return sd_format("Copy engines cannot reduce, so %s always need a kernel.", plural_of(op));
     if (is_too_old(version))
         return sd_format("NCCL %s has no copy-engine collectives; they came with 2.28.", version);
     if (fallbacks)
         return sd_format("The log holds %lld buffer fallback%s. %s.", fallbacks,
                          sd_plural(fallbacks), buffers);
-    if (sd_asks_for_zero_cta(hearing->arm) || hearing->result.share > 0)
-        return sd_format("%s, and falls back to kernels without a word.", buffers);
+    if (sd_asks_for_zero_cta(check->arm) || check->result.share > 0)
+        return sd_format("%s, and otherwise falls back to kernels silently.", buffers);
     return sd_format("%s, and only under the zero-CTA policy (NCCL_CTA_POLICY=2).", buffers);
 }
 
-static char *find_cause(const struct hearing *hearing)
+static char *find_cause(const struct claim_check *check)
 {
-    const struct sd_claim *claim = hearing->claim;
-    const struct sd_engagement *result = &hearing->result;
-    if (!hearing->own.source && !result->buffer_fallbacks)
-        return sd_strdup("Record it, or log it with NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=ENV,TUNING.");
+    const struct sd_claim *claim = check->claim;
+    const struct sd_engagement *result = &check->result;
+    if (!check->own.source && !result->buffer_fallbacks)
+        return sd_strdup("To find out, use stepdiff record, or set NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=ENV,TUNING.");
     if (result->share == 1)
         return result->engaged == SD_ENGAGED_YES
                    ? NULL
                    : sd_strdup(
-                         "The control already runs this way, so the change had nothing to do.");
+                         "The control already runs this way, so the change made no difference.");
     if (claim->kind != SD_CLAIM_PATH)
-        return sd_format("Either %s did not reach NCCL, or NCCL has no such way for these calls.",
+        return sd_format("Either %s did not reach NCCL, or NCCL cannot run these calls that way.",
                          claim->setting);
     if (claim->path == SD_PATH_SM)
         return sd_strdup(
             "The zero-CTA policy is still in force, in the environment or in the code.");
-    return explain_kernels(hearing);
+    return explain_kernels(check);
 }
 
-static int64_t buffer_fallbacks_a_run(struct sd_side side)
+static int64_t buffer_fallbacks_per_run(struct sd_side side)
 {
     int64_t most = 0;
     for (size_t i = 0; i < side.count; i++)
@@ -153,31 +153,31 @@ static int64_t buffer_fallbacks_a_run(struct sd_side side)
     return most;
 }
 
-static struct sd_engagement hear(const struct sd_claim *claim, struct sd_side control,
+static struct sd_engagement check_claim(const struct sd_claim *claim, struct sd_side control,
                                  struct sd_side arm)
 {
-    struct hearing hearing = {claim, arm, sd_weigh_claim(claim, arm),
+    struct claim_check check = {claim, arm, sd_weigh_claim(claim, arm),
                               sd_weigh_claim(claim, control)};
-    struct sd_engagement *result = &hearing.result;
+    struct sd_engagement *result = &check.result;
     *result = (struct sd_engagement){
         .expected = describe_claim(claim),
         .asked_by = claim->setting ? sd_format("%s=%s", claim->setting, claim->value) : NULL,
-        .evidence = hearing.own.source,
-        .share = share(hearing.own.calls_as_claimed, hearing.own.calls),
-        .control_share = share(hearing.controls.calls_as_claimed, hearing.controls.calls),
-        .byte_share = share(hearing.own.bytes_as_claimed, hearing.own.bytes),
-        .buffer_fallbacks = buffer_fallbacks_a_run(arm),
+        .evidence = check.own.source,
+        .share = share(check.own.calls_as_claimed, check.own.calls),
+        .control_share = share(check.controls.calls_as_claimed, check.controls.calls),
+        .byte_share = share(check.own.bytes_as_claimed, check.own.bytes),
+        .buffer_fallbacks = buffer_fallbacks_per_run(arm),
     };
-    if (hearing.own.source)
+    if (check.own.source)
         result->engaged =
             result->share > fmax(result->control_share, 0) ? SD_ENGAGED_YES : SD_ENGAGED_NO;
-    result->finding = state_finding(&hearing);
-    result->cause = find_cause(&hearing);
+    result->finding = state_finding(&check);
+    result->cause = find_cause(&check);
     return *result;
 }
 
 /* A setting that asks for what the control does anyway is harmless beside one that took effect. */
-static int gravity(const struct sd_engagement *engagement)
+static int severity(const struct sd_engagement *engagement)
 {
     if (engagement->engaged == SD_ENGAGED_NO)
         return engagement->asked_by && engagement->share == 1 ? 0 : 4;
@@ -197,20 +197,20 @@ static void warn_of_doubt(const struct sd_engagement *engagement, sd_warnings *w
                 "nothing shows whether the control already ran with %s", engagement->expected);
 }
 
-static const struct sd_claim *gravest_of(const sd_claims *claims, struct sd_side control,
+static const struct sd_claim *most_severe_of(const sd_claims *claims, struct sd_side control,
                                          struct sd_side arm)
 {
-    const struct sd_claim *gravest = NULL;
+    const struct sd_claim *most_severe = NULL;
     int most = -1;
     SD_EACH (claim, claims) {
-        struct sd_engagement heard = hear(claim, control, arm);
-        if (gravity(&heard) > most) {
-            gravest = claim;
-            most = gravity(&heard);
+        struct sd_engagement checked = check_claim(claim, control, arm);
+        if (severity(&checked) > most) {
+            most_severe = claim;
+            most = severity(&checked);
         }
-        sd_engagement_free(&heard);
+        sd_engagement_free(&checked);
     }
-    return gravest;
+    return most_severe;
 }
 
 void sd_check_engagement(struct sd_side control, struct sd_side arm, const char *arm_name,
@@ -220,12 +220,12 @@ void sd_check_engagement(struct sd_side control, struct sd_side arm, const char 
     *engagement = (struct sd_engagement){.share = NAN,
                                          .control_share = NAN,
                                          .byte_share = NAN,
-                                         .buffer_fallbacks = buffer_fallbacks_a_run(arm)};
+                                         .buffer_fallbacks = buffer_fallbacks_per_run(arm)};
     sd_claims claims = {0};
     sd_list_claims(control, arm, arm_name, expectations, &claims);
-    const struct sd_claim *gravest = gravest_of(&claims, control, arm);
-    if (gravest)
-        *engagement = hear(gravest, control, arm);
+    const struct sd_claim *most_severe = most_severe_of(&claims, control, arm);
+    if (most_severe)
+        *engagement = check_claim(most_severe, control, arm);
     sd_vec_free(&claims);
     warn_of_doubt(engagement, warnings);
 }

@@ -125,8 +125,8 @@ static void apply_gate(const struct series *series, const sd_change_points *poin
     const char *label = trend->measured->runs.at[last->index].label;
     if (trend->passes_gate)
         sd_warn(&trend->warnings, SD_WARN_TREND_UNCONFIRMED,
-                "the job seems %.1f%% worse since %s, but a check that is repeated every night "
-                "needs more runs before it fails",
+                "the job seems %.1f%% worse since %s, but --gate needs more runs to be sure, "
+                "because it is checked again after every run",
                 fabs(last->change_pct), label);
     else
         sd_warn(&trend->warnings, SD_WARN_GATE_FAILED,
@@ -146,8 +146,8 @@ static void describe_latest(const struct series *series, const sd_change_points 
     trend->noise_pct = 100 * sqrt(sd_noise_of_series(&series->costs).variance);
     if (100 * excess > fmax(WILD_DEVIATIONS * trend->noise_pct, trend->margin_pct))
         sd_warn(&trend->warnings, SD_WARN_LATEST_RUN_SLOW,
-                "the latest run, %s, is %+.1f%% from its level; it takes %d runs to tell a new "
-                "level from a stall",
+                "the latest run, %s, is worse than the runs before it (%+.1f%%); it takes %d runs to "
+                "tell a lasting change from an outlier",
                 run_at(series, series->runs.len - 1)->label, 100 * expm1(series->sign * excess),
                 SD_SHORTEST_LEVEL);
 }

@@ -47,7 +47,8 @@ struct sd_sides {
     size_t most_rows;                                     /* of call groups and of each breakdown */
     bool are_single_runs;                                 /* rather than the arms of a verdict */
     const struct sd_confidence_interval *cause_intervals; /* by enum sd_cause, or NULL */
-    bool omits_differences, omits_charts;
+    bool is_of_verdict; /* which has its own tables of memory and of what differs */
+    bool omits_charts;
     /* The runs of each side to draw, the most typical first. If none, the diff's own are drawn. */
     const struct sd_summary *drawn[2][SD_MOST_DRAWN_RUNS];
 };

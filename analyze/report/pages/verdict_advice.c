@@ -68,12 +68,13 @@ static void say_runs_needed(struct sd_document *document, const struct sd_verdic
     SD_EACH (arm, ranking) {
         int64_t needed = runs_needed(verdict, *arm, &detectable);
         if (needed != SD_UNKNOWN && count++ < MOST_NAMED_ARMS)
-            sd_text_printf(&list, list.len ? ", %s for %s" : "%s runs per arm for %s",
-                           sd_count((double)needed).text, (*arm)->name);
+            sd_text_printf(&list, "%s%s%s%s%s", list.len ? ", " : "",
+                           sd_count((double)needed).text, list.len ? "" : " runs per arm", ranking->len > 1 ? " for " : "",
+                           ranking->len > 1 ? (*arm)->name : "");
     }
     if (!count)
         return;
-    sd_say(document, SD_BLOCK_ITEM, "A verdict%s%s would probably take %s%s.",
+    sd_say(document, SD_BLOCK_ITEM, "At the change measured so far, a verdict%s%s would take about %s%s.",
            verdict->has_cells ? " in every cell" : "",
            verdict->rule == SD_RULE_SPREAD ? " by the default rule" : "", list.at,
            count > MOST_NAMED_ARMS ? ", and so on" : "");

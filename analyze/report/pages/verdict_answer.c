@@ -5,7 +5,8 @@
 #include "analyze/report/pages/verdict.h"
 
 enum {
-    MOST_NAMED_ARMS = 3
+    MOST_NAMED_ARMS = 3,
+    NOTABLE_BYTES = 256 << 20, /* of a change in peak HBM, which must also be 1% of it */
 };
 
 enum sd_tone sd_result_tone(enum sd_result result)
@@ -175,6 +176,12 @@ static void say_errors(struct sd_document *document, const struct sd_arm *arm)
                         sd_count(rate->control_rate).text);
 }
 
+static bool moves_memory(const struct sd_arm *arm)
+{
+    return arm->result > SD_RESULT_INVALID && arm->peak_change_bytes != SD_UNKNOWN &&
+           llabs(arm->peak_change_bytes) >= SD_MAX(NOTABLE_BYTES, arm->peak_bytes / 100);
+}
+
 static void say_engagement(struct sd_document *document, const struct sd_arm *arm)
 {
     const struct sd_engagement *engagement = arm->diff ? &arm->diff->engagement : NULL;
@@ -206,6 +213,9 @@ void sd_say_arm(struct sd_document *document, const struct sd_verdict *verdict,
     say_engagement(document, arm);
     if (is_not_engaged)
         say_scores(document, verdict, arm);
+    if (moves_memory(arm))
+        sd_say_more(document, "Its peak HBM is %s %s.", sd_bytes(fabs((double)arm->peak_change_bytes)).text,
+                    arm->peak_change_bytes > 0 ? "higher" : "lower");
 }
 
 static bool has_more_to_say(const struct sd_arm *arm)
@@ -214,7 +224,7 @@ static bool has_more_to_say(const struct sd_arm *arm)
     bool has_errors = false;
     SD_EACH (rate, &arm->rates)
         has_errors |= rate->result == SD_RESULT_BETTER || rate->result == SD_RESULT_WORSE;
-    return arm->reason || has_errors || (engagement && engagement->cause) ||
+    return arm->reason || has_errors || moves_memory(arm) || (engagement && engagement->cause) ||
            (arm->comparison_count > 1 && sd_arm_tone(arm) != SD_TONE_PLAIN);
 }
 

@@ -3,6 +3,10 @@
 
 #include "analyze/report/pages/verdict.h"
 
+enum {
+    MOST_ROWS_WITH_DOTS = 200 /* which keeps the page small */
+};
+
 struct sd_chart *sd_chart_intervals(struct sd_grid *grid, const struct sd_verdict *verdict,
                                     const struct sd_comparison *first)
 {
@@ -60,6 +64,8 @@ void sd_plot_comparison(struct sd_chart *chart, const struct sd_verdict *verdict
         row->low = comparison->interval_pct.low;
         row->high = comparison->interval_pct.high;
     }
+    if (verdict->comparisons.len > MOST_ROWS_WITH_DOTS)
+        return;
     if (verdict->is_of_this_run)
         SD_EACH (change, &comparison->round_changes_pct)
             sd_push(&row->marks, (struct sd_mark){*change});

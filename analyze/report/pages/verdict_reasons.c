@@ -5,7 +5,7 @@
 #include "analyze/report/sections.h"
 
 enum {
-    MOST_CHARTED_ARMS = 24, /* which keeps an HTML report under 2 MB */
+    MOST_CHARTED_ARMS = 16, /* the charts of one arm take up to about 100 kB */
     ROWS_FOR_AN_ARM = 3,
 };
 
@@ -55,7 +55,7 @@ static struct sd_sides sides_of(const struct sd_verdict *verdict, const struct s
                              interval_title,
                              ROWS_FOR_AN_ARM,
                              .cause_intervals = arm->cause_intervals_ns,
-                             .omits_differences = true};
+                             .is_of_verdict = true};
 }
 
 static bool always_waits_for_one_rank(const struct sd_verdict *verdict, const struct sd_arm *arm)

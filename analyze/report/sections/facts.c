@@ -52,7 +52,7 @@ static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_
 static void show_change(struct sd_document *document, const struct sd_diff *diff,
                         const struct sd_sides *sides)
 {
-    if (sides->omits_differences)
+    if (sides->is_of_verdict)
         return;
     struct sd_grid *grid = sd_add_grid(document, "what differs");
     sd_grid_column(grid, SD_COLUMN_TEXT, sides->base);

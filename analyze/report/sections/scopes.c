@@ -56,11 +56,12 @@ static void put_name(struct sd_grid *grid, const struct sd_breakdown *breakdown,
         sd_putf(grid, "(outside any %s)", breakdown->noun);
 }
 
-static void say_more_rows(struct sd_document *document, size_t count)
+static void say_more_rows(struct sd_document *document, struct sd_grid *grid, size_t count)
 {
-    if (count > MOST_ROWS)
+    grid->rows_left_out = count - SD_MIN(count, MOST_ROWS);
+    if (grid->rows_left_out)
         sd_say(document, SD_BLOCK_NOTE, "And %s more, each smaller.",
-               sd_count((double)(count - MOST_ROWS)).text);
+               sd_count((double)grid->rows_left_out).text);
 }
 
 static void show_summary(struct sd_document *document, const struct sd_summary *summary)
@@ -84,7 +85,7 @@ static void show_summary(struct sd_document *document, const struct sd_summary *
         for (size_t i = SD_MEASURE_TIME; i <= SD_MEASURE_IDLE; i++)
             sd_put(grid, sd_scaled(sd_per_rank_step(summary, row->measures[i]), scale).text);
     }
-    say_more_rows(document, count);
+    say_more_rows(document, grid, count);
 }
 
 static bool is_absent(const struct sd_total_change *row)
@@ -133,7 +134,7 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
         for (size_t i = 0; i < SD_COUNT(deltas); i++)
             sd_put(grid, sd_scaled_change((double)deltas[i], scale).text);
     }
-    say_more_rows(document, count);
+    say_more_rows(document, grid, count);
 }
 
 const struct sd_section sd_scopes_section = {
