@@ -77,8 +77,8 @@ const struct sd_option sd_scoring_options[] = {
      take_statistic, offsetof(struct sd_scoring, statistic)},
     {"higher-is-better", 0, NULL, "a higher metric is better, where its name does not tell",
      take_higher, offsetof(struct sd_scoring, direction)},
-    {"lower-is-better", 0, NULL, "a lower metric is better, where its name does not tell", take_lower,
-     offsetof(struct sd_scoring, direction)},
+    {"lower-is-better", 0, NULL, "a lower metric is better, where its name does not tell",
+     take_lower, offsetof(struct sd_scoring, direction)},
     {0},
 };
 

@@ -81,6 +81,8 @@ static void say_change(struct sd_document *document, const struct sd_diff *diff,
         sd_answer(document, SD_TONE_PLAIN, "There are no steps to compare.");
     }
     sd_say_if_inferred(document, base->are_inferred || diff->new->steps.are_inferred);
+    sd_say_change_of_mean(document, diff);
+    sd_say_machine_causes(document, diff);
     if (diff->has_gpu)
         sd_say_split(document, diff);
     sd_say_idle_cause(document, diff, sides);

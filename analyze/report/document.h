@@ -40,7 +40,7 @@ struct sd_chart;
 struct sd_grid {
     SD_VEC(struct sd_column) columns;
     SD_VEC(struct sd_field) fields;
-    size_t rows_left_out; /* that a note after it counts */
+    size_t rows_left_out;   /* that a note after it counts */
     struct sd_chart *chart; /* HTML draws its series beside the rows, one each; or NULL */
 };
 
@@ -70,7 +70,7 @@ enum sd_importance {
     SD_NOT_IN_BRIEF,
     SD_OPTIONAL,  /* a table is then given whole or not at all; only one table may be in a brief */
     SD_IMPORTANT, /* a table is then shortened by rows */
-    SD_ESSENTIAL, /* at most four blocks; they may be shortened, but are never left out */
+    SD_ESSENTIAL, /* at most five blocks; they may be shortened, but are never left out */
 };
 
 struct sd_block {

@@ -22,8 +22,10 @@ static void say_steps(struct sd_document *document, const struct sd_step_stats *
 static void say_gpu_time(struct sd_document *document, const struct sd_summary *summary)
 {
     const struct sd_gpu_totals *gpu = &summary->gpu;
-    sd_say_more(document, "GPU time on %s rank%s is", sd_count((double)gpu->ranks).text,
-                sd_plural(gpu->ranks));
+    sd_say_more(document, "%sGPU time on %s rank%s is",
+                summary->steps.count && !gpu->steps ? "Over the whole trace, start-up included, "
+                                                    : "",
+                sd_count((double)gpu->ranks).text, sd_plural(gpu->ranks));
     const char *comma = "";
     for (enum sd_part part = 0; part < SD_PARTS; part++) {
         if (!gpu->part_ns[part])

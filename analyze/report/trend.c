@@ -83,6 +83,8 @@ static void say_change(struct sd_document *document, const struct sd_job_trend *
                 : change->is_worse ? "worse"
                                    : "better",
                 change->p_value < 0.001 ? "" : "=", sd_p_value(change->p_value).text);
+    if (change->diff)
+        sd_say_machine_causes(document, change->diff);
     if (change->diff && !change->facts.len)
         sd_say_more(document, "The runs record no setting or version that changed then.");
     SD_EACH (fact, &change->facts)

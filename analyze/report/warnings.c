@@ -21,6 +21,9 @@ static const struct {
     {SD_WARN_DIFFERENT_MODELS, SD_UNDERMINES_ANSWER},
     {SD_WARN_DIFFERENT_METRICS, SD_UNDERMINES_ANSWER},
     {SD_WARN_DIFFERENT_PROFILERS, SD_UNDERMINES_ANSWER},
+    {SD_WARN_SHARED_GPU, SD_UNDERMINES_ANSWER},
+    {SD_WARN_ORDER_NOT_RANDOM, SD_UNDERMINES_ANSWER},
+    {SD_WARN_NOT_SWITCHED, SD_UNDERMINES_ANSWER},
     {SD_WARN_DIFFERENT_NODES, SD_UNDERMINES_ANSWER},
     {SD_WARN_DIFFERENT_CLOCKS, SD_UNDERMINES_ANSWER},
     {SD_WARN_TRACE_ON_ONE_SIDE, SD_UNDERMINES_ANSWER},
@@ -36,6 +39,7 @@ static const struct {
     {SD_WARN_WRAPPER_DROPS_VARIABLES, SD_UNDERMINES_ANSWER},
     {SD_WARN_ARM_ARGUMENTS_LOST, SD_UNDERMINES_ANSWER},
     {SD_WARN_FILES_JOINED, SD_INCIDENTAL},
+    {SD_WARN_OPS_STEPS, SD_INCIDENTAL},
     {SD_WARN_NOT_A_RUN, SD_INCIDENTAL},
     {SD_WARN_UNESCAPED_QUOTES, SD_INCIDENTAL},
     {SD_WARN_NO_MEMSETS, SD_INCIDENTAL},
@@ -92,42 +96,47 @@ static struct sd_slice subject_of(const char *message)
 static void add_other_subjects(struct sd_text *text, const struct sd_warning_group *group,
                                size_t shown)
 {
-    struct sd_names subjects = {0};
-    for (size_t i = shown; i < group->messages.len; i++) {
+    struct sd_names seen = {0};
+    struct sd_slice first = subject_of(group->messages.at[shown]);
+    sd_names_add(&seen, first.at, first.len);
+    for (size_t i = shown + 1, others = 0; i < group->messages.len && others <= MOST_SUBJECTS;
+         i++) {
         struct sd_slice subject = subject_of(group->messages.at[i]);
-        if (subject.len || i == shown)
-            sd_names_add(&subjects, subject.at, subject.len);
+        if (!subject.len || sd_names_add(&seen, subject.at, subject.len) <= others)
+            continue;
+        char *name = sd_slice_dup(subject);
+        if (++others > MOST_SUBJECTS)
+            sd_text_puts(text, " and others");
+        else
+            sd_text_printf(text, "%s%s", others == 1 ? ", for " : ", ", name);
+        free(name);
     }
-    size_t others = sd_names_count(&subjects) - 1;
-    for (uint32_t i = 1; i <= SD_MIN(others, MOST_SUBJECTS); i++) {
-        char *printable = sd_printable(sd_name(&subjects, i));
-        char *subject = sd_abridged(printable, LONGEST_SUBJECT);
-        sd_text_printf(text, "%s%s", i == 1 ? ", for " : ", ", subject);
-        free(subject);
-        free(printable);
+    sd_names_free(&seen);
+}
+
+/* Adds printable text, in which longer words than `width`, such as paths, lose their middle. */
+static void add_abridged(struct sd_text *text, const char *words, size_t width)
+{
+    char *printable = sd_printable(words);
+    for (char *rest = printable; rest;) {
+        char *word = sd_abridged(strsep(&rest, " "), width);
+        sd_text_printf(text, "%s%s", word, rest ? " " : "");
+        free(word);
     }
-    sd_text_puts(text, others > MOST_SUBJECTS ? " and others" : "");
-    sd_names_free(&subjects);
+    free(printable);
 }
 
 /* A long message loses the middle of its paths first. If it is then cut, its code follows it. */
 static void add_shortened(struct sd_text *text, const char *message, const char *code, size_t width)
 {
-    char *printable = sd_printable(message);
-    bool is_long = sd_width(sd_slice_of(printable)) > width;
     struct sd_text abridged = {0};
-    for (char *rest = printable; rest;) {
-        char *word = sd_abridged(strsep(&rest, " "), is_long ? LONGEST_SUBJECT : SIZE_MAX);
-        sd_text_printf(&abridged, "%s%s", word, rest ? " " : "");
-        free(word);
-    }
+    add_abridged(&abridged, message, strlen(message) > width ? LONGEST_SUBJECT : SIZE_MAX);
     char *cut = sd_truncated(abridged.at, width);
     sd_text_puts(text, cut);
     if (!sd_same(cut, abridged.at))
         sd_text_printf(text, " (%s)", code);
     free(cut);
     free(abridged.at);
-    free(printable);
 }
 
 char *sd_describe_warning(const struct sd_warning_group *group, size_t place, bool is_last,
@@ -136,8 +145,12 @@ char *sd_describe_warning(const struct sd_warning_group *group, size_t place, bo
     struct sd_text text = {0};
     add_shortened(&text, group->messages.at[place], group->code, width);
     if (is_last && place + 1 < group->messages.len) {
+        struct sd_text subjects = {0};
         sd_text_printf(&text, " (and %zu more like it", group->messages.len - place - 1);
-        add_other_subjects(&text, group, place);
+        sd_text_puts(&subjects, "");
+        add_other_subjects(&subjects, group, place);
+        add_abridged(&text, subjects.at, LONGEST_SUBJECT);
+        free(subjects.at);
         sd_text_puts(&text, ")");
     }
     return sd_text_take(&text);

@@ -164,7 +164,8 @@ void sd_gather_remarks(const struct sd_listing *listing, sd_warnings *warnings)
     SD_EACH (tally, &gathering.tallies) {
         long long more = (long long)tally->files - MOST_FILES_PER_CODE;
         if (more > 0)
-            sd_warn(warnings, tally->code, "%lld more file%s the same warning (%s)", more, more == 1 ? " has" : "s have", tally->code);
+            sd_warn(warnings, tally->code, "%lld more file%s the same warning (%s)", more,
+                    more == 1 ? " has" : "s have", tally->code);
     }
     sd_vec_free(&gathering.tallies);
     check_shards(listing, warnings);

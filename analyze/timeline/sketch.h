@@ -28,8 +28,8 @@ static inline bool sd_sketcher_wants(struct sd_sketcher *sketcher, uint32_t step
     return sketcher->recent;
 }
 
-/* Adds the next part of the gap that began at `explained_until`. It is an sd_cause_visitor. */
-void sd_sketch_idle(void *sketcher, enum sd_cause cause, uint32_t scope, int64_t ns);
+/* Adds the part of a gap that begins at `explained_until`. It is an sd_cause_visitor. */
+void sd_sketch_idle(void *context, enum sd_cause cause, uint32_t scope, int64_t ns);
 /* Adds work. What is unexplained of the gap since `busy_until`, unless that is 0, is unknown. */
 void sd_sketch_work(struct sd_sketcher *sketcher, enum sd_part part, struct sd_interval times,
                     int64_t busy_until);

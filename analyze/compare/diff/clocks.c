@@ -64,9 +64,9 @@ void sd_diff_clocks(struct sd_side base, struct sd_side new, struct sd_diff *dif
     struct extent before = extent_of(base, SD_SM_MHZ), after = extent_of(new, SD_SM_MHZ);
     bool are_apart = is_slower(base, new) || is_slower(new, base);
     if (are_apart && fabs(sd_change_pct(diff->telemetry[SD_SM_MHZ])) >= NOTABLE_PCT)
-        sd_warn(&diff->warnings, SD_WARN_DIFFERENT_CLOCKS,
-                "the GPUs ran at %.0f MHz, against %.0f MHz on the other side; unless the change "
-                "itself moved the clocks, as by drawing more power, the machine explains part of "
-                "the difference",
-                after.mean, before.mean);
+        sd_warn(
+            &diff->warnings, SD_WARN_DIFFERENT_CLOCKS,
+            "the SM clock went from %.0f MHz to %.0f MHz; unless the change itself caused that, "
+            "by drawing more or less power, the machine affected the comparison",
+            before.mean, after.mean);
 }

@@ -43,11 +43,13 @@ static void compare_steps(struct sd_side base, struct sd_side new, struct sd_dif
     const struct sd_step_stats *before = &diff->base->steps, *after = &diff->new->steps;
     diff->scored_by = common_statistic(new, common_statistic(base, SD_MEDIAN));
     diff->score = (struct sd_pair){score_of(base, diff->scored_by), score_of(new, diff->scored_by)};
+    diff->mean = (struct sd_pair){score_of(base, SD_MEAN), score_of(new, SD_MEAN)};
     if (!before->count || !after->count)
         return;
     if (!measure_alike(before, after)) {
         sd_warn(&diff->warnings, SD_WARN_DIFFERENT_METRICS,
-                "one run logs %s and the other %s, so their steps are not compared; name a series that both have with --metric",
+                "one run logs %s and the other %s, so their steps are not compared; name a series "
+                "that both have with --metric",
                 before->metric, after->metric);
         return;
     }
@@ -100,7 +102,8 @@ static void compare_cells(struct sd_diff *diff)
     size_t unmatched = sd_names_count(&keys) - SD_MIN(diff->cells.len, sd_names_count(&keys));
     if (unmatched)
         sd_warn(&diff->warnings, SD_WARN_UNMATCHED_CELLS,
-                "%zu benchmark result%s in only one of the runs, and cannot be compared", unmatched, unmatched == 1 ? " is" : "s are");
+                "%zu benchmark result%s in only one of the runs, and cannot be compared", unmatched,
+                unmatched == 1 ? " is" : "s are");
     free(place_in_new);
     sd_names_free(&keys);
 }

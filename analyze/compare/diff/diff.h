@@ -61,6 +61,7 @@ struct sd_diff {
     sd_warnings warnings;
 
     struct sd_pair score; /* of the steps */
+    struct sd_pair mean;  /* likewise, whatever scores them */
     enum sd_statistic scored_by;
     double change_pct;
     int64_t step_delta_ns; /* SD_UNKNOWN unless the metric is a duration */

@@ -130,7 +130,8 @@ static char *find_cause(const struct claim_check *check)
     const struct sd_claim *claim = check->claim;
     const struct sd_engagement *result = &check->result;
     if (!check->own.source && !result->buffer_fallbacks)
-        return sd_strdup("To find out, use stepdiff record, or set NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=ENV,TUNING.");
+        return sd_strdup("To find out, use stepdiff record, or set NCCL_DEBUG=INFO "
+                         "NCCL_DEBUG_SUBSYS=ENV,TUNING.");
     if (result->share == 1)
         return result->engaged == SD_ENGAGED_YES
                    ? NULL
@@ -154,10 +155,10 @@ static int64_t buffer_fallbacks_per_run(struct sd_side side)
 }
 
 static struct sd_engagement check_claim(const struct sd_claim *claim, struct sd_side control,
-                                 struct sd_side arm)
+                                        struct sd_side arm)
 {
     struct claim_check check = {claim, arm, sd_weigh_claim(claim, arm),
-                              sd_weigh_claim(claim, control)};
+                                sd_weigh_claim(claim, control)};
     struct sd_engagement *result = &check.result;
     *result = (struct sd_engagement){
         .expected = describe_claim(claim),
@@ -198,7 +199,7 @@ static void warn_of_doubt(const struct sd_engagement *engagement, sd_warnings *w
 }
 
 static const struct sd_claim *most_severe_of(const sd_claims *claims, struct sd_side control,
-                                         struct sd_side arm)
+                                             struct sd_side arm)
 {
     const struct sd_claim *most_severe = NULL;
     int most = -1;

@@ -145,11 +145,12 @@ static void describe_latest(const struct series *series, const sd_change_points 
     trend->level = exp(series->sign * median);
     trend->noise_pct = 100 * sqrt(sd_noise_of_series(&series->costs).variance);
     if (100 * excess > fmax(WILD_DEVIATIONS * trend->noise_pct, trend->margin_pct))
-        sd_warn(&trend->warnings, SD_WARN_LATEST_RUN_SLOW,
-                "the latest run, %s, is worse than the runs before it (%+.1f%%); it takes %d runs to "
-                "tell a lasting change from an outlier",
-                run_at(series, series->runs.len - 1)->label, 100 * expm1(series->sign * excess),
-                SD_SHORTEST_LEVEL);
+        sd_warn(
+            &trend->warnings, SD_WARN_LATEST_RUN_SLOW,
+            "the latest run, %s, is worse than the runs before it (%+.1f%%); it takes %d runs to "
+            "tell a lasting change from an outlier",
+            run_at(series, series->runs.len - 1)->label, 100 * expm1(series->sign * excess),
+            SD_SHORTEST_LEVEL);
 }
 
 static struct series list_scores(struct sd_job_trend *trend)

@@ -45,12 +45,14 @@ static void show_answer(struct sd_document *document, const struct sd_verdict *v
                         const sd_ranking *ranking)
 {
     bool has_headline = ranking->len > SD_FEW_ARMS;
+    if (verdict->gate && ranking->len)
+        sd_say_gate(document, verdict);
     if (has_headline)
         sd_say_headline(document, verdict, ranking);
     else
         SD_EACH (arm, ranking)
             sd_say_arm(document, verdict, *arm);
-    sd_say_conditions(document, verdict, ranking);
+    sd_say_conditions(document, verdict);
     if (!verdict->has_cells && ranking->len)
         sd_show_arms(document, verdict, ranking);
     else if (ranking->len > 1)

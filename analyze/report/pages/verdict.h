@@ -13,6 +13,7 @@ enum {
 typedef SD_VEC(const struct sd_arm *) sd_ranking;
 
 /* verdict_answer.c */
+void sd_say_gate(struct sd_document *document, const struct sd_verdict *verdict);
 void sd_say_headline(struct sd_document *document, const struct sd_verdict *verdict,
                      const sd_ranking *ranking);
 void sd_say_arm(struct sd_document *document, const struct sd_verdict *verdict,
@@ -52,8 +53,7 @@ void sd_explain_arms(struct sd_document *document, const struct sd_verdict *verd
                      const sd_ranking *ranking);
 
 /* verdict_advice.c */
-void sd_say_conditions(struct sd_document *document, const struct sd_verdict *verdict,
-                       const sd_ranking *ranking);
+void sd_say_conditions(struct sd_document *document, const struct sd_verdict *verdict);
 void sd_say_advice(struct sd_document *document, const struct sd_verdict *verdict,
                    const sd_ranking *ranking);
 void sd_say_method(struct sd_document *document, const struct sd_verdict *verdict);

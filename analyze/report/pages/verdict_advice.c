@@ -6,7 +6,8 @@
 #include "analyze/report/results.h"
 
 enum {
-    MOST_NAMED_ARMS = 12
+    MOST_NAMED_ARMS = 12,
+    FEW_RUNS = 3, /* fewer give a very rough estimate of the noise */
 };
 
 static void say_spread_rule(struct sd_document *document, const struct sd_verdict *verdict)
@@ -20,14 +21,10 @@ static void say_spread_rule(struct sd_document *document, const struct sd_verdic
 }
 
 /* A brief keeps these sentences, because a reader who lacks them would trust the answer too far. */
-void sd_say_conditions(struct sd_document *document, const struct sd_verdict *verdict,
-                       const sd_ranking *ranking)
+void sd_say_conditions(struct sd_document *document, const struct sd_verdict *verdict)
 {
     sd_say(document, SD_BLOCK_SENTENCES, "%s", "");
     sd_set_importance(document, SD_ESSENTIAL);
-    if (verdict->gate && ranking->len && !sd_warned(&verdict->warnings, SD_WARN_GATE_FAILED))
-        sd_say_more(document, "The gate passes: no arm is more than %g%% worse than the control.",
-                    verdict->margin_pct);
     if (verdict->rule == SD_RULE_SPREAD)
         say_spread_rule(document, verdict);
     sd_say_in_run_scope(document, verdict);
@@ -68,13 +65,14 @@ static void say_runs_needed(struct sd_document *document, const struct sd_verdic
     SD_EACH (arm, ranking) {
         int64_t needed = runs_needed(verdict, *arm, &detectable);
         if (needed != SD_UNKNOWN && count++ < MOST_NAMED_ARMS)
-            sd_text_printf(&list, "%s%s%s%s%s", list.len ? ", " : "",
-                           sd_count((double)needed).text, list.len ? "" : " runs per arm", ranking->len > 1 ? " for " : "",
+            sd_text_printf(&list, "%s%s%s%s%s", list.len ? ", " : "", sd_count((double)needed).text,
+                           list.len ? "" : " runs per arm", ranking->len > 1 ? " for " : "",
                            ranking->len > 1 ? (*arm)->name : "");
     }
     if (!count)
         return;
-    sd_say(document, SD_BLOCK_ITEM, "At the change measured so far, a verdict%s%s would take about %s%s.",
+    sd_say(document, SD_BLOCK_ITEM,
+           "At the change measured so far, a verdict%s%s would take about %s%s.",
            verdict->has_cells ? " in every cell" : "",
            verdict->rule == SD_RULE_SPREAD ? " by the default rule" : "", list.at,
            count > MOST_NAMED_ARMS ? ", and so on" : "");
@@ -84,6 +82,23 @@ static void say_runs_needed(struct sd_document *document, const struct sd_verdic
         sd_say_more(document,
                     "With the runs so far, only changes of %s or more are likely to be detected.",
                     sd_percent(detectable).text);
+}
+
+static void say_known_noise_helps(struct sd_document *document, const struct sd_verdict *verdict)
+{
+    bool has_few_runs = false;
+    SD_EACH (comparison, &verdict->comparisons)
+        has_few_runs |= comparison->result == SD_RESULT_INCONCLUSIVE &&
+                        !isnan(comparison->change_pct) &&
+                        SD_MIN(comparison->runs, comparison->control_runs) < FEW_RUNS;
+    if (!has_few_runs || !isnan(verdict->prior_pct) || verdict->design.in_run ||
+        verdict->rule == SD_RULE_SPREAD || sd_warned(&verdict->warnings, SD_WARN_PRIOR_DROPPED) ||
+        sd_warned(&verdict->warnings, SD_WARN_HISTORY_UNUSED))
+        return;
+    sd_say(document, SD_BLOCK_ITEM,
+           "If you know this job's noise between runs, give it with --noise, or give earlier runs "
+           "with --history. Fewer runs then suffice.");
+    sd_set_importance(document, SD_IMPORTANT);
 }
 
 /* Teams that judge by the spread of their controls want to know what that rule would say. */
@@ -141,13 +156,16 @@ void sd_say_advice(struct sd_document *document, const struct sd_verdict *verdic
     size_t heading = document->blocks.len;
     sd_say(document, SD_BLOCK_HEADING, "What to do next");
     say_runs_needed(document, verdict, ranking);
+    say_known_noise_helps(document, verdict);
     if (verdict->rule != SD_RULE_SPREAD && !verdict->has_cells)
         say_other_rule(document, verdict, ranking);
     sd_say_better_design(document, &verdict->better_design);
     size_t first = document->blocks.len;
     sd_say_in_run_advice(document, verdict);
+    /* The last two blocks may be the settings to adopt and the command, which matter most. */
     for (size_t i = first; i < document->blocks.len; i++)
-        document->blocks.at[i].importance = SD_IMPORTANT;
+        document->blocks.at[i].importance =
+            i + 2 < document->blocks.len ? SD_OPTIONAL : SD_IMPORTANT;
     sd_hide_if_empty(document, heading);
 }
 

@@ -213,8 +213,11 @@ void sd_say_arm(struct sd_document *document, const struct sd_verdict *verdict,
     say_engagement(document, arm);
     if (is_not_engaged)
         say_scores(document, verdict, arm);
+    if (arm->diff && arm->result > SD_RESULT_INVALID)
+        sd_say_machine_causes(document, arm->diff);
     if (moves_memory(arm))
-        sd_say_more(document, "Its peak HBM is %s %s.", sd_bytes(fabs((double)arm->peak_change_bytes)).text,
+        sd_say_more(document, "Its peak HBM is %s %s.",
+                    sd_bytes(fabs((double)arm->peak_change_bytes)).text,
                     arm->peak_change_bytes > 0 ? "higher" : "lower");
 }
 
@@ -224,7 +227,10 @@ static bool has_more_to_say(const struct sd_arm *arm)
     bool has_errors = false;
     SD_EACH (rate, &arm->rates)
         has_errors |= rate->result == SD_RESULT_BETTER || rate->result == SD_RESULT_WORSE;
-    return arm->reason || has_errors || moves_memory(arm) || (engagement && engagement->cause) ||
+    bool blames_machine = arm->diff && (sd_warned(&arm->diff->warnings, SD_WARN_SHARED_GPU) ||
+                                        sd_warned(&arm->diff->warnings, SD_WARN_DIFFERENT_CLOCKS));
+    return arm->reason || blames_machine || has_errors || moves_memory(arm) ||
+           (engagement && engagement->cause) ||
            (arm->comparison_count > 1 && sd_arm_tone(arm) != SD_TONE_PLAIN);
 }
 
@@ -285,9 +291,27 @@ void sd_say_headline(struct sd_document *document, const struct sd_verdict *verd
                   arms.text, winners == 1 ? "is BETTER:" : "are BETTER, led by",
                   ranking->at[0]->name);
         say_scores(document, verdict, ranking->at[0]);
+        if (ranking->at[0]->diff)
+            sd_say_machine_causes(document, ranking->at[0]->diff);
     } else {
         sd_answer(document, SD_TONE_PLAIN, "NONE of %s arms is clearly better.", arms.text);
     }
     say_groups(document, ranking, winners, true);
     say_groups(document, ranking, winners, false);
+}
+
+void sd_say_gate(struct sd_document *document, const struct sd_verdict *verdict)
+{
+    bool passes = !sd_warned(&verdict->warnings, SD_WARN_GATE_FAILED);
+    /* A sweep's report between waves must not pass the gate for arms that have yet to run. */
+    const struct sd_measurements *measured = verdict->measured;
+    if (passes && !measured->screen.len && measured->setups.len > verdict->arms.len)
+        return;
+    sd_answer(document, passes ? SD_TONE_GOOD : SD_TONE_BAD,
+              passes ? "GATE PASSED." : "GATE FAILED.");
+    sd_say_more(
+        document,
+        passes ? "No arm is more than %g%% worse than the control."
+               : "Every arm must be valid, and shown to be at most %g%% worse than the control.",
+        verdict->margin_pct);
 }

@@ -3,18 +3,21 @@
 
 #include "analyze/report/pages/verdict.h"
 
+/* The calls of an arm that NCCL's tuner switched have a table of their own. */
 static double engaged_share(const struct sd_arm *arm)
 {
-    return arm->diff ? arm->diff->engagement.share : NAN;
+    return arm->diff && arm->use.kind != SD_ARM_OF_TUNER ? arm->diff->engagement.share : NAN;
 }
 
 static void put_other_figures(struct sd_grid *grid, const struct sd_arm *control,
-                              const struct sd_arm *arm, double share)
+                              const struct sd_arm *arm)
 {
     sd_put(grid, arm->name);
     sd_put(grid, sd_bytes(sd_real(arm->peak_bytes)).text);
     sd_put(grid, arm == control ? "" : sd_bytes_change(sd_real(arm->peak_change_bytes)).text);
-    sd_put(grid, sd_share(share).text);
+    double share = engaged_share(arm);
+    sd_put(grid, arm == control ? "" : sd_share(share).text);
+    sd_put(grid, isnan(share) ? "" : sd_share(arm->diff->engagement.control_share).text);
     SD_EACH (figure, &control->shown)
         sd_put_shown(grid, &arm->shown, figure);
     if (grid->chart)
@@ -27,24 +30,23 @@ static void show_other_figures(struct sd_document *document, const struct sd_ver
 {
     const struct sd_arm *control = &verdict->arms.at[SD_CONTROL_ARM];
     bool has_peaks = false, has_shares = false;
-    double control_share = NAN;
     SD_EACH (arm, &verdict->arms) {
         has_peaks |= arm->peak_bytes != SD_UNKNOWN;
         has_shares |= !isnan(engaged_share(arm));
-        if (arm->diff && isnan(control_share))
-            control_share = arm->diff->engagement.control_share;
     }
     if (!has_peaks && !has_shares && !control->shown.len)
         return;
-    struct sd_grid *grid = sd_add_grid(document, "arm|*>peak HBM|*>change|>calls as intended");
+    struct sd_grid *grid =
+        sd_add_grid(document, "arm|*>peak HBM|*>change|>calls as asked|>in the control");
     SD_EACH (figure, &control->shown)
         sd_grid_column(grid, SD_COLUMN_NUMBER, figure->metric);
     if (has_peaks)
         sd_chart_rows(grid, SD_CHART_BARS, (struct sd_axis){.is_bytes = true});
-    put_other_figures(grid, control, control, control_share);
+    if (has_peaks || control->shown.len)
+        put_other_figures(grid, control, control);
     SD_EACH (arm, ranking)
         if ((*arm)->peak_bytes != SD_UNKNOWN || !isnan(engaged_share(*arm)) || (*arm)->shown.len)
-            put_other_figures(grid, control, *arm, engaged_share(*arm));
+            put_other_figures(grid, control, *arm);
     if (has_peaks && verdict->measured->memory_figure != SD_MEMORY_FIGURES)
         sd_say(document, SD_BLOCK_NOTE,
                "Peak HBM is the most GPU memory %s, on any rank of any run.",

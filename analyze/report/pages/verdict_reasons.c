@@ -117,7 +117,8 @@ static void say_reasons(struct sd_document *document, const struct sd_verdict *v
     sd_say(document, SD_BLOCK_ITEM, "%s:", arm->name);
     struct sd_block *item = sd_last(&document->blocks);
     size_t bare_len = strlen(item->text);
-    item->importance = is_decided(arm) ? SD_IMPORTANT : SD_NOT_IN_BRIEF;
+    if (is_decided(arm))
+        item->importance = says_split && !verdict->design.in_run ? SD_IMPORTANT : SD_OPTIONAL;
     if (says_split)
         sd_say_split(document, diff);
     if (says_split && arm->result == SD_RESULT_INCONCLUSIVE)

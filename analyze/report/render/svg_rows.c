@@ -14,6 +14,12 @@ enum {
     TIMELINE_HEIGHT = 20,
 };
 
+/* Of very many dots, only every so many is drawn. */
+static size_t stride_of(const struct sd_plotted *series)
+{
+    return (series->marks.len + MOST_DOTS - 1) / MOST_DOTS;
+}
+
 /* An outlier, or a vast interval, must not squeeze everything else into a point. */
 static void measure(struct sd_ruler *x, const struct sd_chart *chart)
 {
@@ -21,7 +27,9 @@ static void measure(struct sd_ruler *x, const struct sd_chart *chart)
     sd_ruler_include(x, chart->band_low);
     sd_ruler_include(x, chart->band_high);
     SD_EACH (series, &chart->series) {
-        SD_EACH (mark, &series->marks) {
+        size_t stride = chart->kind == SD_CHART_DOTS ? stride_of(series) : 1;
+        for (size_t i = 0; i < series->marks.len; i += stride) {
+            const struct sd_mark *mark = &series->marks.at[i];
             sd_ruler_include(x, mark->hollow ? 0 : mark->x);
             sd_ruler_include(x, mark->to_x);
         }
@@ -73,7 +81,7 @@ static void draw_dots(const struct sd_ruler *x, const struct sd_plotted *series,
                       struct sd_text *out)
 {
     bool has_estimate = isfinite(series->value);
-    size_t stride = (series->marks.len + MOST_DOTS - 1) / MOST_DOTS;
+    size_t stride = stride_of(series);
     for (size_t i = 0; i < series->marks.len; i += stride) {
         const struct sd_mark *mark = &series->marks.at[i];
         /* Staggered, so that equal runs do not hide each other. */

@@ -168,7 +168,9 @@ void sd_say_largest_kernel(struct sd_document *document, const struct sd_diff *d
     /* Where one kernel replaces another, the change of either alone would mislead. */
     const struct sd_total_change *row = kernels->rows.at;
     double share = (double)row->delta_ns / (double)diff->span.delta_ns;
-    if (share >= 1.0 / 3 && share <= 1.5)
+    double busy = (double)diff->parts[SD_PART_COMPUTE].delta_ns +
+                  (double)diff->parts[SD_PART_EXPOSED_COMM].delta_ns;
+    if (share >= 1.0 / 3 && share <= 1.5 && busy * (double)row->delta_ns > 0)
         sd_say_more(document, "The kernel that changed most is %s (%s).", row->short_name,
                     sd_time_change((double)row->delta_ns).text);
 }

@@ -74,9 +74,29 @@ static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_
     }
 }
 
+/* GPU times are means. They cannot explain a change in the median that is far from the mean's. */
+static bool median_hides_slow_steps(const struct sd_diff *diff)
+{
+    if (diff->residual_ns == SD_UNKNOWN)
+        return false;
+    double step = (double)diff->step_delta_ns, residual = fabs((double)diff->residual_ns);
+    double mean = (diff->mean.new - diff->mean.base) * 1e9;
+    return residual > fmax(fabs(step) / 2, 0.02 * diff->span.ns.base) &&
+           fabs(mean - (double)diff->span.delta_ns) < residual / 2;
+}
+
+void sd_say_change_of_mean(struct sd_document *document, const struct sd_diff *diff)
+{
+    if (median_hides_slow_steps(diff))
+        sd_say_more(
+            document, "But the mean of the steps, which counts the rare slow ones, changes by %s.",
+            sd_with_speed(sd_percent_change(sd_change_pct(diff->mean)), SD_RISE_IS_SLOWER).text);
+}
+
 void sd_say_split(struct sd_document *document, const struct sd_diff *diff)
 {
-    bool of_steps = diff->per_step && diff->step_delta_ns != SD_UNKNOWN;
+    bool of_means = median_hides_slow_steps(diff);
+    bool of_steps = diff->per_step && diff->step_delta_ns != SD_UNKNOWN && !of_means;
     double total = (double)(of_steps ? diff->step_delta_ns : diff->span.delta_ns);
     double largest = fabs(total);
     enum sd_part order[SD_PARTS] = {0};
@@ -94,8 +114,12 @@ void sd_say_split(struct sd_document *document, const struct sd_diff *diff)
     }
     struct sd_scale scale = sd_time_scale(largest);
     enum sd_rise rise = diff->incomplete && !of_steps ? SD_RISE_IS_NO_SPEED : SD_RISE_IS_SLOWER;
-    sd_say_more(document, "The difference in %s, %s, comes from",
-                of_steps ? "step time" : "GPU time",
+    bool leaves_steps = !diff->per_step && !isnan(diff->change_pct);
+    sd_say_more(document, "%s difference in %s, %s, comes from",
+                leaves_steps ? "Over the whole traces, start-up included, the" : "The",
+                of_steps   ? "step time"
+                : of_means ? "mean GPU time"
+                           : "GPU time",
                 sd_with_speed(sd_scaled_change(total, scale), rise).text);
     for (size_t i = 0; i < SD_PARTS; i++) {
         const struct sd_part_change *part = &diff->parts[order[i]];
@@ -107,6 +131,8 @@ void sd_say_split(struct sd_document *document, const struct sd_diff *diff)
         sd_say_more(document, ", and %s that the trace does not explain",
                     sd_scaled_change((double)diff->residual_ns, scale).text);
     sd_say_more(document, ".");
+    if (leaves_steps && (diff->base->steps.are_inferred || diff->new->steps.are_inferred))
+        sd_say_more(document, "Give --skip 0 to compare only the inferred steps.");
     if (diff->incomplete)
         sd_say_more(
             document,

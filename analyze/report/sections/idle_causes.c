@@ -176,6 +176,15 @@ static bool stands_out(const struct sd_diff *diff, const struct sd_sides *sides,
     return !(fabs((double)cause->amount) < 3 * scatter);
 }
 
+/* Whether the run is a recording of ours in which no step was recorded with --ops. */
+static bool lacks_ops(const struct sd_summary *run)
+{
+    SD_EACH (format, &run->formats)
+        if (sd_same(*format, "recording"))
+            return !sd_warned(&run->warnings, SD_WARN_OPS_STEPS);
+    return false;
+}
+
 void sd_say_idle_cause(struct sd_document *document, const struct sd_diff *diff,
                        const struct sd_sides *sides)
 {
@@ -183,9 +192,17 @@ void sd_say_idle_cause(struct sd_document *document, const struct sd_diff *diff,
     causes_of_diff(diff, &causes);
     const struct cause *cause = causes.all;
     double idle = (double)diff->parts[SD_PART_IDLE].delta_ns, share = (double)cause->amount / idle;
-    if (!causes.count || cause->cause == SD_CAUSE_UNKNOWN || diff->incomplete || idle == 0 ||
-        share < 0.4 || share > 4 || !stands_out(diff, sides, cause))
+    if (!causes.count || diff->incomplete || idle == 0 || share < 0.4 || share > 4 ||
+        !stands_out(diff, sides, cause))
         return;
+    if (cause->cause == SD_CAUSE_UNKNOWN) {
+        if (lacks_ops(diff->base) && lacks_ops(diff->new) &&
+            fabs(idle) >= fabs((double)diff->span.delta_ns) / 2)
+            sd_say_more(
+                document,
+                "To see why idle time changed, record with --ops, which times every launch.");
+        return;
+    }
     sd_say_more(document, "The GPU waits %s %s%s,", sd_time(fabs(idle)).text,
                 idle < 0 ? "less" : "more", diff->per_step ? " per step" : "");
     if (share > 1.1)

@@ -117,7 +117,8 @@ static bool any_peak_moved(const struct sd_diff *diff)
 static void show_change(struct sd_document *document, const struct sd_diff *diff,
                         const struct sd_sides *sides)
 {
-    if ((!sides->are_single_runs && !any_peak_moved(diff)) || (sides->is_of_verdict && !diff->has_gpu))
+    if ((!sides->are_single_runs && !any_peak_moved(diff)) ||
+        (sides->is_of_verdict && !diff->has_gpu))
         return;
     struct sd_grid *grid = NULL;
     const struct sd_memory_change *moved = NULL;

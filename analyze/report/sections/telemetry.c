@@ -86,6 +86,21 @@ static void add_change(cJSON *parent, const struct sd_diff *diff, const struct s
         sd_json_add_pair(json, figures[i].key, diff->telemetry[i]);
 }
 
+void sd_say_machine_causes(struct sd_document *document, const struct sd_diff *diff)
+{
+    if (sd_warned(&diff->warnings, SD_WARN_SHARED_GPU))
+        sd_say_more(document, "Another process was on a GPU, which may explain the difference.");
+    if (!sd_warned(&diff->warnings, SD_WARN_DIFFERENT_CLOCKS))
+        return;
+    struct sd_pair clock = diff->telemetry[SD_SM_MHZ];
+    bool is_better = (diff->change_pct > 0) == (diff->base->steps.direction == SD_HIGHER_IS_BETTER);
+    bool works_against = !isnan(diff->change_pct) && is_better != (clock.new > clock.base);
+    sd_say_more(document, "The SM clock %s from %s to %s, which %s.",
+                clock.new > clock.base ? "rose" : "fell", megahertz(clock.base).text,
+                megahertz(clock.new).text,
+                works_against ? "works against this change" : "may explain some of it");
+}
+
 static void show_change(struct sd_document *document, const struct sd_diff *diff,
                         const struct sd_sides *sides)
 {

@@ -4,7 +4,7 @@
 
 static void fill(struct sd_document *document, sd_warnings *warnings, int codes, int words)
 {
-    for (int answer = 0; answer < 4; answer++) {
+    for (int answer = 0; answer < 5; answer++) {
         sd_answer(document, SD_TONE_PLAIN, "answer-%d: %0*d", answer, words, 0);
         for (int word = 0; word < words; word++)
             sd_say_more(document, "%0*d", 1 + word * 37 % 60, 0);
@@ -34,8 +34,8 @@ static void check(int codes, int words, bool is_markdown)
     int lines = 0;
     for (size_t i = 0; i < text.len; i++)
         lines += text.at[i] == '\n';
-    assert_in_range(lines, 4, 15);
-    assert_non_null(strstr(text.at, "answer-3"));
+    assert_in_range(lines, 5, 15);
+    assert_non_null(strstr(text.at, "answer-4"));
     SD_EACH (warning, &warnings)
         assert_non_null(strstr(text.at, warning->code));
     free(text.at);

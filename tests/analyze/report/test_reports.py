@@ -162,3 +162,25 @@ def test_arms_are_ranked_and_the_spread_rule_shows_no_interval():
         names = re.findall(r"^\| ([\w-]+) \|", text.partition("####")[0], re.M)
         assert names == ["arm", "control", "shard-small", "nvls", "ll128", "offload"]
         assert ("| 95% interval | p |" in text) == (rule == "interval")
+
+
+def test_the_gate_is_the_first_thing_said(tmp_path):
+    rows = [
+        (arm, score + n / 1e4) for arm, score in (("control", 1), ("pr", 1.005)) for n in range(4)
+    ]
+    table = score_table(tmp_path / "t.csv", rows, "arm,step_s")
+    assert stepdiff("verdict", table, "--gate").stdout.startswith("GATE PASSED.")
+    failed = stepdiff("verdict", table, "--gate", "--margin=0.1", status=1).stdout
+    assert failed.startswith("GATE FAILED.") and "pr: WORSE" in failed
+
+
+def test_a_faster_median_does_not_hide_a_slower_mean(tmp_path):
+    for name, lengths in ("base", [1000] * 9), ("new", [800] * 4 + [9000] + [800] * 4):
+        trace = Trace()
+        for step, length in enumerate(lengths):
+            start = sum(lengths[:step])
+            trace.step(step, start, length).kernel("gemm", start, length)
+        trace.save(tmp_path / f"{name}.json")
+    text = " ".join(stepdiff("diff", tmp_path / "base.json", tmp_path / "new.json").stdout.split())
+    assert text.startswith("Step time -20.00% (faster)") and "changes by +71.11% (slower)" in text
+    assert "does not explain" not in text
