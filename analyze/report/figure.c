@@ -31,7 +31,7 @@ static int decimals_for(double value, int digits, int most)
     return SD_MAX(0, SD_MIN(decimals, most));
 }
 
-/* With commas between the thousands, and with no sign on what rounds to zero. */
+/* Formats a number with commas between the thousands, and with no sign if it rounds to zero. */
 static struct sd_figure number(double value, int decimals, bool with_plus, const char *space,
                                const char *unit)
 {

@@ -27,7 +27,7 @@ struct sd_scale sd_time_scale(double largest_ns);
 struct sd_scale sd_byte_scale(double largest);
 
 struct sd_figure sd_scaled(double value, struct sd_scale scale);
-/* With a sign, unless it rounds to zero. */
+/* Adds a sign, unless the value rounds to zero. */
 struct sd_figure sd_scaled_change(double value, struct sd_scale scale);
 
 /* Converts an integer. SD_UNKNOWN gives NAN. */
@@ -47,7 +47,7 @@ struct sd_figure sd_count(double count);
 struct sd_figure sd_ordinal(int64_t number);
 struct sd_figure sd_percent(double percent);
 struct sd_figure sd_percent_change(double percent);
-/* A share of 0 to 1, which reads 0% or 100% only when it is. */
+/* Formats a share of 0 to 1 as a percentage, which is never rounded to 0% or 100%. */
 struct sd_figure sd_share(double share);
 struct sd_figure sd_percent_interval(double low, double high);
 struct sd_figure sd_p_value(double p);

@@ -115,7 +115,7 @@ int sd_report_write(struct sd_report *report, const struct sd_destination *to, s
     return rc;
 }
 
-/* Starts a report with the one form that its destination needs. */
+/* Starts a report, with JSON only if the destination's format is made from that. */
 static struct sd_report report_of(const char *command, struct sd_document *document,
                                   const struct sd_destination *to)
 {

@@ -1,4 +1,4 @@
-/* Results as text, JSON, Markdown, HTML or CSV. Reports compute nothing: they choose and word. */
+/* Results as text, JSON, Markdown, HTML or CSV. Reports choose what to show, and judge nothing. */
 #ifndef SD_REPORT_REPORT_H
 #define SD_REPORT_REPORT_H
 

@@ -4,9 +4,9 @@
 
 #include "analyze/run/listing.h"
 
-/* Messages name their file within a directory, but not the run. */
+/* Adds the warnings of all files. A message names its file, but not the run. */
 void sd_gather_remarks(const struct sd_listing *listing, sd_warnings *warnings);
-/* Only those of files that should have been traces but could not be read. */
+/* Adds only the warnings about files that look like traces but could not be read. */
 void sd_list_left_out(const struct sd_listing *listing, sd_warnings *warnings);
 
 #endif

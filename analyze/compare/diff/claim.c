@@ -21,7 +21,7 @@ static void add_if_changed(struct sd_side control, struct sd_side arm, enum sd_c
         sd_push(claims, (struct sd_claim){kind, .setting = setting, .value = value});
 }
 
-/* The policy also covers all-to-all, which matters where a job gathers nothing. */
+/* The zero-CTA policy also covers all-to-all, which is checked if the job has no all-gather. */
 static void add_zero_cta(struct sd_side arm, sd_claims *claims)
 {
     struct sd_claim gather = {SD_CLAIM_PATH, SD_OP_ALL_GATHER, SD_PATH_COPY_ENGINE,
@@ -81,8 +81,7 @@ enum ruling {
     RULED_OUT
 };
 
-/* NCCL reads lists separated by `;`, each for the op before its `:` or else for all. The last wins.
- */
+/* NCCL reads `;`-separated lists, each for the op before its `:` or for all. The last one wins. */
 static enum ruling rule_on(const char *setting, enum sd_op op, const char *method)
 {
     enum ruling ruling = UNCONCERNED;

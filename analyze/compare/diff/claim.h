@@ -13,7 +13,7 @@ enum sd_claim_kind {
 
 struct sd_claim {
     enum sd_claim_kind kind;
-    enum sd_op op; /* of a path */
+    enum sd_op op; /* that a claim about a path concerns */
     enum sd_path path;
     const char *setting, *value; /* that imply it; NULL if the user stated it */
 };

@@ -53,7 +53,7 @@ static char *obstacle_between(const struct sd_summary *base, const struct sd_sum
 
 typedef SD_VEC(const struct sd_summary *) summaries;
 
-/* Whether obstacle_between cannot tell two runs apart. */
+/* Whether two runs agree in everything that obstacle_between() checks. */
 static bool are_alike(const struct sd_summary *a, const struct sd_summary *b)
 {
     static const char *const facts[] = {SD_FACT_GPU, SD_FACT_WORLD_SIZE, SD_FACT_BENCHMARK,
@@ -86,7 +86,7 @@ static char *find_obstacle(struct sd_side base, struct sd_side new)
     return obstacle;
 }
 
-/* A side that tells nothing of its settings has not thereby unset them. */
+/* If a side recorded no settings at all, they are unknown rather than unset. */
 static bool tells_settings(struct sd_side side)
 {
     SD_EACH (fact, &side.runs[0]->facts)
@@ -95,7 +95,7 @@ static bool tells_settings(struct sd_side side)
     return sd_side_fact(side, SD_FACT_ALL_SETTINGS);
 }
 
-/* What differs between the runs of one side, such as a port or a path, is no part of the change. */
+/* A value that varies within one side, such as a port or a path, is not part of the change. */
 static bool varies(struct sd_side side, const char *name)
 {
     const char *first = sd_side_fact(side, name);

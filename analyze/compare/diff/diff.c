@@ -10,7 +10,7 @@ double sd_change_pct(struct sd_pair pair)
     return pair.base > 0 ? (pair.new / pair.base - 1) * 100 : NAN;
 }
 
-/* The runs were asked for one statistic, but any that is too coarse for a median gave its mean. */
+/* Returns the mean if any run is scored by it, as a coarsely rounded log is; else the runs' own. */
 static enum sd_statistic common_statistic(struct sd_side side, enum sd_statistic so_far)
 {
     for (size_t i = 0; i < side.count; i++)
@@ -32,7 +32,7 @@ static double score_of(struct sd_side side, enum sd_statistic statistic)
     return runs > 0 ? sum / runs : NAN;
 }
 
-/* Durations are comparable by any name; other series only with their like. */
+/* Durations can be compared whatever their names. Series without a unit need the same name. */
 static bool measure_alike(const struct sd_step_stats *a, const struct sd_step_stats *b)
 {
     return sd_same(a->unit, b->unit) && (*a->unit || strcasecmp(a->metric, b->metric) == 0);

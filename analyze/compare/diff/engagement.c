@@ -177,7 +177,7 @@ static struct sd_engagement check_claim(const struct sd_claim *claim, struct sd_
     return *result;
 }
 
-/* A setting that asks for what the control does anyway is harmless beside one that took effect. */
+/* A setting that the control already follows matters less than one that did take effect. */
 static int severity(const struct sd_engagement *engagement)
 {
     if (engagement->engaged == SD_ENGAGED_NO)

@@ -3,7 +3,7 @@
 #include <assert.h>
 #include <math.h>
 
-/* A run's totals on their way into the mean, per rank and step, of one side. */
+/* One run's contribution to its side's mean per rank and step. */
 struct addend {
     const struct sd_summary *run;
     bool is_new;
@@ -62,7 +62,7 @@ static double common_gaps_a_step(const struct comparison *comparison)
     return are_alike || !comparison->diff->per_step ? NAN : (double)all_have_gaps;
 }
 
-/* Rounding the running sum, not each part, keeps the parts adding up to the span. */
+/* Rounds the running sum rather than each part, so that the parts add up to the span. */
 static void compare_parts(const struct comparison *comparison)
 {
     struct sd_diff *diff = comparison->diff;
@@ -196,7 +196,7 @@ static int64_t delta_of(struct sd_pair ns)
     return sd_whole_ns(ns.new - ns.base);
 }
 
-/* What rounding leaves over goes to the largest change, so that the rows add up exactly. */
+/* Gives the rounding error to the largest change, so that the rows add up exactly. */
 static void round_idle(struct sd_breakdown_change *change, int64_t whole)
 {
     struct sd_total_change *largest = NULL;

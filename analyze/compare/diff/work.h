@@ -4,7 +4,7 @@
 
 #include "analyze/compare/diff/diff.h"
 
-/* Both sides have GPU work. */
+/* Fills in the GPU figures of a diff. Both sides must have GPU work. */
 void sd_diff_work(struct sd_side base, struct sd_side new, struct sd_diff *diff);
 
 /* Rounds to the nearest integer. NAN gives 0. */

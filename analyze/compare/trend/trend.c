@@ -4,7 +4,7 @@
 
 #include "analyze/stats/change_points.h"
 
-/* A run this many standard deviations from its level has probably stalled. */
+/* A run this many standard deviations from its level is an outlier. */
 static const double WILD_DEVIATIONS = 6;
 
 enum {
@@ -35,8 +35,8 @@ static struct sd_comparability step_to(const struct series *series, size_t place
     return step;
 }
 
-/* What differs between most runs, such as a path in the command, explains no single change. */
-static bool is_fickle(const struct sd_comparability *steps, size_t count, const char *name)
+/* A value that changes in most runs, such as a path in the command, explains no one change. */
+static bool changes_often(const struct sd_comparability *steps, size_t count, const char *name)
 {
     size_t times = 0;
     for (size_t i = 0; i < count; i++)
@@ -55,7 +55,7 @@ static void list_facts(const struct series *series, size_t place, struct sd_leve
         if (first + i + NEARBY_RUNS < place || first + i > place + NEARBY_RUNS)
             continue;
         SD_EACH (found, &steps[i].differences)
-            if (!is_fickle(steps, count, found->name))
+            if (!changes_often(steps, count, found->name))
                 sd_push(&change->facts,
                         (struct sd_shifted_fact){
                             {sd_strdup(found->name), sd_strdup(found->base), sd_strdup(found->new)},
@@ -71,8 +71,7 @@ static bool is_near(const struct series *series, size_t place, double level)
            WILD_DEVIATIONS * series->trend->noise_pct;
 }
 
-/* Diffs the nearest runs of the levels that reach from `begin` to `end`, without any that stalled.
- */
+/* Compares the runs just before and after a change, within `begin` to `end`, without outliers. */
 static struct sd_diff *diff_across(const struct series *series, size_t begin,
                                    const struct sd_change_point *point, size_t end)
 {

@@ -1,4 +1,4 @@
-/* Lays the values of a chart's axis out over a stretch of the page, with round ticks. */
+/* Maps the values of a chart's axis to positions on the page, and chooses round ticks. */
 #ifndef SD_REPORT_RENDER_RULER_H
 #define SD_REPORT_RENDER_RULER_H
 

@@ -91,7 +91,7 @@ struct column {
 
 typedef SD_VEC(struct column) columns;
 
-/* Of " ms" in "5.9 ms"; 0 if the text is not a number and a unit. */
+/* Returns the width of " ms" in "5.9 ms", or 0 if the text is not a number and a unit. */
 static size_t unit_width(const char *text)
 {
     const char *space = strchr(text, ' ');
@@ -117,7 +117,7 @@ static struct column measure(const struct sd_grid *grid, size_t index)
     return column;
 }
 
-/* Takes from the widest columns until the table fits. */
+/* Narrows the widest columns until the table fits. */
 static void squeeze(columns *part)
 {
     size_t total = 0;

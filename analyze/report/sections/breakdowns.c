@@ -1,4 +1,4 @@
-/* Every breakdown that is a plain list, in the same form. */
+/* The breakdowns that are plain lists, such as time by kernel. */
 #include <math.h>
 
 #include "analyze/report/sections.h"

@@ -21,7 +21,7 @@ struct cause {
     enum sd_cause cause;
     struct sd_pair ns;
     int64_t amount;    /* its time, or the change in that */
-    const char *scope; /* the one with the most of that amount, if it has a third of it; or NULL */
+    const char *scope; /* that has the largest part of that amount, if a third or more; or NULL */
     int64_t scope_amount;
 };
 
