@@ -196,8 +196,8 @@ void sd_say_idle_cause(struct sd_document *document, const struct sd_diff *diff,
         !stands_out(diff, sides, cause))
         return;
     if (cause->cause == SD_CAUSE_UNKNOWN) {
-        if (lacks_ops(diff->base) && lacks_ops(diff->new) &&
-            fabs(idle) >= fabs((double)diff->span.delta_ns) / 2)
+        if (lacks_ops(diff->base) && lacks_ops(diff->new) && diff->span.delta_ns &&
+            idle / (double)diff->span.delta_ns >= 0.5)
             sd_say_more(
                 document,
                 "To see why idle time changed, record with --ops, which times every launch.");

@@ -52,7 +52,12 @@ def test_only_busy_samples_count(tmp_path, spelling):
 def test_what_the_driver_does_not_give_is_null(tmp_path):
     step_log(tmp_path / "steps.csv", 0.5)
     write(tmp_path / "gpus.csv", HEADER + samples(1410, "[N/A]").replace("600.5 W", "[N/A]"))
-    expected = {"sm_mhz": 1410, "throttled_share": None, "joules_per_step": None, "other_processes": None}
+    expected = {
+        "sm_mhz": 1410,
+        "throttled_share": None,
+        "joules_per_step": None,
+        "other_processes": None,
+    }
     assert report("summary", tmp_path)["telemetry"] == expected
     assert report("summary", tmp_path / "steps.csv")["telemetry"] is None
 

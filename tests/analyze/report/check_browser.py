@@ -10,8 +10,8 @@ from made import Trace, generate_run, write
 from support import SAMPLES, stepdiff
 
 # A report forbids scripts, so it is measured from a page that holds it in a frame.
-PROBE = """<iframe src="report.html" style="width: %dpx; height: 800px; border: 0"></iframe><pre></pre>
-<script>
+PROBE = """<iframe src="report.html" style="width: %dpx; height: 800px; border: 0"></iframe>
+<pre></pre><script>
 onload = () => {
   const page = frames[0].document, style = frames[0].getComputedStyle(page.body);
   const all = selector => [...page.querySelectorAll(selector)];
