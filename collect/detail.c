@@ -48,13 +48,29 @@ static bool start(void)
     return true;
 }
 
-void sd_detail_interrupt(void)
+/* False if they were not under way. */
+static bool stop(void)
 {
     int64_t since = atomic_exchange(&began, 0);
     if (!since)
-        return;
+        return false;
     sd_emit_gap(SD__PB__GAP__CAUSE__DETAILED, since, sd_now(), 0);
     sd_session_record_every_launch(false);
+    return true;
+}
+
+void sd_detail_interrupt(void)
+{
+    if (stop())
+        sd_emit_fact(SD_NATIVE_NO_OPS, "fewer than three steps have operators, because the job's "
+                                       "own profiler began; --trace-steps can choose other steps");
+}
+
+void sd_detail_finish(void)
+{
+    if (is_awaited)
+        sd_emit_fact(SD_NATIVE_NO_OPS,
+                     "no operators were recorded, because the job marked too few steps, or none");
 }
 
 /* The thread that began the detailed steps ends them, since PyTorch's observers are per thread. */
@@ -67,6 +83,6 @@ void sd_detail_enter_step(int64_t place)
     } else if (!is_detailed && stops_to_tell) {
         stops_to_tell--;
         tell_framework(false);
-        sd_detail_interrupt();
+        stop();
     }
 }

@@ -20,6 +20,8 @@ bool sd_detail_is_on(void);
 void sd_detail_enter_step(int64_t place);
 /* Ends the detailed steps early, because the job's own profiler is starting. */
 void sd_detail_interrupt(void);
+/* At exit: says so if they never came. */
+void sd_detail_finish(void);
 
 /*
  * `follower` is called on the thread that marks steps: with 1 as the detailed steps begin, with 0

@@ -147,6 +147,7 @@ static void *run_monitor(void *unused)
 static void take_last_records(const struct timespec *deadline)
 {
     sd_activity_finish();
+    sd_detail_finish();
     sd_devices_close(deadline);
     set_gap(false, 0, sd_now());
 }

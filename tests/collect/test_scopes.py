@@ -66,3 +66,8 @@ def test_telemetry_covers_the_scored_steps_and_counts_other_processes(tmp_path):
         assert found["telemetry"] == pytest.approx(expected, rel=0.2)
         assert found["ranks"][0]["sm_mhz"] == 1755
     assert report("summary", tmp_path / "run", "--steps", "0-1")["telemetry"] is None
+
+
+def test_ops_says_when_the_job_ends_too_soon(tmp_path):
+    record(tmp_path, "--ops", steps=4)
+    assert "marked too few steps" in stepdiff("summary", tmp_path).stderr
