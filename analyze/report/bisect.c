@@ -172,7 +172,9 @@ static void fill_document(struct sd_document *document, const struct sd_bisect_r
         sd_show_diff(document, result->diff);
         for (size_t i = first; i < document->blocks.len; i++) {
             struct sd_block *block = &document->blocks.at[i];
-            block->importance = block->kind == SD_BLOCK_ANSWER ? SD_IMPORTANT : SD_NOT_IN_BRIEF;
+            block->importance = block->kind == SD_BLOCK_ANSWER && result->diff->has_gpu
+                                    ? SD_IMPORTANT
+                                    : SD_NOT_IN_BRIEF;
         }
     }
     document->title = sd_strdup("stepdiff bisect");

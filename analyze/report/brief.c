@@ -17,6 +17,7 @@ enum {
     /* These come before the rest of the warnings. */
     FIRST_WARNINGS = 2,
     FIRST_ROWS = 3,
+    SMALL_TABLE_ROWS = 6, /* these come before the important sentences */
 };
 
 struct selection {
@@ -242,6 +243,7 @@ void sd_make_brief(struct sd_document *document, bool is_markdown)
     try_rows(&selection, FIRST_ROWS, false);
     try_warnings(&selection, MOST_LINES, SD_BEARS_ON_ANSWER);
     try_rows(&selection, MOST_LINES, false);
+    try_rows(&selection, SMALL_TABLE_ROWS, true);
     try_sentences(&selection, SD_IMPORTANT);
     try_rows(&selection, MOST_LINES, true);
     try_further_messages(&selection);

@@ -4,6 +4,8 @@
 #include "analyze/report/results.h"
 #include "analyze/report/sections.h"
 
+static const double LEAST_DISAGREEMENT_PCT = 5;
+
 void sd_engagement_json(cJSON *json, const struct sd_engagement *engagement)
 {
     bool expected = engagement->expected;
@@ -61,19 +63,41 @@ static void say_obstacles(struct sd_document *document, const struct sd_diff *di
         sd_say_more(document, "%s", engagement->cause);
 }
 
+/* A median ignores stalls, so it can hide a job that takes far longer. */
+static bool mean_disagrees(const struct sd_diff *diff)
+{
+    double apart_pct = fabs(sd_change_pct(diff->mean) - diff->change_pct);
+    return diff->scored_by == SD_MEDIAN && sd_same(diff->base->steps.unit, "s") &&
+           apart_pct > fmax(LEAST_DISAGREEMENT_PCT, fabs(diff->change_pct) / 2);
+}
+
+static void say_scores(struct sd_document *document, const struct sd_diff *diff)
+{
+    const struct sd_step_stats *base = &diff->base->steps;
+    const char *metric = sd_is_step_time(base->metric, base->unit) ? "Step time" : base->metric;
+    enum sd_rise rise = sd_rise_of(base->metric, base->unit, base->direction);
+    struct sd_figure change = sd_with_speed(sd_percent_change(diff->change_pct), rise);
+    struct sd_scale scale = sd_score_scale(diff->score.base, base->unit);
+    if (!mean_disagrees(diff)) {
+        sd_answer(document, SD_TONE_PLAIN, "%s %s:", metric, change.text);
+        sd_say_more(document, "from %s to %s.", sd_scaled(diff->score.base, scale).text,
+                    sd_scaled(diff->score.new, scale).text);
+        return;
+    }
+    sd_answer(document, SD_TONE_CAUTION, "%s %s by the median, but %s by the mean.", metric,
+              change.text, sd_with_speed(sd_percent_change(sd_change_pct(diff->mean)), rise).text);
+    sd_say_more(document,
+                "The median went from %s to %s, and the mean, which counts stalls, from %s to %s.",
+                sd_scaled(diff->score.base, scale).text, sd_scaled(diff->score.new, scale).text,
+                sd_scaled(diff->mean.base, scale).text, sd_scaled(diff->mean.new, scale).text);
+}
+
 static void say_change(struct sd_document *document, const struct sd_diff *diff,
                        const struct sd_sides *sides)
 {
     const struct sd_step_stats *base = &diff->base->steps;
     if (!isnan(diff->change_pct)) {
-        struct sd_scale scale = sd_score_scale(diff->score.base, base->unit);
-        sd_answer(document, SD_TONE_PLAIN,
-                  "%s %s:", sd_is_step_time(base->metric, base->unit) ? "Step time" : base->metric,
-                  sd_with_speed(sd_percent_change(diff->change_pct),
-                                sd_rise_of(base->metric, base->unit, base->direction))
-                      .text);
-        sd_say_more(document, "from %s to %s.", sd_scaled(diff->score.base, scale).text,
-                    sd_scaled(diff->score.new, scale).text);
+        say_scores(document, diff);
     } else if (diff->cells.len) {
         sd_answer(document, SD_TONE_PLAIN, "Two benchmarks");
         sd_say_more(document, "are compared cell by cell below.");
@@ -81,7 +105,6 @@ static void say_change(struct sd_document *document, const struct sd_diff *diff,
         sd_answer(document, SD_TONE_PLAIN, "There are no steps to compare.");
     }
     sd_say_if_inferred(document, base->are_inferred || diff->new->steps.are_inferred);
-    sd_say_change_of_mean(document, diff);
     sd_say_machine_causes(document, diff);
     if (diff->has_gpu)
         sd_say_split(document, diff);

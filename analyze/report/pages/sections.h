@@ -61,8 +61,6 @@ void sd_say_split(struct sd_document *document, const struct sd_diff *diff);
 /* Likewise on the largest cause of a change in idle time, if one stands out from the noise. */
 void sd_say_idle_cause(struct sd_document *document, const struct sd_diff *diff,
                        const struct sd_sides *sides);
-/* Likewise on the mean step time, if it tells another story than the median. */
-void sd_say_change_of_mean(struct sd_document *document, const struct sd_diff *diff);
 /* Likewise on another process or another clock, either of which puts all other causes in doubt. */
 void sd_say_machine_causes(struct sd_document *document, const struct sd_diff *diff);
 /* Likewise on the kernel that changed most, if it explains much of the change. */

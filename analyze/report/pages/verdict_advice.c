@@ -78,7 +78,11 @@ static void say_runs_needed(struct sd_document *document, const struct sd_verdic
            count > MOST_NAMED_ARMS ? ", and so on" : "");
     sd_set_importance(document, SD_IMPORTANT);
     free(list.at);
-    if (isfinite(detectable) && verdict->rule != SD_RULE_SPREAD)
+    if (verdict->rule == SD_RULE_SPREAD)
+        return;
+    if (detectable >= 100)
+        sd_say_more(document, "With the runs so far, even a very large change could be missed.");
+    else if (isfinite(detectable))
         sd_say_more(document,
                     "With the runs so far, only changes of %s or more are likely to be detected.",
                     sd_percent(detectable).text);
@@ -216,7 +220,7 @@ void sd_say_method(struct sd_document *document, const struct sd_verdict *verdic
         "The chance that noise caused any verdict of better or worse here is at most %g%%%s.",
         100 * verdict->alpha,
         verdict->design.sequential ? ", even if it is checked after every wave" : "");
-    if (isfinite(detectable))
+    if (detectable < 100)
         sd_say_more(document, "The arms with a verdict had enough runs to detect a change of %s.",
                     sd_percent(detectable).text);
 }

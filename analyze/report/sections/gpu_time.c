@@ -85,14 +85,6 @@ static bool median_hides_slow_steps(const struct sd_diff *diff)
            fabs(mean - (double)diff->span.delta_ns) < residual / 2;
 }
 
-void sd_say_change_of_mean(struct sd_document *document, const struct sd_diff *diff)
-{
-    if (median_hides_slow_steps(diff))
-        sd_say_more(
-            document, "But the mean of the steps, which counts the rare slow ones, changes by %s.",
-            sd_with_speed(sd_percent_change(sd_change_pct(diff->mean)), SD_RISE_IS_SLOWER).text);
-}
-
 void sd_say_split(struct sd_document *document, const struct sd_diff *diff)
 {
     bool of_means = median_hides_slow_steps(diff);

@@ -182,5 +182,5 @@ def test_a_faster_median_does_not_hide_a_slower_mean(tmp_path):
             trace.step(step, start, length).kernel("gemm", start, length)
         trace.save(tmp_path / f"{name}.json")
     text = " ".join(stepdiff("diff", tmp_path / "base.json", tmp_path / "new.json").stdout.split())
-    assert text.startswith("Step time -20.00% (faster)") and "changes by +71.11% (slower)" in text
+    assert text.startswith("Step time -20.00% (faster) by the median, but +71.11% (slower) by")
     assert "does not explain" not in text
