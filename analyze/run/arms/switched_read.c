@@ -212,11 +212,15 @@ static char *why_no_round(const struct joining *joining, const struct sd_switche
     struct sd_risk risk = {request->alpha, SD_MAX(rotation->count, 2) - 1};
     long long rounds = sd_fewest_rounds(risk), steps = (long long)joining->steps.len;
     long long needed = (long long)sd_round_start(rotation, (uint64_t)rounds);
+    if (!joining->has_recording)
+        return sd_format("the job marked no steps, or its recordings are missing; a verdict takes "
+                         "%lld steps or more, each ended by stepdiff.step() or stepdiff_step() in "
+                         "a process that has the collector, as stepdiff-in-run(7) shows",
+                         needed);
     if (steps == 0)
-        return sd_format(
-            "the job marked no steps%s; a verdict takes %lld steps or more, so end each "
-            "with stepdiff.step() or stepdiff_step(), as stepdiff-in-run(7) shows",
-            joining->has_recording ? "" : " in any recording", needed);
+        return sd_format("the job marked no steps; a verdict takes %lld steps or more, so end each "
+                         "with stepdiff.step() or stepdiff_step(), as stepdiff-in-run(7) shows",
+                         needed);
     if (steps < (long long)sd_round_start(rotation, 1))
         return sd_format("the job ended after %lld step%s, before its first round was over; a "
                          "verdict takes at least %lld rounds, or %lld steps",

@@ -9,7 +9,7 @@ import sys
 import pytest
 from made import words_of
 from standin_job import command, environment, needs_collector
-from support import refusal, report, stepdiff
+from support import SAMPLES, refusal, report, stepdiff
 
 # Both arguments are counts of steps: those to run, and those in which to ask for the arm.
 OWN_ARMS = """
@@ -181,3 +181,13 @@ def test_a_plan_file_and_the_suggestion_to_use_one_run(tmp_path):
     plan.write_text(plan.read_text().replace("true", "true\nin-run = yes\nblock = 3\nwashout = 2"))
     found = report(*options)["plan"]
     assert (found["runs"], found["steps_needed"]) == (1, 6 + 3 + 6 * 2 * 3)
+
+
+def test_a_sweep_that_was_recorded_on_a_gpu_reopens():
+    verdict = report("verdict", SAMPLES / "in-run")
+    assert words_of(verdict) == {"ll": "better", "ll128": "better", "tree": "inconclusive"}
+    assert (verdict["in_run"]["settings"], verdict["warnings"]) == (["NCCL_PROTO=LL"], [])
+    assert [arm["engaged_share"] for arm in verdict["arms"]] == [1, 1, 0.5]
+    # The job's own clock, which the verdict does not use, tells the same.
+    logged = report("verdict", SAMPLES / "in-run", "--metric", "step_time_ms")["arms"][0]
+    assert logged["change_pct"] == pytest.approx(verdict["arms"][0]["change_pct"], abs=2)
