@@ -72,15 +72,17 @@ static int cheapest_cell(const struct sd_tuner_query *query)
     return best;
 }
 
+/* The control goes through nearly the same steps as an arm, so that neither pays more for them. */
 static enum sd_tally_kind choose_cell(const struct sd_rotated_arm *arm,
                                       const struct sd_tuner_query *query, const float *own_costs)
 {
+    bool is_wanted[MOST_CELLS] = {0};
+    bool has_wanted = find_wanted(arm, query, own_costs, is_wanted);
+    int control = cheapest_cell(query);
     if (!arm->barred_algorithms[query->function] && !arm->barred_protocols[query->function])
         return SD_TALLY_UNCHANGED;
-    bool is_wanted[MOST_CELLS] = {0};
-    if (!find_wanted(arm, query, own_costs, is_wanted))
+    if (!has_wanted)
         return SD_TALLY_INAPPLICABLE;
-    int control = cheapest_cell(query);
     /* A site's tuner marks its choice with 0, which nothing beats, so the other cells are reset. */
     for (int cell = 0; cell < query->algorithms * query->protocols; cell++)
         query->costs[cell] = is_wanted[cell] ? query->costs[cell] * PREFERENCE : own_costs[cell];

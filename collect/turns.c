@@ -154,8 +154,11 @@ static struct sd_tally take_tally(struct sd_turns *turns)
                          atomic_exchange(&state.foremost.counts[kind], 0);
         tally.of[kind] = (uint16_t)SD_MIN(count, UINT16_MAX);
     }
+    /* While arms are switched, the work done here must not depend on the arm: it would be timed. */
+    if (state.job_may_switch)
+        return tally;
     uint32_t arm = sd_slot_of(&rotation, turns->turn).arm;
-    if (arm && !sd_arm_is_tuned(&rotation.arms[arm]) && !state.job_may_switch)
+    if (arm && !sd_arm_is_tuned(&rotation.arms[arm]))
         tally.of[SD_TALLY_STRAY] = SD_MAX(tally.of[SD_TALLY_STRAY], 1);
     return tally;
 }

@@ -163,8 +163,8 @@ def switched():
 def planted(work, steps):
     command = [SWITCHING, work, steps]
     options = [*in_run({"more": ""}), "--margin", "0.1"]
-    found, _ = sweep(f"planted-{work}", options, command, 59, **RANK_THREADS)
-    assert found["more"]["verdict"] == "worse"
+    found, seconds = sweep(f"planted-{work}", options, command, 70, **RANK_THREADS)
+    assert found["more"]["verdict"] == "worse" and seconds < 60
 
 
 def equal():
@@ -223,7 +223,7 @@ PARTS = {
     "refusal": [(refusal,)],
     "verdicts": [(torch_verdict,), (asynchronous_verdict,)],
     "switched": [(switched,)],
-    "planted": [(planted, "compute", 500), (planted, "launches", 2000)],
+    "planted": [(planted, "compute", 500), (planted, "launches", 6000)],
     "equal": [(equal,)],
     "cost": [(cost_c, "launches"), (cost_c, "compute")],
     "cost-torch": [(cost_torch, 128, 128), (cost_torch, 2048, 1024)],
