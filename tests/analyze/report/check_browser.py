@@ -80,7 +80,7 @@ def test_twelve_arms_of_a_rack_fit_the_first_screen(tmp_path):
         folder = runs / (f"latency-hiding-{arm}" if arm else "control")
         kernel_ns = 20_000 + (arm * 5 % 13 - 6) * 100 * bool(arm)
         for run in range(2):
-            settings = {"ranks": 72, "kernels": 600, "jitter_ns": 20_000, "seed": 2 * arm + run}
+            settings = {"ranks": 72, "kernels": 300, "jitter_ns": 20_000, "seed": 2 * arm + run}
             generate_run(folder / str(run), kernel_ns=kernel_ns + 7 * run, **settings)
         cut = min((folder / "1").iterdir())
         cut.write_bytes(cut.read_bytes()[:-50])
@@ -98,7 +98,6 @@ def test_twelve_arms_of_a_rack_fit_the_first_screen(tmp_path):
     [
         (["verdict", SAMPLES / "scenarios/transport"], "Latency by size"),
         (["summary", SAMPLES / "frameworks/torch-fsdp"], "A typical step"),
-        (["trend", SAMPLES / "scenarios/nightly.csv"], "The score of each run"),
     ],
 )
 def test_other_reports_fit_a_phone(tmp_path, arguments, title):

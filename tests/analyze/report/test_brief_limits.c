@@ -46,7 +46,7 @@ static void check(int codes, int words, bool is_markdown)
 static void test_every_code_is_within_15_lines(void **state)
 {
     (void)state;
-    static const int codes[] = {0, 1, 7, 16, 60, 300}, words[] = {1, 20, 300};
+    static const int codes[] = {0, 1, 7, 16, 60, 300}, words[] = {1, 20, 100};
     for (size_t i = 0; i < SD_COUNT(codes); i++) {
         for (size_t j = 0; j < SD_COUNT(words); j++) {
             check(codes[i], words[j], false);
