@@ -39,8 +39,8 @@ lint-names: | $(PROTO_HEADERS)
 		$(CC) $(TIDY_FLAGS) -Werror -fsyntax-only -xc -
 
 $(BUILD)/lint/%.c.ok: %.c .clang-tidy | $(PROTO_HEADERS)
-	@mkdir -p $(@D) && $(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@found=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) $(TIDY_BUDGET) 2>&1) || \
+	@mkdir -p $(@D) && found=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) $(TIDY_BUDGET) \
+		-Wp,-dependency-file,$(abspath $(@:.ok=.d)),-MP,-MT,$@ 2>&1) || \
 		{ echo "$$found" | grep -v 'generated\.$$'; exit 1; }
 	@touch $@
 

@@ -1,4 +1,5 @@
-FUZZ_TARGETS ?= chrome xplane nsys recording digest tfevents wandb documents logs scores settings
+FUZZ_TARGETS ?= chrome xplane nsys recording digest tfevents wandb documents logs scores rounds \
+	choices rotation settings
 FUZZ_SECONDS ?= 600
 FUZZ := $(BUILD)/fuzz
 
@@ -15,7 +16,7 @@ fuzzer:
 	@$(MAKE) $(JOBS) test-programs
 	@$(MAKE) $(JOBS) BUILD=$(FUZZ) CC=clang SANITIZE=address,undefined,fuzzer-no-link \
 		CFLAGS='-O1 -g' $(FUZZ)/tests/fuzz/fuzz
-	@BUILD=$(BUILD) PYTHONPATH=tests $(PYTHON) tests/fuzz/seeds.py $(FUZZ)/corpus
+	@BUILD=$(BUILD) PYTHONPATH=tests:tests/collect $(PYTHON) tests/fuzz/seeds.py $(FUZZ)/corpus
 
 fuzz-%:
 	@FUZZ_TARGET=$* STEPDIFF_THREADS=1 $(FUZZ)/tests/fuzz/fuzz $(FUZZ)/corpus/$* -timeout=20 \

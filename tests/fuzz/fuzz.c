@@ -17,6 +17,7 @@
 #include "formats/io/shell.h"
 #include "formats/store/digest/digest.h"
 #include "formats/store/sweep/ledger.h"
+#include "formats/wire/arms.h"
 #include "formats/wire/encoder.h"
 
 enum {
@@ -38,32 +39,35 @@ static void render(struct sd_document *document, cJSON *json)
     sd_document_free(document);
 }
 
-static void summarize(void)
+/* Returns whether the steps were inferred. */
+static bool summarize_with(const struct sd_scoring *scoring)
 {
     struct sd_summary summary;
     struct sd_error err;
-    if (sd_summarize_path(path, &(struct sd_read_options){.keys = SD_ALL_KEYS},
-                          &(struct sd_scoring){0}, &summary, &err) == 0) {
+    if (sd_summarize_path(path, &(struct sd_read_options){.keys = SD_ALL_KEYS}, scoring, &summary,
+                          &err) == 0) {
         struct sd_document document = {.warnings = &summary.warnings};
         cJSON *json = sd_json_report("summary", document.warnings);
         sd_summary_json(json, &summary);
         sd_summary_document(&document, &summary);
         render(&document, json);
     }
+    bool are_inferred = summary.steps.are_inferred;
     sd_summary_free(&summary);
+    return are_inferred;
 }
 
-static void judge_table(void)
+static void summarize(void)
 {
-    struct sd_experiment experiment = {0};
-    struct sd_criteria criteria = {0};
+    if (summarize_with(&(struct sd_scoring){0}))
+        summarize_with(&(struct sd_scoring){.has_skip = true, .skip = 1});
+}
+
+static void judge(struct sd_experiment *experiment, struct sd_criteria *criteria)
+{
     struct sd_evaluation evaluation = {0};
     struct sd_error err;
-    bool has_scores = sd_experiment_read_table(&experiment, path, &criteria, &err) == 0;
-    /* A table of paths would lead to files that are not the fuzzer's. */
-    SD_EACH (entry, &experiment.entries)
-        has_scores &= !entry->path;
-    if (has_scores && sd_evaluate(&experiment, &criteria, &evaluation, &err) == 0) {
+    if (sd_evaluate(experiment, criteria, &evaluation, &err) == 0) {
         struct sd_document document = {.warnings = &evaluation.verdict.warnings};
         cJSON *json = sd_json_report("verdict", document.warnings);
         sd_verdict_json(json, &evaluation.verdict);
@@ -71,7 +75,62 @@ static void judge_table(void)
         render(&document, json);
     }
     sd_evaluation_free(&evaluation);
+}
+
+static void judge_table(void)
+{
+    struct sd_experiment experiment = {0};
+    struct sd_criteria criteria = {0};
+    struct sd_error err;
+    bool has_scores = sd_experiment_read_table(&experiment, path, &criteria, &err) == 0;
+    /* A table of paths would lead to files that are not the fuzzer's. */
+    SD_EACH (entry, &experiment.entries)
+        has_scores &= !entry->path;
+    if (has_scores)
+        judge(&experiment, &criteria);
     sd_experiment_free(&experiment);
+}
+
+/* Judges the file as one run in which arms took turns: a table, or else a sweep's recording. */
+static void judge_turns(enum sd_path_origin origin)
+{
+    struct sd_experiment experiment = {
+        .design = {.in_run = true, .block = origin == SD_PATH_ORIGIN_LAUNCHED}};
+    struct sd_entry *entry = sd_experiment_add(&experiment, NULL);
+    entry->path = sd_strdup(origin == SD_PATH_ORIGIN_NAMED ? path : folder);
+    entry->origin = origin;
+    judge(&experiment, &(struct sd_criteria){0});
+    sd_experiment_free(&experiment);
+}
+
+static void judge_rounds(void)
+{
+    judge_turns(SD_PATH_ORIGIN_NAMED);
+}
+
+static void judge_choices(void)
+{
+    judge_turns(SD_PATH_ORIGIN_LAUNCHED);
+}
+
+/* What the collector reads from its environment must come back the same once it is written. */
+static void read_rotation(void)
+{
+    static struct sd_rotation rotation;
+    static char text[2][SD_ROTATION_BYTES];
+    FILE *stream = fopen(path, "r");
+    if (!stream)
+        abort();
+    text[0][fread(text[0], 1, sizeof text[0] - 1, stream)] = '\0';
+    fclose(stream);
+    if (sd_rotation_parse(&rotation, text[0]))
+        return;
+    sd_rotation_write(&rotation, text[0]);
+    if (sd_rotation_parse(&rotation, text[0]))
+        abort();
+    sd_rotation_write(&rotation, text[1]);
+    if (!sd_same(text[0], text[1]) || sd_slot_of(&rotation, 1000).arm >= rotation.count)
+        abort();
 }
 
 static void read_settings(void)
@@ -171,6 +230,9 @@ static const struct target {
       &sd_marks_reader}},
     {"logs", summarize}, /* and step tables, gzip and the frames themselves */
     {"scores", judge_table},
+    {"rounds", judge_rounds},
+    {"choices", judge_choices, frame_recording},
+    {"rotation", read_rotation},
     {"settings", read_settings}, /* and plans and sweep.json */
 };
 
@@ -189,7 +251,8 @@ static const struct target *chosen_target(void)
     }
     if (!chosen)
         abort();
-    path = path ? path : sd_path_join(folder, SD_LEDGER_FILE);
+    const char *name = chosen->frame == frame_recording ? "job.stepdiff" : SD_LEDGER_FILE;
+    path = path ? path : sd_path_join(folder, name);
     return chosen;
 }
 

@@ -6,9 +6,10 @@ import tempfile
 import zlib
 from pathlib import Path
 
-from made import write
+from made import generate_run, write
 from specimens import specimens
-from support import DATA, SAMPLES
+from standin_job import LIBRARY, command, environment
+from support import DATA, SAMPLES, stepdiff
 
 
 def pieces(parts):
@@ -38,7 +39,33 @@ def fragments_of(data):
         data = data[7 + size :]
 
 
-def main(corpus, scratch):
+def add_arms(corpus, scratch):
+    """Runs in which arms take turns. The collector's own also has scopes and samples of NVML."""
+    rows = (SAMPLES / "protocols.csv").read_text().splitlines(keepends=True)
+    write(corpus / "rounds/seed", "".join(rows[:60]))
+    rotation = "seed=7 block=4 warmup=6 arm=ll NCCL_PROTO=^LL NCCL_ALGO=allreduce:tree;ring arm=own"
+    write(corpus / "rotation/seed", rotation + " arm=few NCCL_MAX_NCHANNELS=4")
+    if not LIBRARY.exists():
+        return
+    arms = ["--block=1", "--arm", "tree", "NCCL_ALGO=Tree", "--", *command(steps=30, step_ms=30)]
+    env = environment(STANDIN_NCCL="23007")
+    stepdiff("sweep", "--in-run", "-o", scratch / "sweep", *arms, env=env)
+    [recording] = scratch.glob("sweep/runs/*/1/*.stepdiff")
+    stepdiff("digest", recording.parent, "-o", scratch / "arms")
+    [digest] = scratch.glob("arms/*.stepdiff.digest")
+    for target, path in ("recording", recording), ("choices", recording), ("digest", digest):
+        write(corpus / target / "arms", pieces(chunks_of(path.read_bytes())))
+    write(corpus / "settings/arms", (scratch / "sweep/sweep.json").read_bytes())
+
+
+def add_unmarked(corpus, scratch):
+    run = generate_run(scratch / "unmarked", ranks=1, steps=5, kernels=6, layers=2, unmarked=1)
+    [recording] = run.iterdir()
+    write(corpus / "recording/unmarked", pieces(chunks_of(recording.read_bytes())))
+    stepdiff("export", run, "-o", corpus / "chrome/unmarked.json")
+
+
+def add_specimens(corpus, scratch):
     unframe = {"recording": chunks_of, "digest": chunks_of, "tfevents": events_of}
     unframe["wandb"] = fragments_of
     for number, (target, data) in enumerate(specimens(scratch).values()):
@@ -57,4 +84,5 @@ def main(corpus, scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), Path(folder))
+        for add in add_specimens, add_arms, add_unmarked:
+            add(Path(sys.argv[1]), Path(folder))

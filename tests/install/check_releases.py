@@ -15,7 +15,7 @@ VERSION = stepdiff("--version").stdout.split()[1]
 RELEASE = f"stepdiff-{VERSION}"
 HAS_COLLECTOR = (BUILD / "lib" / "libstepdiff-collect.so").exists()
 # As a user's shell would be: without the settings of the make that runs these tests.
-KEPT = "PATH", "CUDA_HOME", "CCACHE_DIR", "CCACHE_DEPEND"
+KEPT = "PATH", "CUDA_HOME", "CCACHE_DIR", "CCACHE_DEPEND", "CCACHE_SLOPPINESS"
 ENVIRONMENT = {name: os.environ[name] for name in KEPT if name in os.environ}
 # The quickest flags to build with. CI gives those for which its compiler cache has the objects.
 FLAGS = os.environ.get("RELEASE_FLAGS", "CFLAGS=-O0").split()

@@ -211,7 +211,7 @@ static void find_trend(const struct step_blocks *run, sd_warnings *warnings)
     if (trend.change_point)
         sd_warn(warnings, SD_WARN_SHIFT,
                 "%s shifts by %+.1f%% near step %" PRId64
-                " and stays there; --steps can score one side",
+                " and stays there; use --steps to score only the steps before or after that",
                 run->stats->metric, change, step_at(run, block_start(run, trend.change_point)));
     else
         sd_warn(
