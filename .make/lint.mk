@@ -42,7 +42,7 @@ $(BUILD)/lint/%.c.ok: %.c .clang-tidy | $(PROTO_HEADERS)
 	@mkdir -p $(@D) && found=$$(clang-tidy --quiet $< -- $(TIDY_FLAGS) $(TIDY_BUDGET) \
 		-Wp,-dependency-file,$(abspath $(@:.ok=.d)),-MP,-MT,$@ 2>&1) || \
 		{ echo "$$found" | grep -v 'generated\.$$'; exit 1; }
-	@touch $@
+	@sed -i "s,$(CURDIR)/,," $(@:.ok=.d) && touch $@
 
 lint-python: python-linters
 	$(if $(PYTHON_FILES),@$(WITH_LINTERS) ruff check -q $(PYTHON_FILES))

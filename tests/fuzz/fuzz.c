@@ -11,6 +11,7 @@
 #include "analyze/experiment/evaluation.h"
 #include "analyze/experiment/plan_file.h"
 #include "analyze/launch/settings/lint.h"
+#include "analyze/report/brief.h"
 #include "analyze/report/results.h"
 #include "formats/base/files.h"
 #include "formats/io/protobuf.h"
@@ -34,6 +35,7 @@ static void render(struct sd_document *document, cJSON *json)
     sd_render_html(document, &out);
     sd_render_markdown(document, &out);
     sd_render_csv(json, NULL, &out);
+    sd_make_brief(document, out.len % 2);
     free(out.at);
     cJSON_Delete(json);
     sd_document_free(document);

@@ -36,7 +36,7 @@ static void add_rank(const struct sd_run *run, const struct sd_rank *rank, step_
     for (size_t i = rank->first; i < rank->first + rank->count; i++) {
         int64_t state = SD_UNKNOWN;
         for (struct sd_step_walk walk = {&run->profiles.at[i]}; sd_next_step(&walk);) {
-            if (!sd_is_step(walk.step))
+            if (walk.index == SD_NO_STEP || !sd_is_step(walk.step))
                 continue;
             latest.restarts += walk.step->number <= latest.step;
             latest.step = walk.step->number;
