@@ -53,8 +53,8 @@ CASES = [
 ]
 
 
-def check(case, folder):
-    pair = folder / case.base, folder / case.name
+def check(case, path_of):
+    pair = path_of(case.base), path_of(case.name)
     diff, text = report("diff", *pair), " ".join(stepdiff("diff", *pair).stdout.split())
     assert ("shared-gpu" in warning_codes(diff)) == (case.warning == "shared-gpu"), diff["warnings"]
     if case.cause:

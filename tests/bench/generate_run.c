@@ -26,6 +26,7 @@ static const char usage[] =
     "  --late-ns N (200000)  by this much\n"
     "  --skew-ns N (0)     each host of 4 ranks has a clock that is off by up to this much\n"
     "  --copy-engine 1     the all-gathers run as copies\n"
+    "  --scopes 1          each layer is a range, and the gap after a step is a wait for data\n"
     "  --unmarked 1        a step ends in a kernel of its own, and has no mark\n";
 
 enum {
@@ -43,7 +44,7 @@ enum {
 struct plan {
     int64_t ranks, steps, first_step, seed, kernels, layers, kernel_ns, gather_ns, jitter_ns;
     int64_t noise_ns, name_count;
-    int64_t late_rank, late_ns, skew_ns, copy_engine, unmarked;
+    int64_t late_rank, late_ns, skew_ns, copy_engine, unmarked, scopes;
     const char *directory;
     char **names;
     int64_t *longest_extra; /* of any rank, for each layer of each step */
@@ -146,19 +147,31 @@ static void add_gather(struct rank *rank, int64_t layer)
     rank->now = end;
 }
 
+static void add_edge(struct rank *rank, Sd__Pb__Scope__Kind kind, const char *name)
+{
+    if (!rank->plan->scopes)
+        return;
+    ADD(rank, SCOPE, scope, name, rank->now, .id = 1, .thread = THREAD, .kind = kind);
+    add_launch(rank);
+}
+
 static void add_step(struct rank *rank, int64_t step)
 {
     const struct plan *plan = rank->plan;
     int64_t begin = rank->now;
     add_launch(rank);
     for (int64_t layer = step * plan->layers; layer < (step + 1) * plan->layers; layer++) {
+        add_edge(rank, SD__PB__SCOPE__KIND__RANGE, "layer");
         add_compute(rank, layer);
+        add_edge(rank, SD__PB__SCOPE__KIND__END, NULL);
         add_gather(rank, layer);
     }
     ADD(rank, MEMORY, memory, rank->now, (INT64_C(32) << 30) + (rank->index << 20), 0,
         SD__PB__MEMORY__KIND__ALLOCATOR);
     add_launch(rank);
+    add_edge(rank, SD__PB__SCOPE__KIND__INPUT, "loader");
     rank->now += GAP_NS;
+    add_edge(rank, SD__PB__SCOPE__KIND__END, NULL);
     if (plan->unmarked) {
         ADD(rank, WORK, work, {"optimizer", 132, 7}, rank->now, rank->now + plan->kernel_ns,
             rank->correlation);
@@ -183,6 +196,8 @@ static void write_events(struct rank *rank, struct sd_encoder *encoder, FILE *st
 static void write_steps(struct rank *rank, struct sd_encoder *encoder, FILE *stream)
 {
     add_set_up(rank);
+    if (rank->plan->scopes)
+        ADD(rank, FACT, fact, SD_NATIVE_SCOPES, "yes");
     write_events(rank, encoder, stream);
     for (int64_t step = 0; step < rank->plan->steps; step++) {
         add_step(rank, step);
@@ -232,6 +247,7 @@ static bool read_options(struct plan *plan, int argc, char **argv)
         {"gather-ns", &plan->gather_ns, 50000, 1},
         {"noise-ns", &plan->noise_ns},
         {"jitter-ns", &plan->jitter_ns},
+        {"scopes", &plan->scopes},
         {"late-rank", &plan->late_rank, -1},
         {"late-ns", &plan->late_ns, 200000},
         {"skew-ns", &plan->skew_ns},

@@ -116,6 +116,8 @@ def bench_native(folder):
             cores=1,
             rounds=5 if millions < 10 else 1,
         )
+    run = generate_run(folder / "run", ranks=1, steps=1000, kernels=5000, layers=50, scopes=1)
+    show_beside_baseline("5 million kernels, 51,000 scopes, one core", ["summary", run], cores=1)
     run = generate_run(folder / "run", ranks=1, steps=250, kernels=20_000, unmarked=1)
     show_beside_baseline("5 million kernels without marks, one core", ["summary", run], cores=1)
 

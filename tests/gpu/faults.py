@@ -61,7 +61,7 @@ def main(folder: Path) -> int:
         brief = stepdiff("diff", folder / case.base, folder / case.name, "--brief", status=None)
         print(f"\n{case.name}\n{brief.stdout}")
         try:
-            check(case, folder)
+            check(case, folder.joinpath)
         except AssertionError as error:
             failed += 1
             print("FAILED", error)

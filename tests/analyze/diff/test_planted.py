@@ -1,0 +1,43 @@
+"""Real recordings of jobs in which one fault each was planted.
+
+They are from an H100, or for jax-ops and jax-module an H200, with host names and paths replaced.
+"""
+
+import pytest
+from planted import CASES, check
+from support import DATA, report, warning_codes
+
+
+def planted(name):
+    return DATA / "planted" / f"{name}.stepdiff"
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_the_diff_names_what_was_planted(case):
+    check(case, planted)
+
+
+def test_every_step_has_the_same_kernels_in_each_phase():
+    for steps in "50", "51-150":
+        found = report("summary", planted("torch"), "--by", "phase", "--steps", steps)
+        counts = {r["name"]: r["kernels"] / found["gpu"]["steps"] for r in found["breakdown"]["rows"]}
+        assert counts == {"forward": 17, "backward": 43, "optimizer": 5}
+
+
+def test_stalls_do_not_make_a_cpu_that_runs_ahead_look_fast():
+    """Between collections this job's steps take 5 ms on the CPU, and 8 ms on the GPU."""
+    base, new = (report("summary", planted(name))["steps"] for name in ("torch", "torch-gc"))
+    assert new["timed_on_gpu"] and new["median"] == pytest.approx(base["median"], rel=0.1)
+
+
+def test_a_clock_that_wanders_is_no_difference():
+    same = report("diff", planted("torch"), planted("torch-again"))
+    assert same["telemetry"] and "different-clocks" not in warning_codes(same)
+
+
+@pytest.mark.parametrize("name, kernel", [("torch-ops", "aten::mm"), ("jax-ops", "custom-call.0")])
+def test_with_ops_every_kernel_has_an_operator(name, kernel):
+    """JAX runs its step as one graph, in which calls of cuBLAS are graphs of their own."""
+    found = report("summary", planted(name), "--by", "op")
+    named = {row["name"]: row["kernels"] for row in found["breakdown"]["rows"] if row["name"]}
+    assert named[kernel] and sum(named.values()) == found["gpu"]["kernels"]
