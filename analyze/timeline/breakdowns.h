@@ -27,7 +27,7 @@ struct sd_idle_gap {
     const struct sd_origin *origin;
     struct sd_interval times;
     bool is_lead; /* that work is the first of its step */
-    const struct sd_host_activity *host;
+    struct sd_host_activity *host;
 };
 
 /* Adds part of a gap to a row, unless its name is SD_NO_NAME. */

@@ -54,7 +54,10 @@ void sd_host_activity_open(struct sd_host_activity *host, struct sd_source *sour
     SD_EACH (scope, &batch->scopes) {
         uint64_t owner = scope->holds_up_process ? owner_of_process(scope->process) : scope->thread;
         if (scope->cause < SD_CAUSE_HOST) {
-            sd_push(&host->any, (struct sd_activity_span){0, scope->begin, scope->end});
+            bool is_sync = scope->cause == SD_CAUSE_SYNC;
+            sd_push(&host->any,
+                    (struct sd_activity_span){0, scope->begin - (is_sync ? DRAINED_WITHIN_NS : 0),
+                                              scope->end + (is_sync ? LONGEST_LAG_NS : 0)});
             sd_push(&host->spans[scope->cause],
                     (struct sd_activity_span){owner, scope->begin, scope->end, scope->name});
         }
@@ -185,13 +188,22 @@ static void explain_wait(struct explaining *explaining, struct sd_interval wait)
 {
     for (size_t i = 0; i < SD_COUNT(explaining->owners); i++)
         find_sync(explaining, explaining->owners[i], wait.begin);
-    if (first_span(&explaining->host->any, 0, wait))
-        split(explaining, wait, 0);
-    else
-        blame_host(explaining, wait);
+    split(explaining, wait, 0);
 }
 
-void sd_explain_gap(const struct sd_host_activity *host, struct sd_interval gap,
+/* Most gaps lie where the one before did, far from any scope. */
+static bool is_quiet(struct sd_host_activity *host, struct sd_interval wait)
+{
+    if (wait.begin < host->quiet.begin || wait.end > host->quiet.end) {
+        size_t next = place_after(&host->any, 0, wait.begin);
+        host->quiet =
+            (struct sd_interval){next ? host->any.at[next - 1].end : 0,
+                                 next < host->any.len ? host->any.at[next].begin : INT64_MAX};
+    }
+    return wait.end <= host->quiet.end;
+}
+
+void sd_explain_gap(struct sd_host_activity *host, struct sd_interval gap,
                     const struct sd_work *ending, const struct sd_origin *origin,
                     sd_cause_visitor *visit, void *context)
 {
@@ -200,18 +212,20 @@ void sd_explain_gap(const struct sd_host_activity *host, struct sd_interval gap,
         return;
     }
     int64_t queued = SD_MAX(gap.begin, SD_MIN(ending->launched + origin->launch_ns, gap.end));
-    uint32_t process = host->source->tracks.at[ending->track].process;
+    struct sd_interval wait = {gap.begin, queued};
     struct sd_interval unlaunched = {host->batch->scopes_since,
                                      ending->launched + origin->launch_ns - origin->doubt_ns};
-    if (gap.begin < queued)
-        explain_wait(&(struct explaining){host,
-                                          {origin->thread, owner_of_process(process)},
-                                          NULL,
-                                          0,
-                                          unlaunched,
-                                          visit,
-                                          context},
-                     (struct sd_interval){gap.begin, queued});
+    if (wait.begin < wait.end && unlaunched.end <= wait.begin && is_quiet(host, wait)) {
+        visit(context, SD_CAUSE_UNKNOWN, SD_NO_NAME, wait.end - wait.begin);
+    } else if (wait.begin < wait.end) {
+        uint64_t process = owner_of_process(host->source->tracks.at[ending->track].process);
+        struct explaining explaining = {
+            host, {origin->thread, process}, .unlaunched = unlaunched, visit, context};
+        if (is_quiet(host, wait))
+            blame_host(&explaining, wait);
+        else
+            explain_wait(&explaining, wait);
+    }
     /* A collective on copy engines has no kernel to wait in, so its first copy starts late. */
     bool awaits_peer = ending->call != SD_NO_CALL && sd_copies_between_gpus(ending);
     if (queued < gap.end)

@@ -12,7 +12,8 @@ struct sd_host_activity {
     struct sd_source *source;
     const struct sd_batch *batch;
     sd_activity_spans spans[SD_CAUSE_HOST];
-    sd_activity_spans any; /* the times that any of those cover */
+    sd_activity_spans any;    /* the times in which any of those can be to blame */
+    struct sd_interval quiet; /* the latest that was found between two of these */
     sd_ranges annotations;
 };
 
@@ -24,7 +25,7 @@ void sd_host_activity_free(struct sd_host_activity *host);
 typedef void sd_cause_visitor(void *context, enum sd_cause cause, uint32_t scope, int64_t ns);
 
 /* Visits all the parts of a gap in order, given the work that ends it. */
-void sd_explain_gap(const struct sd_host_activity *host, struct sd_interval gap,
+void sd_explain_gap(struct sd_host_activity *host, struct sd_interval gap,
                     const struct sd_work *ending, const struct sd_origin *origin,
                     sd_cause_visitor *visit, void *context);
 

@@ -89,11 +89,8 @@ static void charge_gap(void *context, struct sd_interval times, size_t place)
     gap.times = times;
     gap.is_lead = work->start == totals_of(&reducer->ranks[work->track], work->step)->first_start;
     gap.host = &reducer->host;
-    SD_EACH (tally, &reducer->tallies) {
-        const struct sd_breakdown *breakdown = tally->breakdown;
-        if (breakdown->charge && sd_is_asked_for(breakdown, reducer->host.batch->keys))
-            breakdown->charge(tally, &gap);
-    }
+    SD_EACH (tally, &reducer->charged)
+        (*tally)->breakdown->charge(*tally, &gap);
     struct sd_sketcher *sketcher = &reducer->ranks[work->track].overlap.sketcher;
     if (sd_sketcher_wants(sketcher, work->step)) {
         sketcher->explained_until = times.begin;
@@ -138,8 +135,12 @@ static int reduce(struct sd_sink *sink, struct sd_source *source, struct sd_batc
         count_work(&reducer->ranks[batch->work.at[i].track], &batch->work.at[i],
                    batch->origins.len ? (unsigned)SD_MIN(reducer->carried.len + i, SD_NO_WORK)
                                       : SD_NO_WORK);
-    SD_EACH (tally, &reducer->tallies)
+    reducer->charged.len = 0;
+    SD_EACH (tally, &reducer->tallies) {
         sd_tally_batch(tally, batch);
+        if (tally->breakdown->charge && sd_is_asked_for(tally->breakdown, batch->keys))
+            sd_push(&reducer->charged, tally);
+    }
     sd_time_calls(batch, reducer->calls);
     sd_host_activity_open(&reducer->host, source, batch);
     int rc = settle(reducer, batch->watermark, err);
@@ -270,6 +271,7 @@ static int finish(struct sd_sink *sink, struct sd_source *source, struct sd_erro
     free(reducer->ranks);
     free(reducer->calls);
     sd_vec_free(&reducer->tallies);
+    sd_vec_free(&reducer->charged);
     sd_vec_free(&reducer->carried);
     *reducer = sd_reducer_new();
     return rc;

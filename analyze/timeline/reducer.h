@@ -16,7 +16,8 @@ struct sd_reducer {
     struct sd_rank_reducer *ranks;
     struct sd_rank_calls *calls;
     SD_VEC(struct sd_breakdown_tally) tallies;
-    struct sd_host_activity host; /* of the batch in hand */
+    SD_VEC(struct sd_breakdown_tally *) charged; /* those that are charged with gaps */
+    struct sd_host_activity host;                /* of the batch in hand */
     /* Work of earlier batches that may still end a gap. Places in the batch count on from these. */
     SD_VEC(struct sd_carried_work) carried;
 };
