@@ -34,6 +34,6 @@ const char *sd_xla_keep_title(const char *text)
     if (!atomic_exchange(&has_title, true) && sd_session_has_begun())
         sd_session_follow_graph_nodes();
     size_t len = strnlen(text, LONGEST_TITLE);
-    const char *copy = (kept_bytes += len) < MOST_BYTES ? strndup(text, len) : NULL;
+    const char *copy = atomic_fetch_add(&kept_bytes, len) < MOST_BYTES ? strndup(text, len) : NULL;
     return copy ? copy : "";
 }

@@ -1,4 +1,4 @@
-"""What only PyTorch knows: its optimizer's steps, its allocator's peaks, and when it compiles or profiles."""
+"""What only PyTorch knows: its steps, its allocator's peaks, and when it compiles or profiles."""
 
 from __future__ import annotations
 

@@ -1,6 +1,7 @@
 """Python runs this as it starts, because `stepdiff record` puts its folder on PYTHONPATH.
 
-It waits for PyTorch, JAX and their libraries to be imported, and runs the sitecustomize that it hides.
+It waits for PyTorch, JAX and their libraries to be imported, and runs the sitecustomize that
+it hides.
 """
 
 from __future__ import annotations

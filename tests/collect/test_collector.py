@@ -357,6 +357,9 @@ def test_it_exports_only_its_entry_points_and_needs_only_libc():
         r" (?:FUNC|OBJECT) +\w+ +\w+ +\d+ (\w+)", words("readelf", "-W", "--dyn-syms")
     )
     assert "InitializeInjection" in symbols
-    assert all(re.match("InitializeInjection|ncclProfiler_v|ncclTunerPlugin_v|stepdiff", name) for name in symbols)
+    assert all(
+        re.match("InitializeInjection|ncclProfiler_v|ncclTunerPlugin_v|stepdiff", name)
+        for name in symbols
+    )
     needed = re.findall(r"NEEDED.*\[(.*?)\.so", words("readelf", "-d"))
     assert all(re.fullmatch(r"lib(c|dl|pthread|[at]san|ubsan)|ld-linux.*", name) for name in needed)

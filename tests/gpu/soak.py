@@ -1,6 +1,7 @@
 """Runs real jobs with and without the collector, and compares their exit status and results.
 
-Each job runs bare, traced whole, with --ops and with its windows. WIDTH runs at a time share the GPU.
+Each job runs bare, traced whole, with --ops and with its windows. WIDTH runs at a time share
+the GPU.
 """
 
 import os

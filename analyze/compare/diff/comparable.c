@@ -40,13 +40,13 @@ static char *obstacle_between(const struct sd_summary *base, const struct sd_sum
     const char *tests[] = {sd_fact(&base->facts, SD_FACT_BENCHMARK),
                            sd_fact(&new->facts, SD_FACT_BENCHMARK)};
     if (sd_facts_differ(tests[0], tests[1]))
-        return sd_format("they are different benchmarks (%s and %s)", tests[0], tests[1]);
+        return sd_format("the benchmarks differ (%s and %s)", tests[0], tests[1]);
     if (sd_facts_differ(gpus[0], gpus[1]))
-        return sd_format("they ran on different GPUs (%s and %s)", gpus[0], gpus[1]);
+        return sd_format("the GPU models differ (%s and %s)", gpus[0], gpus[1]);
     if (sd_facts_differ(worlds[0], worlds[1]))
-        return sd_format("their world sizes differ (%s and %s)", worlds[0], worlds[1]);
+        return sd_format("the world sizes differ (%s and %s)", worlds[0], worlds[1]);
     if (base->gpu.ranks && new->gpu.ranks && base->gpu.ranks != new->gpu.ranks)
-        return sd_format("they hold different numbers of ranks (%" PRId64 " and %" PRId64 ")",
+        return sd_format("the numbers of ranks differ (%" PRId64 " and %" PRId64 ")",
                          base->gpu.ranks, new->gpu.ranks);
     return NULL;
 }

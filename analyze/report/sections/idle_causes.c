@@ -203,17 +203,18 @@ void sd_say_idle_cause(struct sd_document *document, const struct sd_diff *diff,
                 "To see why idle time changed, record with --ops, which times every launch.");
         return;
     }
-    sd_say_more(document, "The GPU waits %s %s%s,", sd_time(fabs(idle)).text,
-                idle < 0 ? "less" : "more", diff->per_step ? " per step" : "");
-    if (share > 1.1)
-        sd_say_more(document, "and %s %s", sd_time(fabs((double)cause->amount)).text,
-                    idle < 0 ? "less" : "more");
+    const char *direction = idle < 0 ? "less" : "more";
+    bool is_offset = share > 1.1;
+    sd_say_more(document, "The GPU waits %s %s%s%s", sd_time(fabs(idle)).text, direction,
+                diff->per_step ? " per step" : "", is_offset ? ":" : ",");
+    if (is_offset)
+        sd_say_more(document, "%s %s", sd_time(fabs((double)cause->amount)).text, direction);
     else
         sd_say_more(document, "%s of it", share > 0.85 ? "nearly all" : sd_share(share).text);
     sd_say_more(document, "%s", phrases[cause->cause]);
     if (cause->scope)
         sd_say_more(document, "(in %s)", cause->scope);
-    sd_say_more(document, ".");
+    sd_say_more(document, is_offset ? ", partly offset by other waits." : ".");
 }
 
 static void show_change(struct sd_document *document, const struct sd_diff *diff,

@@ -74,12 +74,14 @@ static double median_of(void (*fill)(const struct sd_run *, struct sd_series *),
 /*
  * A host that is only a little ahead, or that stalls now and then, shows no lead in the mean. But
  * the GPU work of its typical step outlasts that step, which it cannot if the host waits for it.
+ * A profiler's window has so few steps that the two medians differ by a few percent by chance.
  */
 static bool is_usually_ahead(const struct sd_run *run, const struct sd_step_stats *steps,
                              double busy)
 {
+    double least_lead = run->is_window ? 1.1 : 1.005;
     return busy > steps->median && median_of(sd_series_of_gpu_spans, run, steps) > steps->median &&
-           median_of(sd_series_of_gpu_ends, run, steps) > 1.005 * steps->median;
+           median_of(sd_series_of_gpu_ends, run, steps) > least_lead * steps->median;
 }
 
 /* A host that queues work and does not wait for it finishes its steps before the GPU does. */

@@ -20,7 +20,9 @@ def test_the_diff_names_what_was_planted(case):
 def test_every_step_has_the_same_kernels_in_each_phase():
     for steps in "50", "51-150":
         found = report("summary", planted("torch"), "--by", "phase", "--steps", steps)
-        counts = {r["name"]: r["kernels"] / found["gpu"]["steps"] for r in found["breakdown"]["rows"]}
+        counts = {
+            r["name"]: r["kernels"] / found["gpu"]["steps"] for r in found["breakdown"]["rows"]
+        }
         assert counts == {"forward": 17, "backward": 43, "optimizer": 5}
 
 
