@@ -107,7 +107,7 @@ static void say_change(struct sd_document *document, const struct sd_diff *diff,
     sd_say_if_inferred(document, base->are_inferred || diff->new->steps.are_inferred);
     sd_say_machine_causes(document, diff);
     if (diff->has_gpu)
-        sd_say_split(document, diff);
+        sd_say_split(document, diff, NULL);
     sd_say_idle_cause(document, diff, sides);
     sd_say_largest_kernel(document, diff);
     sd_say(document, SD_BLOCK_SENTENCES, "%s", "");

@@ -106,7 +106,7 @@ static void explain_change(struct sd_document *document, const struct sd_job_tre
         sd_say_more(document, "The runs on either side cannot be compared: %s.",
                     diff->comparability.obstacle);
     else
-        sd_say_split(document, diff);
+        sd_say_split(document, diff, NULL);
     enum sd_reach before = sd_limit_reach(
         document, sd_diff_breakdown(diff, SD_ROLE_SCOPES) ? SD_IN_MARKDOWN : SD_IN_TEXT);
     sd_show_change_sections(document, diff, &(struct sd_sides){"before", "after", .most_rows = 3});

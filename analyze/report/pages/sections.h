@@ -57,7 +57,8 @@ struct sd_sides {
 const struct sd_summary *sd_typical_run(const struct sd_diff *diff, const struct sd_sides *sides,
                                         size_t side);
 /* Adds to the latest block a sentence on how the change in step time splits. */
-void sd_say_split(struct sd_document *document, const struct sd_diff *diff);
+void sd_say_split(struct sd_document *document, const struct sd_diff *diff,
+                  const struct sd_confidence_interval *part_intervals);
 /* Likewise on the largest cause of a change in idle time, if one stands out from the noise. */
 void sd_say_idle_cause(struct sd_document *document, const struct sd_diff *diff,
                        const struct sd_sides *sides);

@@ -120,7 +120,7 @@ static void say_reasons(struct sd_document *document, const struct sd_verdict *v
     if (is_decided(arm))
         item->importance = says_split && !verdict->design.in_run ? SD_IMPORTANT : SD_OPTIONAL;
     if (says_split)
-        sd_say_split(document, diff);
+        sd_say_split(document, diff, arm->part_intervals_ns);
     if (says_split && arm->result == SD_RESULT_INCONCLUSIVE)
         sd_say_more(document, "The total may be noise.");
     sd_say_idle_cause(document, diff, &sides);

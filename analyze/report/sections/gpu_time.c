@@ -3,6 +3,9 @@
 
 #include "analyze/report/sections.h"
 
+/* A sentence leaves to the table any part that is less than this share of the largest. */
+static const double LEAST_SAID_SHARE = 0.01;
+
 enum {
     TOTAL_STYLE = SD_PARTS /* the first style that no part has */
 };
@@ -74,32 +77,41 @@ static void add_change(cJSON *json, const struct sd_diff *diff, const struct sd_
     }
 }
 
-/* GPU times are means. They cannot explain a change in the median that is far from the mean's. */
-static bool median_hides_slow_steps(const struct sd_diff *diff)
+/* GPU times are means, so they follow the mean step time where that parts from the median. */
+static bool residual_is_of_the_mean(const struct sd_diff *diff)
 {
-    if (diff->residual_ns == SD_UNKNOWN)
-        return false;
-    double step = (double)diff->step_delta_ns, residual = fabs((double)diff->residual_ns);
     double mean = (diff->mean.new - diff->mean.base) * 1e9;
-    return residual > fmax(fabs(step) / 2, 0.02 * diff->span.ns.base) &&
-           fabs(mean - (double)diff->span.delta_ns) < residual / 2;
+    return diff->residual_ns != SD_UNKNOWN &&
+           fabs(mean - (double)diff->span.delta_ns) < fabs((double)diff->residual_ns) / 2;
 }
 
-void sd_say_split(struct sd_document *document, const struct sd_diff *diff)
+static bool median_hides_slow_steps(const struct sd_diff *diff)
+{
+    return residual_is_of_the_mean(diff) &&
+           fabs((double)diff->residual_ns) >
+               fmax(fabs((double)diff->step_delta_ns) / 2, 0.02 * diff->span.ns.base);
+}
+
+static void order_parts(const struct sd_diff *diff, enum sd_part largest_first[SD_PARTS])
+{
+    for (enum sd_part part = 0; part < SD_PARTS; part++) {
+        int64_t size = llabs(diff->parts[part].delta_ns);
+        size_t at = part;
+        for (; at && llabs(diff->parts[largest_first[at - 1]].delta_ns) < size; at--)
+            largest_first[at] = largest_first[at - 1];
+        largest_first[at] = part;
+    }
+}
+
+void sd_say_split(struct sd_document *document, const struct sd_diff *diff,
+                  const struct sd_confidence_interval *part_intervals)
 {
     bool of_means = median_hides_slow_steps(diff);
     bool of_steps = diff->per_step && diff->step_delta_ns != SD_UNKNOWN && !of_means;
     double total = (double)(of_steps ? diff->step_delta_ns : diff->span.delta_ns);
-    double largest = fabs(total);
     enum sd_part order[SD_PARTS] = {0};
-    for (enum sd_part part = 0; part < SD_PARTS; part++) {
-        size_t at = part;
-        for (; at && llabs(diff->parts[order[at - 1]].delta_ns) < llabs(diff->parts[part].delta_ns);
-             at--)
-            order[at] = order[at - 1];
-        order[at] = part;
-        largest = fmax(largest, fabs((double)diff->parts[part].delta_ns));
-    }
+    order_parts(diff, order);
+    double largest = fmax(fabs(total), fabs((double)diff->parts[*order].delta_ns));
     if (largest == 0 && !diff->incomplete) {
         sd_say_more(document, "No part of the GPU's time changed.");
         return;
@@ -114,14 +126,20 @@ void sd_say_split(struct sd_document *document, const struct sd_diff *diff)
                            : "GPU time",
                 sd_with_speed(sd_scaled_change(total, scale), rise).text);
     for (size_t i = 0; i < SD_PARTS; i++) {
-        const struct sd_part_change *part = &diff->parts[order[i]];
-        if (i == 0 || part->ns.base > 0 || part->ns.new > 0)
-            sd_say_more(document, "%s%s %s", i ? ", " : "", sd_part_title(order[i]),
-                        sd_scaled_change((double)part->delta_ns, scale).text);
+        double delta = (double)diff->parts[order[i]].delta_ns;
+        const struct sd_confidence_interval *interval =
+            part_intervals ? &part_intervals[order[i]] : NULL;
+        if (i == 0 || fabs(delta) > LEAST_SAID_SHARE * largest)
+            sd_say_more(document, "%s%s %s%s", i ? ", " : "", sd_part_title(order[i]),
+                        sd_scaled_change(delta, scale).text,
+                        interval && interval->low < 0 && interval->high > 0 ? " (may be noise)"
+                                                                            : "");
     }
-    if (of_steps && fabs((double)diff->residual_ns) > 0.01 * largest)
-        sd_say_more(document, ", and %s that the trace does not explain",
-                    sd_scaled_change((double)diff->residual_ns, scale).text);
+    if (of_steps && fabs((double)diff->residual_ns) > LEAST_SAID_SHARE * largest)
+        sd_say_more(
+            document, ", and %s %s", sd_scaled_change((double)diff->residual_ns, scale).text,
+            residual_is_of_the_mean(diff) ? "from the gap between the mean step and the typical one"
+                                          : "that the trace does not explain");
     sd_say_more(document, ".");
     if (leaves_steps && (diff->base->steps.are_inferred || diff->new->steps.are_inferred))
         sd_say_more(document, "Give --skip 0 to compare only the inferred steps.");

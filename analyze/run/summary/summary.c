@@ -1,5 +1,7 @@
 #include "analyze/run/summary/summary.h"
 
+#include <math.h>
+
 #include "analyze/run/ranks.h"
 #include "analyze/run/summary/detailed.h"
 #include "analyze/run/summary/inferred.h"
@@ -92,19 +94,25 @@ static void keep_real_pace(const struct sd_run *run, const struct sd_scoring *sc
     double host = steps->mean, busy = sd_per_rank_step(summary, summary->gpu.busy_ns) / 1e9;
     if (!steps->count || summary->gpu.steps != steps->count || !sd_same(steps->unit, "s"))
         return;
-    if (!(busy > 1.5 * host)) {
+    const struct sd_series *logged = run->log.series.len ? run->log.series.at : NULL;
+    /* Marks cover all of the host's time, whereas a logged time may cover only part of a step. */
+    double least_ratio = logged || run->is_window ? 1.5 : 1.02;
+    if (!(busy > least_ratio * host)) {
         if (!is_usually_ahead(run, steps, busy))
             return;
         host = steps->median;
     }
-    const struct sd_series *logged = run->log.series.len ? run->log.series.at : NULL;
     /* --metric may have asked for a time that is no step's, such as that of loading data. */
     bool is_step_time =
         !logged || logged->priority < SD_PRIORITY_ASKED || sd_names_step_time(logged->metric);
+    double host_median = steps->median;
     summary->is_paced_by_gpu = is_step_time && score_by_gpu(run, *scoring, steps, of_steps);
+    /* Once its queue of launches is full, the host keeps the GPU's pace, which surprises nobody. */
+    if (summary->is_paced_by_gpu && fabs(steps->median - host_median) < 0.02 * host_median)
+        return;
     sd_warn(
         of_steps, SD_WARN_HOST_RUNS_AHEAD,
-        "a step takes %.3g ms on the host but keeps the GPU busy for %.3g ms, so %s", host * 1e3,
+        "a step takes %.3g ms on the CPU but keeps the GPU busy for %.3g ms, so %s", host * 1e3,
         busy * 1e3,
         summary->is_paced_by_gpu
             ? "steps are timed from the end of one step's GPU work to the end of the next"

@@ -32,6 +32,14 @@ def test_stalls_do_not_make_a_cpu_that_runs_ahead_look_fast():
     assert new["timed_on_gpu"] and new["median"] == pytest.approx(base["median"], rel=0.1)
 
 
+def test_a_cpu_that_fills_its_queue_of_launches_is_no_shift_in_step_time():
+    """This job's first 32 steps take 5 ms on the CPU. Then the queue is full, and they take 8."""
+    found = report("summary", planted("torch"), "--score", "mean")
+    span = found["gpu"]["span_ns"] / found["gpu"]["steps"] / 1e9
+    assert found["steps"]["score"] == pytest.approx(span, rel=0.005)
+    assert found["steps"]["timed_on_gpu"] and not found["warnings"]
+
+
 def test_a_clock_that_wanders_is_no_difference():
     same = report("diff", planted("torch"), planted("torch-again"))
     assert same["telemetry"] and "different-clocks" not in warning_codes(same)
