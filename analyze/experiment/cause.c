@@ -6,6 +6,7 @@
 #include "formats/base/process.h"
 #include "formats/io/text/lines.h"
 #include "formats/model/server_log.h"
+#include "formats/native/choices.h"
 #include "formats/reader.h"
 #include "formats/wire/kept_settings.h"
 
@@ -98,12 +99,43 @@ static void add_cause_in(struct sd_text *failure, const char *log, char *const *
     sd_source_free(&source);
 }
 
+/* Where arms took turns, names the one in whose turn the first rank stopped. */
+static void add_last_turn(struct sd_text *failure, const sd_strings *paths)
+{
+    struct sd_process_choices *choices = sd_alloc(1, sizeof *choices);
+    uint32_t earliest = UINT32_MAX;
+    char *arm = NULL;
+    bool has_arms = true;
+    SD_EACH (path, paths) {
+        struct sd_error may_be_damaged;
+        if (!has_arms || !sd_ends_with(*path, ".stepdiff"))
+            continue;
+        has_arms = sd_choices_read(*path, choices, &may_be_damaged) < 0 || choices->has_rotation;
+        SD_EACH (rank, &choices->ranks) {
+            uint32_t turn = sd_last(&rank->steps)->turn + 1;
+            if (choices->has_last_step && turn < earliest) {
+                earliest = turn;
+                free(arm);
+                arm = sd_strdup(
+                    choices->rotation.arms[sd_slot_of(&choices->rotation, turn).arm].name);
+            }
+        }
+        sd_choices_free(choices);
+    }
+    if (arm)
+        sd_text_printf(failure, " after %lu step%s, when it was the turn of %s",
+                       (unsigned long)earliest, sd_plural(earliest), arm);
+    free(arm);
+    free(choices);
+}
+
 void sd_add_cause(struct sd_text *failure, const char *directory, char *const *command)
 {
     sd_strings paths = {0};
     struct sd_error may_be_gone;
-    size_t before = failure->len;
     sd_list_directory(directory, &paths, &may_be_gone);
+    add_last_turn(failure, &paths);
+    size_t before = failure->len;
     SD_EACH (path, &paths)
         if (failure->len == before && sd_starts_with(strrchr(*path, '/'), "/output"))
             add_cause_in(failure, *path, command);

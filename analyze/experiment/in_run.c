@@ -24,9 +24,12 @@ static char *fill_rotation(const struct sd_plan *plan, struct sd_rotation *rotat
             fault = is_tuned && change->extends ? "give its whole value, with = rather than +="
                                                 : sd_rotation_add_setting(rotation, setting);
             free(setting);
+            if (fault && is_tuned)
+                return sd_format("%s: %s=%s: %s", arm->name, change->name,
+                                 change->value ? change->value : "", fault);
             if (fault)
-                return sd_format("%s: %s: %s%s", arm->name, change->name, fault,
-                                 is_tuned ? "" : "; use an ordinary sweep, without --in-run");
+                return sd_format("%s: %s: %s; use an ordinary sweep, without --in-run", arm->name,
+                                 change->name, fault);
         }
     }
     return NULL;

@@ -165,7 +165,8 @@ static void list_arms(struct sd_report *report, const struct sd_ledger *ledger)
     cJSON *list = sd_json_add_list(report->json, "arms");
     SD_EACH (arm, &ledger->arms) {
         sd_put(grid, arm->name);
-        sd_put(grid, *arm->fingerprint.text ? arm->fingerprint.text : "(no change)");
+        const char *nothing = ledger->block ? "(what the job does for this arm)" : "(no change)";
+        sd_put(grid, *arm->fingerprint.text ? arm->fingerprint.text : nothing);
         cJSON *item = sd_json_add_object(list, NULL);
         sd_json_add_text(item, "name", arm->name);
         sd_json_add_text(item, "runs_with", arm->fingerprint.text);

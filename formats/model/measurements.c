@@ -79,7 +79,7 @@ void sd_measured_run_free(struct sd_measured_run *run)
     free(run->node);
     free(run->failure);
     sd_vec_free(&run->rounds);
-    sd_vec_free(&run->batches);
+    sd_vec_free(&run->groups);
     if (run->summary && !run->cached) {
         sd_summary_free(run->summary);
         free(run->summary);

@@ -22,6 +22,12 @@ struct sd_measured_arm {
 };
 
 /* The independent unit of an experiment. In an in-run design, it is one arm's share of a run. */
+/* An arm's GPU time in a group of consecutive rounds, for a rank and step. NAN where unknown. */
+struct sd_round_group {
+    double part_ns[SD_PARTS + 1]; /* the last is the whole span */
+    double cause_ns[SD_CAUSES];
+};
+
 struct sd_measured_run {
     size_t arm;
     size_t block;  /* its wave, from 0 in the order of first runs; 0 where there are none */
@@ -41,7 +47,7 @@ struct sd_measured_run {
      * rounds.
      */
     SD_VEC(int64_t) rounds;
-    SD_VEC(struct sd_gpu_totals) batches; /* of equal groups of those rounds, if they were traced */
+    SD_VEC(struct sd_round_group) groups; /* of those rounds, if they were traced */
     struct sd_arm_use use;
     uint64_t fingerprint; /* of a table, to notice one that is given twice; 0 if it has none */
 };

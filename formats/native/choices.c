@@ -34,6 +34,17 @@ static void add_steps(struct sd_recording *recording, struct sd_process_choices 
     }
 }
 
+/* A killed process loses about its last second. One that hung went on sampling the GPU. */
+static bool has_last_step(const struct sd_recording *recording)
+{
+    const int64_t longest_loss_ns = 2000000000;
+    int64_t last_end = 0;
+    SD_EACH (step, &recording->steps)
+        last_end = SD_MAX(last_end, step->end);
+    return recording->is_whole || (recording->samples.len > 0 &&
+                                   sd_last(&recording->samples)->time - longest_loss_ns > last_end);
+}
+
 static int add_facts(const sd_facts *facts, struct sd_process_choices *choices,
                      struct sd_error *err)
 {
@@ -60,6 +71,7 @@ int sd_choices_read(const char *path, struct sd_process_choices *choices, struct
         rc = add_facts(&recording.facts, choices, err);
     if (choices->has_rotation)
         add_steps(&recording, choices);
+    choices->has_last_step = has_last_step(&recording);
     sd_recording_free(&recording);
     sd_names_free(&names);
     return rc < 0 ? sd_fail_within(err, "%s", path) : 0;

@@ -26,6 +26,7 @@ struct sd_process_choices {
     bool has_rotation; /* false if the process was in no such experiment; it then has no ranks */
     struct sd_rotation rotation;
     bool steps_are_counted; /* their numbers are the collector's, not the job's */
+    bool has_last_step;     /* no later step mark can have been lost with the process */
     int tuner_version;      /* the interface by which NCCL loaded the tuner, or 0 if it never did */
     char *site_tuner;       /* the name of the tuner that made the control's choices, or NULL */
     sd_strings refusals;    /* why some or all switching was refused: clauses, without repeats */

@@ -104,10 +104,9 @@ static double slice_ns(const struct sd_summary *run, const struct sd_diff *diff,
     return total * sd_per_rank_step(run, 1);
 }
 
-static double batch_ns(const struct sd_gpu_totals *batch, int part)
+static double group_ns(const struct sd_round_group *group, struct slice slice)
 {
-    double ns = (double)(part == SD_PARTS ? batch->span_ns : batch->part_ns[part]);
-    return batch->steps > 0 ? ns / (double)batch->rank_steps : NAN;
+    return slice.cause == SD_CAUSES ? group->part_ns[slice.part] : group->cause_ns[slice.cause];
 }
 
 /* Within one run, the differences between the same groups of rounds show the noise. */
@@ -118,16 +117,17 @@ static double half_width_in_run(const struct sd_verdict *verdict,
     sd_reals differences = {0};
     SD_EACH (own, &sides[SD_TREATED]) {
         SD_EACH (control, &sides[SD_CONTROL]) {
-            size_t count = SD_MIN(runs[*own].batches.len, runs[*control].batches.len);
+            size_t count = SD_MIN(runs[*own].groups.len, runs[*control].groups.len);
             for (size_t i = 0; i < count && runs[*own].block == runs[*control].block; i++) {
-                double difference = batch_ns(&runs[*own].batches.at[i], slice.part) -
-                                    batch_ns(&runs[*control].batches.at[i], slice.part);
+                double difference = group_ns(&runs[*own].groups.at[i], slice) -
+                                    group_ns(&runs[*control].groups.at[i], slice);
                 if (!isnan(difference))
                     sd_push(&differences, difference);
             }
         }
     }
-    struct sd_shift shift = sd_mean_test(&differences, 1, (struct sd_risk){verdict->alpha, 1});
+    struct sd_shift shift =
+        sd_mean_test(&differences, 1, (struct sd_risk){verdict->alpha, slice.tests});
     sd_vec_free(&differences);
     return shift.high - shift.estimate;
 }
@@ -158,7 +158,7 @@ static struct sd_confidence_interval slice_interval(const struct sd_verdict *ver
                       : slice.part == SD_PARTS ? (double)diff->span.delta_ns
                                                : (double)diff->parts[slice.part].delta_ns;
     if (verdict->is_of_this_run) {
-        half_width = slice.cause == SD_CAUSES ? half_width_in_run(verdict, sides, slice) : NAN;
+        half_width = half_width_in_run(verdict, sides, slice);
     } else if (traced[SD_CONTROL] > 0 && traced[SD_TREATED] > 0) {
         struct sd_contrast contrast = sd_contrast_of(&observations);
         struct sd_risk risk = {.alpha = verdict->alpha, .tests = slice.tests};

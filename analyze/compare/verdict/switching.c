@@ -80,12 +80,10 @@ static char *what_ran(const struct sd_arm_use *use)
 {
     struct sd_text text = {0};
     if (use->described > 0)
-        sd_text_printf(
-            &text,
-            "By NCCL's own report, %lld of %lld calls ran with the arm's settings, against "
-            "%lld of %lld in the control",
-            (long long)use->as_asked, (long long)use->described, (long long)use->control_as_asked,
-            (long long)use->control_described);
+        sd_text_printf(&text,
+                       "%lld of %lld calls ran as asked, against %lld of %lld in the control",
+                       (long long)use->as_asked, (long long)use->described,
+                       (long long)use->control_as_asked, (long long)use->control_described);
     else if (use->changed > 0)
         sd_text_printf(&text,
                        "The tuner switched %lld call%s, though no record shows how NCCL ran them",

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "analyze/report/pages/verdict.h"
 #include "formats/io/shell.h"
 #include "formats/model/turns.h"
 
@@ -25,10 +24,12 @@ void sd_say_in_run_scope(struct sd_document *document, const struct sd_verdict *
                     (long long)runs);
 }
 
-static void show_means(struct sd_document *document, const struct sd_verdict *verdict)
+static void show_means(struct sd_document *document, const struct sd_verdict *verdict,
+                       const sd_ranking *ranking)
 {
     struct sd_grid *grid = NULL;
-    SD_EACH (comparison, &verdict->comparisons) {
+    SD_EACH (arm, ranking) {
+        const struct sd_comparison *comparison = &verdict->comparisons.at[(*arm)->first_comparison];
         const struct sd_confidence_interval *interval = &comparison->mean_interval_pct;
         if (isnan(comparison->mean_change_pct))
             continue;
@@ -49,12 +50,13 @@ static void put_part(struct sd_grid *grid, int64_t part, int64_t whole)
     sd_put(grid, whole > 0 ? sd_share((double)part / (double)whole).text : NULL);
 }
 
-static void show_calls(struct sd_document *document, const struct sd_verdict *verdict)
+static void show_calls(struct sd_document *document, const struct sd_verdict *verdict,
+                       const sd_ranking *ranking)
 {
     struct sd_grid *grid = NULL;
-    SD_EACH (arm, &verdict->arms) {
-        const struct sd_arm_use *use = &arm->use;
-        if (use->kind != SD_ARM_OF_TUNER)
+    SD_EACH (arm, ranking) {
+        const struct sd_arm_use *use = &(*arm)->use;
+        if (use->kind != SD_ARM_OF_TUNER || !use->has_tuner)
             continue;
         if (!grid) {
             sd_say(document, SD_BLOCK_SUBHEADING,
@@ -63,7 +65,7 @@ static void show_calls(struct sd_document *document, const struct sd_verdict *ve
                 document, "arm|>switched|>needed no switch|>excluded by NCCL|"
                           ">unsafe to switch|>bypassed the tuner|>ran as asked|>in the control");
         }
-        sd_put(grid, arm->name);
+        sd_put(grid, (*arm)->name);
         const int64_t counts[] = {use->changed, use->unchanged, use->excluded, use->left_alone,
                                   use->bypassed};
         for (size_t i = 0; i < SD_COUNT(counts); i++)
@@ -80,13 +82,14 @@ static void show_calls(struct sd_document *document, const struct sd_verdict *ve
                     verdict->measured->site_tuner);
 }
 
-void sd_show_in_run(struct sd_document *document, const struct sd_verdict *verdict)
+void sd_show_in_run(struct sd_document *document, const struct sd_verdict *verdict,
+                    const sd_ranking *ranking)
 {
     if (!verdict->design.in_run)
         return;
     if (verdict->measured->scored_by != SD_MEAN)
-        show_means(document, verdict);
-    show_calls(document, verdict);
+        show_means(document, verdict, ranking);
+    show_calls(document, verdict, ranking);
 }
 
 const struct sd_arm *sd_arm_to_adopt(const struct sd_verdict *verdict)

@@ -2,13 +2,13 @@
 #ifndef SD_REPORT_PAGES_IN_RUN_H
 #define SD_REPORT_PAGES_IN_RUN_H
 
-#include "analyze/compare/verdict/verdict.h"
-#include "analyze/report/document.h"
+#include "analyze/report/pages/verdict.h"
 
 /* Adds a sentence to the current block, on how far the verdict reaches. */
 void sd_say_in_run_scope(struct sd_document *document, const struct sd_verdict *verdict);
 /* The change in the mean, and what became of each arm's collective calls. */
-void sd_show_in_run(struct sd_document *document, const struct sd_verdict *verdict);
+void sd_show_in_run(struct sd_document *document, const struct sd_verdict *verdict,
+                    const sd_ranking *ranking);
 /* How long an undecided job should run, and the settings to adopt with the sweep to confirm them.
  */
 void sd_say_in_run_advice(struct sd_document *document, const struct sd_verdict *verdict);

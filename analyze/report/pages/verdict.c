@@ -69,7 +69,7 @@ void sd_verdict_document(struct sd_document *document, const struct sd_verdict *
     SD_EACH (arm, &ranking)
         if (verdict->has_cells)
             sd_show_cells(document, verdict, *arm);
-    sd_show_in_run(document, verdict);
+    sd_show_in_run(document, verdict, &ranking);
     sd_chart_sizes(document, verdict, &ranking);
     sd_explain_arms(document, verdict, &ranking);
     sd_show_checks(document, verdict, &ranking);

@@ -8,7 +8,7 @@
 #include "formats/base/words.h"
 
 enum {
-    MOST_BATCHES = 12
+    MOST_GROUPS = 12
 };
 
 struct share_coverage {
@@ -50,21 +50,33 @@ static void add_gpu_figures(const struct sd_run *run, const struct sd_share *sha
     sd_telemetry_figures(&(struct sd_telemetry){0}, NAN, summary->telemetry);
 }
 
-/* Steps overlap on the GPU, so its time is summed for groups of rounds rather than for each. */
-static void sum_batches(const struct sd_run *run, const struct sd_share *share,
-                        struct sd_measured_run *measured)
+static struct sd_round_group sum_group(const struct sd_run *run, const struct sd_share *steps)
 {
-    size_t rounds = measured->rounds.len, count = SD_MIN(rounds, MOST_BATCHES), next = 0;
-    for (size_t batch = 0; batch < count && measured->summary->gpu.ranks > 0; batch++) {
+    struct share_coverage own = {{.run = run, .accepts = is_of_share}, steps};
+    struct sd_summary summary = {0};
+    sd_sum_gpu(&own.coverage, &summary);
+    sd_sum_breakdowns(&own.coverage, &summary);
+    double per_step = summary.gpu.steps > 0 ? sd_per_rank_step(&summary, 1) : NAN;
+    struct sd_round_group group = {.part_ns[SD_PARTS] = (double)summary.gpu.span_ns * per_step};
+    for (enum sd_part part = 0; part < SD_PARTS; part++)
+        group.part_ns[part] = (double)summary.gpu.part_ns[part] * per_step;
+    for (enum sd_cause cause = 0; cause < SD_CAUSES; cause++)
+        group.cause_ns[cause] = sd_cause_idle_ns(&summary, cause, NAN) * per_step;
+    sd_summary_free(&summary);
+    return group;
+}
+
+/* Steps overlap on the GPU, so its time is summed for groups of rounds rather than for each. */
+static void sum_groups(const struct sd_run *run, const struct sd_share *share,
+                       struct sd_measured_run *measured)
+{
+    size_t rounds = measured->rounds.len, count = SD_MIN(rounds, MOST_GROUPS), next = 0;
+    for (size_t group = 0; group < count && measured->summary->gpu.ranks > 0; group++) {
         struct sd_share part = {.steps.at = share->steps.at + next};
-        for (; next < share->steps.len && share->steps.at[next].round * count / rounds == batch;
+        for (; next < share->steps.len && share->steps.at[next].round * count / rounds == group;
              next++)
             part.steps.len++;
-        struct share_coverage own = {{.run = run, .accepts = is_of_share}, &part};
-        struct sd_summary summary = {0};
-        sd_sum_gpu(&own.coverage, &summary);
-        sd_push(&measured->batches, summary.gpu);
-        sd_summary_free(&summary);
+        sd_push(&measured->groups, sum_group(run, &part));
     }
 }
 
@@ -180,7 +192,7 @@ static int add_share(const struct sd_switched_request *request,
             sd_push(&run->rounds, share.share->first_steps[round]);
         run->summary = request->skips_summaries ? NULL : summarize(request, &share, name, &own);
         if (run->summary)
-            sum_batches(&read->run, share.share, run);
+            sum_groups(&read->run, share.share, run);
         run->use = sd_find_arm_use(read, blocks, arm);
         measure_scores(request, &share, &own, all);
         rc = sd_guard_share(all, &share, request->guards, err);

@@ -76,6 +76,16 @@ def test_a_short_job_is_told_how_many_steps_it_needs(tmp_path, steps, cause):
     assert f" {needed} steps" in last_line
 
 
+@needs_collector
+def test_a_crash_names_the_arm_whose_turn_it_was(tmp_path):
+    script = OWN_ARMS.replace("time.sleep(", "assert step < 20 or arm != 'broken'; time.sleep(")
+    options = ["sweep", "--in-run", "-o", tmp_path / "sweep", "--arm=fine", "--arm=broken"]
+    message = stepdiff(*options, "--", *python(script), 99, 99, status=2).stderr.splitlines()[-1]
+    [seen] = tmp_path.glob("sweep/runs/all-arms/*/.arms")
+    steps = len(seen.read_text().split()) - 1
+    assert f"status 1 after {steps} steps, when it was the turn of broken;" in message
+
+
 def nccl_sweep(folder, *arms, variables=None, **settings):
     job = command(threads=2, steps=100, **settings)
     env = environment(STANDIN_NCCL="23007", **(variables or {}))
@@ -99,6 +109,15 @@ def test_nccl_arms_are_proven_by_what_ran(tmp_path):
     # Two ranks make one all-reduce in the one scored step of each round.
     assert tree["tuner_calls"]["switched"] == 2 * verdict["arms"][0]["rounds"]
     assert tree["changes"]["span_ci_low_ns"] < tree["changes"]["span_ci_high_ns"]
+
+
+def test_an_idle_cause_within_one_run_has_an_interval_and_is_not_named_for_luck():
+    """In this real run, a few long waits happened to fall into the control's steps."""
+    changes = report("verdict", SAMPLES / "in-run")["overall"][0]["changes"]
+    largest = changes["idle_causes"][0]
+    assert largest["ci_low_ns"] < largest["delta_ns"] < 0 < largest["ci_high_ns"]
+    text = " ".join(stepdiff("verdict", SAMPLES / "in-run").stdout.split())
+    assert "idle -24.48 us (may be noise)" in text and "The GPU waits" not in text
     assert verdict["arms"][0]["peak_bytes"] is None
 
 
