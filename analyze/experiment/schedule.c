@@ -98,15 +98,15 @@ static size_t count_waves_with(const struct sd_ledger *ledger, const keyed_arms 
 /*
  * Williams's design: over `count` rows each arm takes each place once, and over twice that each
  * follows every other equally often. With an even count every other row mirrors the one before,
- * which for two arms is ABBA.
+ * which for two arms is ABBA. So it does if `rows` are too few for each arm to take each place.
  */
-static size_t arm_at(size_t count, size_t row, size_t place)
+static size_t arm_at(size_t count, size_t rows, size_t row, size_t place)
 {
-    bool is_even = count % 2 == 0;
-    if (is_even ? row % 2 : row / count % 2)
+    bool has_pairs = count % 2 == 0 || rows < count;
+    if (has_pairs ? row % 2 : row / count % 2)
         place = count - 1 - place;
     size_t first_row = place % 2 ? (place + 1) / 2 : count - place / 2;
-    return (first_row + (is_even ? row % count / 2 : row)) % count;
+    return (first_row + (has_pairs ? row % count / 2 : row)) % count;
 }
 
 int64_t sd_waves_at_once(const struct sd_wave *wave)
@@ -132,10 +132,11 @@ static struct sd_wave *append_wave(const struct sd_plan *plan, struct sd_ledger 
                                    keyed_arms *arms)
 {
     sd_sort(arms, by_key);
-    size_t row = count_waves_with(ledger, arms);
+    size_t row = count_waves_with(ledger, arms),
+           rows = plan->waves ? (size_t)plan->waves : SIZE_MAX;
     struct sd_wave *wave = sd_append(&ledger->waves);
     for (size_t place = 0; place < arms->len; place++)
-        sd_append(&wave->runs)->arm = sd_strdup(arms->at[arm_at(arms->len, row, place)].name);
+        sd_append(&wave->runs)->arm = sd_strdup(arms->at[arm_at(arms->len, rows, row, place)].name);
     sd_place_wave(plan, ledger, (int64_t)ledger->waves.len);
     return wave;
 }

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bench.timing import race, show, show_beside_baseline
 from made import generate_run
-from support import CORPUS
+from support import CORPUS, PROGRAM
 
 PEER_PYTHON = os.environ.get("PEER_PYTHON", sys.executable)
 PEERS = {
@@ -73,6 +73,8 @@ def bench_pair(folder):
     pair, name = pair_of_traces(folder)
     gzip_test = ("gzip -t", ["gzip", "-t", *pair])
     ours = show_beside_baseline(f"diff of {name}", ["diff", *pair], peers=[gzip_test], rounds=21)
+    [by_op] = race([[PROGRAM, "diff", *pair, "--by", "op"]], rounds=21)
+    show("  with --by op", by_op)
     sides = [folder / "base", folder / "new"]
     for side, trace in zip(sides, pair):
         side.mkdir()
@@ -86,7 +88,8 @@ def bench_pair(folder):
         except subprocess.CalledProcessError:
             print(f"  {peer} cannot read this pair")
             continue
-        show(f"  {peer}", theirs, f"{theirs[0] / ours:.0f} times as long")
+        ratios = theirs[0] / ours, theirs[0] / by_op[0]
+        show(f"  {peer}", theirs, "{:.0f} times as long; {:.0f} with --by op".format(*ratios))
 
 
 def bench_plain(folder):

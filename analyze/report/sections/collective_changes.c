@@ -64,6 +64,12 @@ static void show_ops(struct sd_document *document, const struct sd_diff *diff,
             "A call on copy engines is timed from its first copy, so its real time may be longer.");
 }
 
+/* NCCL reports no algorithm for a call on copy engines. */
+static const char *method_of(const char *reported, double copy_engine_calls)
+{
+    return reported ? reported : copy_engine_calls > 0 ? "copy engines" : NULL;
+}
+
 static void show_call_groups(struct sd_document *document, const struct sd_diff *diff,
                              const struct sd_sides *sides)
 {
@@ -87,7 +93,8 @@ static void show_call_groups(struct sd_document *document, const struct sd_diff 
         struct sd_scale scale = {1e9, "", fmin(bandwidth.base, bandwidth.new) < 1e10 ? 2 : 1};
         sd_put_both(grid, sd_scaled(bandwidth.base, scale).text,
                     sd_scaled(bandwidth.new, scale).text);
-        sd_put_both(grid, group->base_method, group->new_method);
+        sd_put_both(grid, method_of(group->base_method, group->copy_engine_calls.base),
+                    method_of(group->new_method, group->copy_engine_calls.new));
     }
 }
 

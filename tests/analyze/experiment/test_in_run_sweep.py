@@ -109,6 +109,7 @@ def test_nccl_arms_are_proven_by_what_ran(tmp_path):
     # Two ranks make one all-reduce in the one scored step of each round.
     assert tree["tuner_calls"]["switched"] == 2 * verdict["arms"][0]["rounds"]
     assert tree["changes"]["span_ci_low_ns"] < tree["changes"]["span_ci_high_ns"]
+    assert verdict["arms"][0]["peak_bytes"] is None
 
 
 def test_an_idle_cause_within_one_run_has_an_interval_and_is_not_named_for_luck():
@@ -118,7 +119,6 @@ def test_an_idle_cause_within_one_run_has_an_interval_and_is_not_named_for_luck(
     assert largest["ci_low_ns"] < largest["delta_ns"] < 0 < largest["ci_high_ns"]
     text = " ".join(stepdiff("verdict", SAMPLES / "in-run").stdout.split())
     assert "idle -24.48 us (may be noise)" in text and "The GPU waits" not in text
-    assert verdict["arms"][0]["peak_bytes"] is None
 
 
 @needs_collector

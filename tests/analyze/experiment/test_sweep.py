@@ -52,6 +52,13 @@ def test_every_arm_takes_every_place(tmp_path, arms):
     assert all(len(set(place)) == arms + 1 for place in zip(*waves_in(tmp_path)))
 
 
+def test_two_waves_of_three_run_in_opposite_orders(tmp_path):
+    verdict = sweep(tmp_path, "--arm", "a", "--arm", "b", "--waves", 2)
+    first, second = waves_in(tmp_path)
+    assert list(first) == list(second)[::-1]
+    assert "same-order" not in {warning["code"] for warning in verdict["warnings"]}
+
+
 def test_decided_arms_leave_and_winners_are_stacked(tmp_path):
     arms = [
         "--arm",
