@@ -1,12 +1,13 @@
 """Constructed recordings of a rack: 64 ranks, 20 steps and 20,000 kernels a step."""
 
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
-from bench.timing import show_beside_baseline
+from bench.timing import PROGRAMS, show_beside_baseline
 from made import generate_run
-from support import stepdiff
+from support import PROGRAM
 
 RACK = {"ranks": 64, "steps": 20, "kernels": 20_000, "layers": 100}
 NOISE = {"jitter_ns": 20_000, "noise_ns": 2000}
@@ -17,12 +18,14 @@ def megabytes(folder):
 
 
 def main(folder):
-    run, digests = folder / "run", folder / "digests"
+    run = folder / "run"
+    digests = {program: folder / f"digests-{number}" for number, program in enumerate(PROGRAMS)}
     for seed in range(20):
         shutil.rmtree(run, ignore_errors=True)
         generate_run(run, seed=seed, gather_ns=50_000 + seed % 2 * 5000, **RACK, **NOISE)
-        digest = digests / ("control", "arm")[seed % 2] / str(seed)
-        stepdiff("digest", run, "-o", digest)
+        for program, own in digests.items():
+            digest = own / ("control", "arm")[seed % 2] / str(seed)
+            subprocess.run([program, "digest", run, "-o", digest], check=True, capture_output=True)
     show_beside_baseline(
         "summary of 25.6 million kernels",
         ["summary", run],
@@ -32,9 +35,9 @@ def main(folder):
     )
     show_beside_baseline(
         "verdict over the digests of 20 such runs",
-        ["verdict", digests],
-        lambda _: f"{megabytes(digest):.2f} MB each",
-        rounds=3,
+        lambda program: ["verdict", digests[program]],
+        lambda _: f"{megabytes(digests[PROGRAM] / 'control/0'):.2f} MB each",
+        rounds=9,
     )
     long = generate_run(folder / "long", ranks=32, steps=2000, kernels=100, names=100, **NOISE)
     show_beside_baseline("32 ranks of 2,000 steps and 100 names", ["summary", long], rounds=3)

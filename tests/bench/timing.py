@@ -8,6 +8,7 @@ import time
 from support import PROGRAM
 
 BASELINE = os.environ.get("BASELINE")
+PROGRAMS = [PROGRAM, *filter(None, [BASELINE])]
 
 
 def once(command, cores):
@@ -36,10 +37,12 @@ def show(title, result, remark=""):
 
 
 def show_beside_baseline(title, arguments, remark=lambda seconds: "", peers=(), **options):
-    """Races stepdiff, the program that BASELINE names and any peers. Returns our seconds."""
-    programs = [PROGRAM, *filter(None, [BASELINE])]
-    commands = [[program, *arguments] for program in programs] + [peer for _, peer in peers]
-    ours, *others = race(commands, **options)
+    """Races stepdiff, the program that BASELINE names and any peers. Returns our seconds.
+
+    `arguments` may be a function that gives them for each program.
+    """
+    commands = [[p, *(arguments(p) if callable(arguments) else arguments)] for p in PROGRAMS]
+    ours, *others = race(commands + [peer for _, peer in peers], **options)
     show(title, ours, remark(ours[0]))
     for name, theirs in zip(["BASELINE"] * bool(BASELINE) + [name for name, _ in peers], others):
         show(f"  {name}", theirs, f"{theirs[0] / ours[0]:.2f} times as long")
