@@ -22,8 +22,8 @@ static void store(struct sd_breakdown_tally *tally, const struct sd_tally_cell *
     sd_rows_add(sd_profile_table(&tally->profiles[cell->track], tally->breakdown), cell->row);
 }
 
-static inline int64_t *measures_of(struct sd_breakdown_tally *tally, const struct sd_work *work,
-                                   uint32_t name)
+static int64_t *open_cell(struct sd_breakdown_tally *tally, const struct sd_work *work,
+                          uint32_t name)
 {
     while (tally->recent.len <= name)
         sd_push(&tally->recent, 0);
@@ -40,6 +40,17 @@ static inline int64_t *measures_of(struct sd_breakdown_tally *tally, const struc
         *cell = (struct sd_tally_cell){{work->step, name}, work->track};
     }
     return cell->row + SD_TABLE_MEASURES;
+}
+
+/* Nearly always, the name's latest cell is still the right one. */
+static inline int64_t *measures_of(struct sd_breakdown_tally *tally, const struct sd_work *work,
+                                   uint32_t name)
+{
+    uint32_t recent = name < tally->recent.len ? tally->recent.at[name] : 0;
+    struct sd_tally_cell *cell = recent ? &tally->cells.at[recent - 1] : NULL;
+    return cell && cell->track == work->track && cell->row[SD_TABLE_STEP] == work->step
+               ? cell->row + SD_TABLE_MEASURES
+               : open_cell(tally, work, name);
 }
 
 void sd_tally_idle(struct sd_breakdown_tally *tally, const struct sd_idle_gap *gap, uint32_t name,

@@ -75,7 +75,14 @@ static void coarsen(struct lane *lane)
     pieces->len = kept;
 }
 
-static void add(struct sd_sketcher *sketcher, size_t number, int64_t begin, int64_t end)
+static void add_piece(struct lane *lane, size_t most_pieces, int64_t begin, int64_t end)
+{
+    sd_push(&lane->pieces, (struct sd_piece){begin, end, end - begin});
+    while (lane->pieces.len > most_pieces)
+        coarsen(lane);
+}
+
+static inline void add(struct sd_sketcher *sketcher, size_t number, int64_t begin, int64_t end)
 {
     struct lane *lane = &sketcher->recent->lanes[number];
     struct sd_piece *last = lane->pieces.len ? sd_last(&lane->pieces) : NULL;
@@ -84,11 +91,9 @@ static void add(struct sd_sketcher *sketcher, size_t number, int64_t begin, int6
     if (last && (begin <= last->end || end - last->begin <= lane->grain)) {
         last->filled_ns += end - SD_MAX(begin, last->end);
         last->end = end;
-        return;
+    } else {
+        add_piece(lane, sketcher->most_pieces, begin, end);
     }
-    sd_push(&lane->pieces, (struct sd_piece){begin, end, end - begin});
-    while (lane->pieces.len > sketcher->most_pieces)
-        coarsen(lane);
 }
 
 void sd_sketch_idle(void *context, enum sd_cause cause, uint32_t scope, int64_t ns)

@@ -20,10 +20,14 @@ static inline uint64_t next(struct column *column)
     uint64_t value = *column->at++;
     if (value < 0x80)
         return value;
-    value &= 0x7f;
-    for (unsigned shift = 7;; shift += 7) {
-        uint64_t byte = *column->at++;
-        value |= (byte & 0x7f) << (shift & 63);
+    /* Most times take two or three bytes. Each byte also cancels the high bit of the one before. */
+    uint64_t byte = *column->at++;
+    value += (byte - 1) << 7;
+    if (byte < 0x80)
+        return value;
+    for (unsigned shift = 14;; shift += 7) {
+        byte = *column->at++;
+        value += (byte - 1) << (shift & 63);
         if (byte < 0x80)
             return value;
     }
