@@ -95,16 +95,18 @@ static void say_scores(struct sd_document *document, const struct sd_diff *diff)
 static void say_change(struct sd_document *document, const struct sd_diff *diff,
                        const struct sd_sides *sides)
 {
-    const struct sd_step_stats *base = &diff->base->steps;
+    const struct sd_step_stats *base = &diff->base->steps, *new = &diff->new->steps;
     if (!isnan(diff->change_pct)) {
         say_scores(document, diff);
+        sd_say_if_inferred(document, base->are_inferred || new->are_inferred);
     } else if (diff->cells.len) {
         sd_answer(document, SD_TONE_PLAIN, "Two benchmarks");
         sd_say_more(document, "are compared cell by cell below.");
     } else {
         sd_answer(document, SD_TONE_PLAIN, "There are no steps to compare.");
+        if (!base->count != !new->count)
+            sd_say_more(document, "Only the %s run has any.", base->count ? "base" : "new");
     }
-    sd_say_if_inferred(document, base->are_inferred || diff->new->steps.are_inferred);
     sd_say_machine_causes(document, diff);
     if (diff->has_gpu)
         sd_say_split(document, diff, NULL);

@@ -118,7 +118,7 @@ void sd_say_split(struct sd_document *document, const struct sd_diff *diff,
     }
     struct sd_scale scale = sd_time_scale(largest);
     enum sd_rise rise = diff->incomplete && !of_steps ? SD_RISE_IS_NO_SPEED : SD_RISE_IS_SLOWER;
-    bool leaves_steps = !diff->per_step && !isnan(diff->change_pct);
+    bool leaves_steps = !diff->per_step && (diff->base->steps.count || diff->new->steps.count);
     sd_say_more(document, "%s difference in %s, %s, comes from",
                 leaves_steps ? "Over the whole traces, start-up included, the" : "The",
                 of_steps   ? "step time"
@@ -141,7 +141,8 @@ void sd_say_split(struct sd_document *document, const struct sd_diff *diff,
             residual_is_of_the_mean(diff) ? "from the gap between the mean step and the typical one"
                                           : "that the trace does not explain");
     sd_say_more(document, ".");
-    if (leaves_steps && (diff->base->steps.are_inferred || diff->new->steps.are_inferred))
+    if (leaves_steps && !isnan(diff->change_pct) &&
+        (diff->base->steps.are_inferred || diff->new->steps.are_inferred))
         sd_say_more(document, "Give --skip 0 to compare only the inferred steps.");
     if (diff->incomplete)
         sd_say_more(

@@ -7,6 +7,8 @@
 
 enum {
     FEWEST_KERNELS = 8,
+    /* Of two repeats only the first can be timed, and that one is the warm-up. */
+    FEWEST_STEPS = 3,
     STEPS_FOR_QUOTAS = 9,
     /* More repeats than this in a row are not the layers of a model. */
     MOST_LAYERS = 128,
@@ -296,7 +298,7 @@ bool sd_learn_pattern(const sd_sequence *sequence, size_t names, struct sd_cutte
         sd_vec_free(is_better ? &best.cutter.quotas : &trial.cutter.quotas);
         best = is_better ? trial : best;
     }
-    if (best.steps && may_be_layers(sequence, &best)) {
+    if (best.steps < FEWEST_STEPS || may_be_layers(sequence, &best)) {
         sd_vec_free(&best.cutter.quotas);
         best.steps = 0;
     }

@@ -38,7 +38,8 @@ def shuffled(count):
     ("kernels", "expected"),
     [
         pytest.param(MODEL * 6, (5, 510), id="layers within steps"),
-        pytest.param(MODEL * 2, (1, 510), id="two steps"),
+        pytest.param(MODEL * 3, (2, 510), id="three steps"),
+        pytest.param([*MODEL[:9], 900_000, *MODEL[9:], *MODEL], None, id="a warm-up and a step"),
         pytest.param([*SETUP, *MODEL * 6, "checksum"], (5, 510), id="setup and teardown"),
         pytest.param((MODEL * 7)[20:-9], (5, 510), id="cut at both ends"),
         pytest.param([*LAYER * 4, 500] * 6, (5, 740), id="only a pause parts the steps"),
