@@ -16,7 +16,7 @@ static int *_Atomic event_mask;
 static atomic_int wanted_events, communicators;
 static _Thread_local const struct sd_nccl_communicator *new_communicator;
 
-/* A handle is no address but a group's number, and what to do when the event stops. */
+/* A handle is not an address but a group's number, and what to do when the event stops. */
 enum handle_kind {
     PLAIN_HANDLE = 1,
     GROUP_HANDLE,

@@ -74,8 +74,9 @@ int sd_begin_request(struct sd_sweep_request *request, struct sd_ledger *ledger,
     if (sd_destination_check(&request->to, err) < 0 || sd_in_run_check(plan, err) < 0 ||
         sd_screen_check(plan, err) < 0 || sd_plan_check(plan, err) < 0 ||
         sd_learn_noise(&plan->criteria, err) < 0 || sd_resolve_commits(plan, err) < 0 ||
-        (!request->dry_run &&
-         (sd_plan_check_program(plan, err) < 0 || sd_sweep_lock(plan->directory, err) < 0)))
+        (!request->dry_run && (sd_plan_check_program(plan, err) < 0 ||
+                               (plan->in_run && sd_in_run_check_collector(err) < 0) ||
+                               sd_sweep_lock(plan->directory, err) < 0)))
         return -1;
     sd_plan_lint(plan, &plan->warnings);
     if (!plan->is_bisection && !plan->in_run)

@@ -1,6 +1,8 @@
 #include "analyze/experiment/in_run.h"
 
 #include "analyze/experiment/listing.h"
+#include "analyze/launch/record/attach.h"
+#include "formats/base/files.h"
 
 /* Returns NULL, or a new string that says which arm cannot be switched and why. */
 static char *fill_rotation(const struct sd_plan *plan, struct sd_rotation *rotation)
@@ -65,6 +67,18 @@ static int check_options(const struct sd_plan *plan, struct sd_error *err)
     if (sd_refuse_with_in_run(clashes, SD_COUNT(clashes), err) < 0)
         return -1;
     return sd_check_in_run_criteria(&plan->criteria, err);
+}
+
+int sd_in_run_check_collector(struct sd_error *err)
+{
+    char *path = sd_collector_path();
+    int rc = sd_exists(path) ? 0
+                             : sd_fail(err,
+                                       "--in-run needs the collector, and %s is missing; build "
+                                       "stepdiff where the CUDA toolkit's headers are",
+                                       path);
+    free(path);
+    return rc;
 }
 
 int sd_in_run_check(struct sd_plan *plan, struct sd_error *err)

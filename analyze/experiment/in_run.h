@@ -7,6 +7,8 @@
 
 /* Refuses what cannot go with --in-run, or without it, and fills in the defaults. */
 int sd_in_run_check(struct sd_plan *plan, struct sd_error *err);
+/* Fails if this installation has no collector, without which no arm could take its turn. */
+int sd_in_run_check_collector(struct sd_error *err);
 
 /* The schedule of a checked plan in one wave. The caller frees it. */
 struct sd_rotation *sd_rotation_of(const struct sd_plan *plan, int64_t wave);

@@ -92,7 +92,7 @@ static void scan_option(struct scan *scan, const char *word)
     }
 }
 
-/* Moves past the wrapper's own words. Returns false if the next word is no wrapper. */
+/* Moves past the wrapper's own words. Returns false if the next word is not a wrapper. */
 static bool scan_wrapper(struct scan *scan)
 {
     scan->wrapper = NULL;

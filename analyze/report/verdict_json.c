@@ -64,7 +64,6 @@ static void add_comparison(cJSON *list, const struct sd_comparison *comparison,
     sd_json_add_real(json, "p_value", comparison->p_value);
     sd_json_add_integer(json, "runs_needed", comparison->runs_needed);
     sd_json_add_real(json, "detectable_pct", comparison->detectable_pct);
-    add_rounds(json, comparison);
     sd_json_add_real(json, "spread_pct", comparison->spread_pct);
     sd_json_add_real(json, "control_spread_pct", comparison->control_spread_pct);
     if (comparison->has_beats_spread)
@@ -77,6 +76,8 @@ static void add_comparison(cJSON *list, const struct sd_comparison *comparison,
     sd_json_add_integer(json, "peak_change_bytes", arm->peak_change_bytes);
     sd_engagement_json(json, arm->diff ? &arm->diff->engagement : &(struct sd_engagement){0});
     sd_json_add_text(json, "reason", arm->reason);
+    /* These fields are also the columns of CSV, so new ones go last. */
+    add_rounds(json, comparison);
     add_scores(json, "dots", &comparison->scores[SD_TREATED]);
     add_scores(json, "control_dots", &comparison->scores[SD_CONTROL]);
     add_shown(json, comparison->cell ? &comparison->shown : &arm->shown);

@@ -3,7 +3,7 @@
 #include "analyze/timeline/marks.h"
 #include "analyze/timeline/samples.h"
 
-/* An earlier time than the year 2001 is no Unix time, but counts from a boot or a recording. */
+/* An earlier time than the year 2001 is not a Unix time, but counts from a boot or a recording. */
 #define EARLIEST_UNIX_TIME INT64_C(1000000000000000000)
 
 struct sd_rank_reducer {

@@ -173,7 +173,7 @@ static void add_load(struct sd_source *source, struct meanings *meanings, sd_loa
         const struct sd_load_field *field = field_of(load, tested[i]);
         if (field && !isfinite(field->value.value))
             sd_warn(&source->warnings, SD_WARN_LINES_LEFT_OUT,
-                    "%s is no number for %s, and is left out", field->name, name);
+                    "%s is not a number for %s, and is left out", field->name, name);
         /* An answer of one token has no time per token. */
         else if (field && (field->value.value > 0 || !strstr(field->name, "median_")))
             add_cell(&log->cells, meanings, name, field, true, defect);

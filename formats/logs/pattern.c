@@ -89,7 +89,7 @@ static int compile(struct sd_pattern *pattern, const char *source, struct sd_err
                      MOST_GROUPS);
     } else if ((problem = regcomp(&pattern->regex, to.posix.at, REG_EXTENDED))) {
         regerror(problem, &pattern->regex, reason, sizeof reason);
-        rc = sd_fail(err, "--pattern is no regular expression: %s", reason);
+        rc = sd_fail(err, "--pattern is not a regular expression: %s", reason);
     }
     free(to.posix.at);
     sd_vec_free(&to.unnamed);
@@ -155,7 +155,7 @@ int sd_pattern_take(struct sd_pattern *pattern, struct sd_scan *scan, struct sd_
     struct sd_number number;
     sd_skip_blanks(&digits);
     if (pattern->step_group && (!sd_take_digits(&digits, &step) || sd_peek(digits) == '.'))
-        return sd_fail(err, "line %lld: the first group of --pattern is no step number",
+        return sd_fail(err, "line %lld: the first group of --pattern is not a step number",
                        (long long)scan->line);
     enum sd_spelling spelling = sd_take_local_number(&value, SD_DECIMAL_POINT, &number);
     if (spelling != SD_A_NUMBER && sd_take_not_finite(&value, &number))

@@ -94,7 +94,7 @@ static int plan_columns(struct reading *reading, struct sd_error *err)
                            sd_table_column(&reading->table, "wall time") >= 0 &&
                            sd_table_column(&reading->table, "value") >= 0;
     if (reading->step < 0 && sd_table_column(&reading->table, "arm") >= 0) {
-        sd_error_set(err, "a table of arms is no run; give it to 'stepdiff verdict'");
+        sd_error_set(err, "a table of arms is not a run; give it to 'stepdiff verdict'");
         return SD_FOREIGN;
     }
     for (int i = 0; i < (int)reading->table.names.len; i++) {

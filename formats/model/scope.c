@@ -158,7 +158,7 @@ static struct sd_slice take_part(struct sd_slice *stack)
 
 /*
  * `jit(step)/transpose(jvp(Model))/Dense_0/dot_general` is in the module `Model/Dense`. Jitted
- * functions and transformations are no modules, nor is the last part if it is a primitive, whose
+ * functions and transformations are not modules, nor is the last part if it is a primitive, whose
  * names have no capitals or parentheses. A fusion's stack stops where those of its parts diverge.
  */
 void sd_module_of_name_stack(struct sd_slice stack, struct sd_text *module)

@@ -23,7 +23,7 @@ enum sd_telemetry_figure {
     SD_SM_MHZ,          /* the median */
     SD_THROTTLED_SHARE, /* of the time */
     SD_JOULES_PER_STEP, /* of one GPU */
-    SD_OTHER_PROCESSES, /* the most on one GPU that are no ranks of the run */
+    SD_OTHER_PROCESSES, /* the most on one GPU that are not ranks of the run */
     SD_TELEMETRY_FIGURES
 };
 

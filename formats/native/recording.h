@@ -111,7 +111,7 @@ struct sd_recording {
 
     sd_gap_events untimed; /* around the launches of work that has no times */
     int64_t misnumbered;   /* work of graphs whose correlation id fits no one launch */
-    int64_t strays;        /* work on a device that is no rank */
+    int64_t strays;        /* work on a device that is not a rank */
     int64_t latest_launch; /* of any work */
 };
 
@@ -148,7 +148,7 @@ int sd_recording_emit(struct sd_recording *recording, struct sd_source *source,
 /* Orders the members of communicators by id and rank. */
 int sd_compare_members(const void *left, const void *right);
 
-/* lanes.c. The lane of a device that is no rank, and of an unknown thread, is SD_NO_LANE. */
+/* lanes.c. The lane of a device that is not a rank, and of an unknown thread, is SD_NO_LANE. */
 int sd_recording_find_lanes(struct sd_recording *recording, struct sd_error *err);
 uint32_t sd_lane_of_work(const struct sd_recording *recording, const struct sd_backlog *backlog,
                          const struct sd_recorded_work *work);

@@ -65,7 +65,7 @@ static bool is_design_column(const struct reading *reading, int column)
            column == reading->rank;
 }
 
-/* Returns the only column that is no part of the design, or -1. */
+/* Returns the only column that is not part of the design, or -1. */
 static int find_only_other_column(const struct reading *reading)
 {
     int found = -1, count = 0;

@@ -174,7 +174,7 @@ static int read_peak(const struct reading *reading, struct sd_entry *entry, stru
     return 0;
 }
 
-/* A cell that is no plain number is passed over, and a guard then says that it lacks it. */
+/* A cell that is not a plain number is passed over, and a guard then says that it lacks it. */
 static void read_other(const struct reading *reading, const struct other_column *column,
                        struct sd_entry *entry)
 {

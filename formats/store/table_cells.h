@@ -27,7 +27,7 @@ struct sd_slice sd_last_word_of(const char *column);
 struct sd_score_column {
     int number;     /* -1 if there is none */
     double seconds; /* in one unit; 0 unless the scores are durations */
-    char *suffix;   /* what follows scores that are no durations; the caller frees it */
+    char *suffix;   /* what follows scores that are not durations; the caller frees it */
 };
 
 /* Takes the column that `metric` names; if that is NULL, the one duration; else `fallback`. */

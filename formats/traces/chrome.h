@@ -33,7 +33,7 @@ int sd_chrome_probe(struct sd_slice head);
 
 /*
  * Returns 0; 1, after a warning, if the file is cut or damaged so that events may be missing; -1;
- * or SD_FOREIGN if it is no trace.
+ * or SD_FOREIGN if it is not a trace.
  */
 int sd_chrome_walk(struct sd_input *input, const struct sd_chrome_visitor *visitor,
                    sd_warnings *warnings, struct sd_error *err);

@@ -75,7 +75,7 @@ void sd_kineto_member(struct sd_kineto *kineto, const struct sd_json *json, stru
         read_log(kineto, value.text);
 }
 
-/* ROCm's ids do not match those of the events, which is no matter where all GPUs are alike. */
+/* ROCm's ids do not match those of the events, which does not matter where all GPUs are alike. */
 static const struct sd_kineto_device *device_of(const struct sd_kineto *kineto, int64_t id)
 {
     bool all_alike = true;

@@ -21,7 +21,7 @@ static int fail_in_database(struct sd_nsys *nsys, const char *table)
     return sd_fail(nsys->err, "table %s: %s", table, sqlite3_errmsg(nsys->database));
 }
 
-/* A view of that name could run for ever, and is no table. Returns 1, 0 or -1. */
+/* A view of that name could run for ever, and is not a table. Returns 1, 0 or -1. */
 static int has_table(struct sd_nsys *nsys, const char *table)
 {
     sqlite3_stmt *row;

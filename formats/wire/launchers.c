@@ -17,7 +17,7 @@ static const struct launcher {
     {"RANK", "WORLD_SIZE"},
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
     {"PMI_RANK", "PMI_SIZE"},
-    /* A batch script has SLURM_PROCID too, but it is no task of a step. */
+    /* A batch script has SLURM_PROCID too, but it is not a task of a step. */
     {"SLURM_PROCID", "SLURM_NTASKS", "SLURM_STEP_ID"},
     {"PMIX_RANK"},
     {"JOB_COMPLETION_INDEX"},

@@ -8,7 +8,7 @@ import gzip
 import json
 
 import pytest
-from support import DATA, TOP, report
+from support import DATA, TOP, report, stepdiff
 
 RELEASED = json.loads(gzip.decompress((DATA / "v1/reports.json.gz").read_bytes()))
 SENTENCES = {"message", "finding", "evidence", "reason", "cause"}
@@ -53,6 +53,14 @@ def differences(old, new, path=""):
 def test_every_field_keeps_its_value(command):
     found = differences(RELEASED[command], report(*command.split(), cwd=TOP))
     assert set(found) == CORRECTED.get(command, set())
+
+
+def test_the_columns_of_a_verdicts_csv_keep_their_places():
+    command = next(command for command in RELEASED if command.startswith("verdict"))
+    fields = RELEASED[command]["arms"][0].items()
+    released = [name for name, value in fields if not isinstance(value, list | dict)]
+    header = stepdiff(*command.split(), "--format=csv", cwd=TOP).stdout.splitlines()[0]
+    assert len(released) == 34 and header.split(",")[:34] == released
 
 
 def test_a_changed_or_missing_field_is_found_and_a_new_one_is_not():

@@ -71,7 +71,7 @@ struct sd_launcher {
     /* Fills in a zeroed status for each job. Returns how many jobs the user has in all, or -1. */
     int (*poll)(const struct sd_launcher *self, const struct sd_job_reference *jobs, size_t count,
                 struct sd_job_status *statuses, struct sd_error *err);
-    /* Without a handle, cancels every job of that name. A job that has ended is no error. */
+    /* Without a handle, cancels every job of that name. A job that has ended is not an error. */
     int (*cancel)(const struct sd_launcher *self, struct sd_job_reference job,
                   struct sd_error *err);
     /*

@@ -12,7 +12,7 @@ static void add_parts(const struct sd_coverage *coverage, const struct sd_profil
             if (member->part < part && sd_covers(coverage, profile, member->step))
                 part = member->part;
         if (part != SD_PART_IDLE) {
-            /* Work of no step may run between the steps, and that time is no gap. */
+            /* Work of no step may run between the steps, and that time is not a gap. */
             if (bucket->members == 1 && member[-1].step == SD_NO_STEP)
                 sd_add(&gpu->step_gap_ns, -bucket->ns);
             sd_add(&gpu->part_ns[part], bucket->ns);

@@ -152,7 +152,8 @@ static void warn_of_origin(const struct sd_series *series, sd_warnings *warnings
                 series->first_not_finite);
     if (series->not_positive)
         sd_warn(warnings, SD_WARN_LINES_LEFT_OUT,
-                "%s is zero or less in %" PRId64 " step%s, which is no measurement and is left out",
+                "%s is zero or less in %" PRId64
+                " step%s, which cannot be a measurement and is left out",
                 series->metric, series->not_positive, sd_plural(series->not_positive));
     if (series->conflicts)
         sd_warn(warnings, SD_WARN_REPEATED_STEPS,

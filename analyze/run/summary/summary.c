@@ -102,7 +102,7 @@ static void keep_real_pace(const struct sd_run *run, const struct sd_scoring *sc
             return;
         host = steps->median;
     }
-    /* --metric may have asked for a time that is no step's, such as that of loading data. */
+    /* --metric may have asked for a time that is not a step's, such as that of loading data. */
     bool is_step_time =
         !logged || logged->priority < SD_PRIORITY_ASKED || sd_names_step_time(logged->metric);
     double host_median = steps->median;

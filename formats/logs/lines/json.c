@@ -34,7 +34,7 @@ static void finish(struct sd_scan *scan, void *context)
     const struct state *state = context;
     if (state->broken)
         sd_warn(&scan->book.source->warnings, SD_WARN_LINES_LEFT_OUT,
-                "line %lld: %lld record%s cut or no JSON, and left out",
+                "line %lld: %lld record%s cut or not JSON, and left out",
                 (long long)state->first_broken, (long long)state->broken,
                 state->broken == 1 ? " is" : "s are");
 }

@@ -158,6 +158,6 @@ int sd_digest_encode(const struct sd_source *source, struct sd_text *bytes, stru
     sd_vec_free(&writer.plain);
     sd_vec_free(&writer.packed);
     if (writer.too_large || writer.memory > SD_DIGEST_MEMORY_LIMIT)
-        return sd_fail(err, "holds more than one digest can; see LIMITS in stepdiff-digest(1)");
+        return sd_fail(err, "holds more than one digest can; see LIMITS in stepdiff-formats(5)");
     return 0;
 }

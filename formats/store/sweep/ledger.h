@@ -59,7 +59,7 @@ struct sd_wave_run {
 enum sd_wave_purpose {
     SD_WAVE_COMPARES,
     SD_WAVE_RERUNS,  /* lone arms that seemed worse */
-    SD_WAVE_SCREENS, /* it need not hold the control, and is no part of the verdict */
+    SD_WAVE_SCREENS, /* it need not hold the control, and is not part of the verdict */
 };
 
 struct sd_wave {

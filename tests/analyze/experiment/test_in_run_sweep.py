@@ -3,13 +3,14 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 
 import pytest
 from made import words_of
 from standin_job import command, environment, needs_collector
-from support import SAMPLES, refusal, report, stepdiff
+from support import PROGRAM, SAMPLES, refusal, report, stepdiff
 
 # Both arguments are counts of steps: those to run, and those in which to ask for the arm.
 OWN_ARMS = """
@@ -189,6 +190,15 @@ def test_what_cannot_be_switched_is_refused_before_the_job(tmp_path, options, ca
     assert cause in line
     assert "hunter2" not in line
     assert not (tmp_path / "sweep").exists()
+
+
+def test_no_run_is_spent_where_the_collector_is_missing(tmp_path):
+    alone = shutil.copy(PROGRAM, tmp_path)
+    job = ["--", "touch", tmp_path / "ran"]
+    options = [alone, "sweep", "--in-run", "-o", tmp_path / "sweep", "--arm", "a", *job]
+    done = subprocess.run(options, capture_output=True, text=True)
+    assert done.returncode == 2 and "--in-run needs the collector" in done.stderr
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_plan_file_and_the_suggestion_to_use_one_run(tmp_path):
