@@ -16,6 +16,7 @@ install: ## install under PREFIX (/usr/local); DESTDIR stages it
 	@$(MAKE) $(JOBS) man 2>&1 || echo 'The man pages are left out.'
 	@echo "Installing into $(ROOT)"
 	@install -D -m 755 $(PROGRAM) "$(ROOT)/bin/stepdiff"
+	@install -D -m 644 collect/stepdiff.h "$(ROOT)/include/stepdiff.h"
 	@install -D -m 644 analyze/cli/completion.bash "$(ROOT)/$(BASH_COMPLETION)"
 	@install -D -m 644 analyze/cli/completion.zsh "$(ROOT)/$(ZSH_COMPLETION)"
 	$(if $(wildcard README.md),@install -D -m 644 README.md "$(ROOT)/share/doc/stepdiff/README.md")
@@ -25,8 +26,8 @@ install: ## install under PREFIX (/usr/local); DESTDIR stages it
 uninstall: ## remove what install put there
 	@echo "Removing stepdiff from $(ROOT)"
 	@rm -rf "$(ROOT)/lib/stepdiff" "$(ROOT)/share/doc/stepdiff"
-	@for file in bin/stepdiff lib/libstepdiff-collect.so $(BASH_COMPLETION) $(ZSH_COMPLETION) \
-		$(MAN_PAGES:$(BUILD)/%=%); do rm -f "$(ROOT)/$$file" || exit; done
+	@for file in bin/stepdiff lib/libstepdiff-collect.so include/stepdiff.h $(BASH_COMPLETION) \
+		$(ZSH_COMPLETION) $(MAN_PAGES:$(BUILD)/%=%); do rm -f "$(ROOT)/$$file" || exit; done
 
 LIST_SOURCES = $(if $(wildcard .git),git ls-files -z,\
 	find . -path ./$(firstword $(subst /, ,$(BUILD))) -prune -o ! -type d -printf '%P\0')

@@ -1,11 +1,16 @@
 /*
- * What a job may tell the collector. The Python hook calls these; other programs find them with
- * dlopen(getenv("STEPDIFF_LIBRARY")). They do nothing in a process that is not being recorded.
+ * What a job may tell the collector. The Python hook calls these. Other programs link with
+ * -lstepdiff-collect, or find them with dlopen(getenv("STEPDIFF_LIBRARY")) so as not to depend on
+ * stepdiff. They do nothing in a process that is not being recorded.
  */
 #ifndef STEPDIFF_H
 #define STEPDIFF_H
 
 #include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* A step has just ended. With a negative number, steps are counted. */
 void stepdiff_step(int64_t number);
@@ -34,5 +39,9 @@ void stepdiff_resume(void);
 int stepdiff_is_recording(void);
 /* Writes the end of the recording. Call this before _exit, which skips the handler that does so. */
 void stepdiff_finish(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

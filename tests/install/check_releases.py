@@ -37,6 +37,19 @@ def files_below(folder):
     return [path for path in folder.rglob("*") if not path.is_dir()]
 
 
+def check_c_job(prefix):
+    """Builds a job against the installed header and library. Outside a sweep it is the control."""
+    source, job = prefix.with_name("job.c"), prefix.with_name("job")
+    source.write_text(
+        "#include <stdio.h>\n#include <stepdiff.h>\nint main() { puts(stepdiff_arm()); }"
+    )
+    folders = f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"
+    run("cc", source, *folders, "-lstepdiff-collect", "-o", job)
+    assert run(job) == "control\n"
+    source.unlink()
+    job.unlink()
+
+
 def check_moved(prefix, has_collector=HAS_COLLECTOR):
     """Uses an installed tree under another name, through a link from elsewhere."""
     moved = prefix.rename(prefix.with_name("moved elsewhere"))
@@ -56,6 +69,7 @@ def check_moved(prefix, has_collector=HAS_COLLECTOR):
         ).splitlines()
         assert Path(library).is_file() and moved in Path(library).parents
         assert (Path(hook) / "sitecustomize.py").is_file() and moved in Path(hook).parents
+        check_c_job(moved)
 
     pages = {path.name.removesuffix(".gz") for path in files_below(moved / "share" / "man")}
     assert pages == {path.stem for path in (TOP / "man").glob("*.[1-8].md")}

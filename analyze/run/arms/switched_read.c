@@ -236,7 +236,8 @@ static int join_run(const struct sd_switched_request *request, struct joining *j
     int rc = sd_listing_open(&listing, read->entry->path, request->reading, err);
     if (rc == 0)
         rc = sd_run_load_listing(&read->run, &listing, NULL, NULL, err);
-    if (rc == 0)
+    /* A job's own arms need no GPU, so a job that never opened one lacks nothing. */
+    if (rc == 0 && sd_fact(&read->run.facts, SD_FACT_GPU))
         sd_warn_of_missing_ranks(&read->run, &read->run.warnings);
     SD_EACH (file, &listing.files)
         if (rc == 0 && !file->refusal && sd_ends_with(file->path, ".stepdiff"))

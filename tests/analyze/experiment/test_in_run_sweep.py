@@ -10,7 +10,7 @@ import sys
 import pytest
 from made import words_of
 from standin_job import command, environment, needs_collector
-from support import PROGRAM, SAMPLES, refusal, report, stepdiff
+from support import PROGRAM, SAMPLES, refusal, report, stepdiff, warning_codes
 
 # Both arguments are counts of steps: those to run, and those in which to ask for the arm.
 OWN_ARMS = """
@@ -49,6 +49,7 @@ def test_a_jobs_own_arm_is_judged_reopened_and_extended(tmp_path):
     assert (words_of(verdict), verdict["scope"]) == ({"slow": "worse"}, "this-run")
     assert verdict["arms"][0]["rounds"] == 10
     assert verdict["in_run"]["adopt"] is None
+    assert "no-gpu-work" not in warning_codes(verdict)
     assert report("verdict", tmp_path / "sweep") == verdict
     more = sweep(tmp_path, *options, "--waves", 3, "--", *own_job(28))
     assert (words_of(more), more["scope"]) == ({"slow": "worse"}, "runs")
