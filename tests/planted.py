@@ -66,3 +66,8 @@ def check(case, path_of):
     if case.module:
         rows = report("diff", *pair, "--by", "module")["breakdown"]["rows"]
         assert rows[0]["name"] == case.module and rows[0]["delta_ns"] > 0, rows[:3]
+        text = " ".join(stepdiff("diff", *pair, "--by", "module").stdout.split())
+        assert (
+            f"module that changed most is {case.module}" in text
+            and "GPU waits " not in text.partition("changed most")[0]
+        ), text

@@ -111,7 +111,7 @@ static void say_change(struct sd_document *document, const struct sd_diff *diff,
     if (diff->has_gpu)
         sd_say_split(document, diff, NULL);
     sd_say_idle_cause(document, diff, sides);
-    sd_say_largest_kernel(document, diff);
+    sd_say_largest_work(document, diff);
     sd_say(document, SD_BLOCK_SENTENCES, "%s", "");
     sd_set_importance(document, SD_IMPORTANT);
     sd_say_late_rank(document, "base", diff->base);

@@ -64,8 +64,8 @@ void sd_say_idle_cause(struct sd_document *document, const struct sd_diff *diff,
                        const struct sd_sides *sides);
 /* Likewise on another process or another clock, either of which puts all other causes in doubt. */
 void sd_say_machine_causes(struct sd_document *document, const struct sd_diff *diff);
-/* Likewise on the kernel that changed most, if it explains much of the change. */
-void sd_say_largest_kernel(struct sd_document *document, const struct sd_diff *diff);
+/* Likewise on the row of --by and the kernel that changed most, if they explain much of it. */
+void sd_say_largest_work(struct sd_document *document, const struct sd_diff *diff);
 /* Adds a table with a column for each side, between two lists of titles. */
 struct sd_grid *sd_add_sides_grid(struct sd_document *document, const char *before,
                                   const struct sd_sides *sides, const char *after);

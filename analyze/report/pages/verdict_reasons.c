@@ -125,7 +125,7 @@ static void say_reasons(struct sd_document *document, const struct sd_verdict *v
         sd_say_more(document, "The total may be noise.");
     sd_say_idle_cause(document, diff, &sides);
     if (is_decided(arm))
-        sd_say_largest_kernel(document, diff);
+        sd_say_largest_work(document, diff);
     if (always_waits_for_one_rank(verdict, arm))
         sd_say_late_rank(document, diff->new->path, diff->new);
     if (strlen(item->text) == bare_len)

@@ -160,19 +160,28 @@ static void show_change(struct sd_document *document, const struct sd_diff *diff
     }
 }
 
-void sd_say_largest_kernel(struct sd_document *document, const struct sd_diff *diff)
+static void say_largest(struct sd_document *document, const struct sd_diff *diff,
+                        const struct sd_breakdown_change *change)
 {
-    const struct sd_breakdown_change *kernels = sd_diff_breakdown(diff, SD_ROLE_LIST);
-    if (!kernels || !kernels->rows.len || diff->incomplete || !diff->span.delta_ns)
+    if (!change || !change->rows.len || !change->rows.at->name)
         return;
-    /* Where one kernel replaces another, the change of either alone would mislead. */
-    const struct sd_total_change *row = kernels->rows.at;
-    double share = (double)row->delta_ns / (double)diff->span.delta_ns;
+    /* Where one row replaces another, the change of either alone would mislead. */
+    const struct sd_total_change *row = change->rows.at;
+    double delta = (double)(row->delta_ns - row->idle_delta_ns);
+    double share = delta / (double)diff->span.delta_ns;
     double busy = (double)diff->parts[SD_PART_COMPUTE].delta_ns +
                   (double)diff->parts[SD_PART_EXPOSED_COMM].delta_ns;
-    if (share >= 1.0 / 3 && share <= 1.5 && busy * (double)row->delta_ns > 0)
-        sd_say_more(document, "The kernel that changed most is %s (%s).", row->short_name,
-                    sd_time_change((double)row->delta_ns).text);
+    if (share >= 1.0 / 3 && share <= 1.5 && busy * delta > 0)
+        sd_say_more(document, "The %s that changed most is %s (%s).", change->breakdown->noun,
+                    row->short_name ? row->short_name : row->name, sd_time_change(delta).text);
+}
+
+void sd_say_largest_work(struct sd_document *document, const struct sd_diff *diff)
+{
+    if (diff->incomplete || !diff->span.delta_ns)
+        return;
+    say_largest(document, diff, sd_diff_breakdown(diff, SD_ROLE_SCOPES));
+    say_largest(document, diff, sd_diff_breakdown(diff, SD_ROLE_LIST));
 }
 
 const struct sd_section sd_breakdowns_section = {

@@ -192,7 +192,8 @@ void sd_say_idle_cause(struct sd_document *document, const struct sd_diff *diff,
     causes_of_diff(diff, &causes);
     const struct cause *cause = causes.all;
     double idle = (double)diff->parts[SD_PART_IDLE].delta_ns, share = (double)cause->amount / idle;
-    if (!causes.count || diff->incomplete || idle == 0 || share < 0.4 || share > 4 ||
+    bool matters = fabs(idle) > 0.1 * fabs((double)diff->span.delta_ns);
+    if (!causes.count || diff->incomplete || !matters || share < 0.4 || share > 4 ||
         !stands_out(diff, sides, cause))
         return;
     if (cause->cause == SD_CAUSE_UNKNOWN) {
