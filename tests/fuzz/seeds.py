@@ -58,6 +58,13 @@ def add_arms(corpus, scratch):
     write(corpus / "settings/arms", (scratch / "sweep/sweep.json").read_bytes())
 
 
+def add_operators(corpus, scratch):
+    """Real recordings with --ops, whose first chunks hold the names of operators and modules."""
+    for path in DATA.glob("planted/*-ops.stepdiff"):
+        chunks = list(chunks_of(path.read_bytes()))
+        write(corpus / "recording" / path.stem, pieces(chunks[:15]))
+
+
 def add_unmarked(corpus, scratch):
     run = generate_run(scratch / "unmarked", ranks=1, steps=5, kernels=6, layers=2, unmarked=1)
     [recording] = run.iterdir()
@@ -84,5 +91,5 @@ def add_specimens(corpus, scratch):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        for add in add_specimens, add_arms, add_unmarked:
+        for add in add_specimens, add_arms, add_operators, add_unmarked:
             add(Path(sys.argv[1]), Path(folder))
