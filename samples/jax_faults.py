@@ -30,7 +30,7 @@ class Tokens:
         return np.arange(TOKENS, dtype=np.int32) % 256
 
 
-class Mixer(nn.Module):  # type: ignore[misc]
+class Mixer(nn.Module):
     repeats: int
 
     @nn.compact
@@ -41,7 +41,7 @@ class Mixer(nn.Module):  # type: ignore[misc]
         return x
 
 
-class Model(nn.Module):  # type: ignore[misc]
+class Model(nn.Module):
     repeats: int
 
     @nn.compact

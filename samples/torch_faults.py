@@ -17,7 +17,7 @@ WIDTH, TOKENS, BLOCKS = 4096, 8192, 3
 FAULTS = "none", "loader", "item", "gc", "recompile", "checkpoint", "module"
 
 
-class Tokens(torch.utils.data.Dataset):  # type: ignore[misc]
+class Tokens(torch.utils.data.Dataset):
     def __init__(self, batches: int, delay_s: float) -> None:
         self.batches, self.delay_s = batches, delay_s
 
@@ -29,7 +29,7 @@ class Tokens(torch.utils.data.Dataset):  # type: ignore[misc]
         return torch.arange(TOKENS) % 256
 
 
-class Gate(nn.Module):  # type: ignore[misc]
+class Gate(nn.Module):
     def __init__(self, repeats: int) -> None:
         super().__init__()
         self.repeats = repeats
@@ -40,7 +40,7 @@ class Gate(nn.Module):  # type: ignore[misc]
         return x
 
 
-class Block(nn.Module):  # type: ignore[misc]
+class Block(nn.Module):
     def __init__(self, repeats: int) -> None:
         super().__init__()
         self.up, self.down = (nn.Linear(WIDTH, WIDTH, bias=False) for _ in range(2))
@@ -50,7 +50,7 @@ class Block(nn.Module):  # type: ignore[misc]
         return x + self.down(self.gate(self.up(x)))
 
 
-class Model(nn.Module):  # type: ignore[misc]
+class Model(nn.Module):
     def __init__(self, repeats: int) -> None:
         super().__init__()
         self.embedding = nn.Embedding(256, WIDTH)

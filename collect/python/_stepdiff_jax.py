@@ -122,7 +122,7 @@ def _follow_ranges() -> None:
     """Only the public name is replaced, since JAX annotates its own functions with the private."""
     ranges = scopes.Nested(scopes.RANGE)
 
-    class TraceAnnotation(jax.profiler.TraceAnnotation):  # type: ignore[misc]
+    class TraceAnnotation(jax.profiler.TraceAnnotation):
         def __init__(self, name: str, **options: Any) -> None:
             super().__init__(name, **options)
             self._stepdiff_name = str(name)
