@@ -4,6 +4,8 @@
 
 /* Clocks move in steps of 15 MHz, under 1% of a busy GPU's, so a single step is not reported. */
 static const double NOTABLE_PCT = 1;
+/* Under its power cap a GPU's clock wanders, but the median of a run moves by less than this. */
+static const double BEYOND_WANDERING = 1.1;
 
 /* Over the runs of a side that have the figure. All are NAN if none has. */
 struct extent {
@@ -62,7 +64,8 @@ void sd_diff_clocks(struct sd_side base, struct sd_side new, struct sd_diff *dif
             (struct sd_pair){extent_of(base, figure).mean, extent_of(new, figure).mean};
     warn_of_sharing(base, new, &diff->warnings);
     struct extent before = extent_of(base, SD_SM_MHZ), after = extent_of(new, SD_SM_MHZ);
-    bool are_apart = is_slower(base, new) || is_slower(new, base);
+    bool are_apart = is_slower(base, new) || is_slower(new, base) ||
+                     BEYOND_WANDERING * fmin(before.high, after.high) < fmax(before.low, after.low);
     if (are_apart && fabs(sd_change_pct(diff->telemetry[SD_SM_MHZ])) >= NOTABLE_PCT)
         sd_warn(
             &diff->warnings, SD_WARN_DIFFERENT_CLOCKS,

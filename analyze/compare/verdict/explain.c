@@ -182,9 +182,18 @@ static void explain_idle_time(const struct sd_verdict *verdict,
                     sd_cause_idle_ns(verdict->measured->runs.at[*run].summary, cause, NAN) > 0;
         tests += has_time;
     }
-    for (enum sd_cause cause = 0; cause < SD_CAUSES && tests > 0; cause++)
-        arm->cause_intervals_ns[cause] =
+    /* A lone run takes its noise from the other side, which shows none for a cause that it lacks.
+     */
+    bool is_lone =
+        !verdict->is_of_this_run && SD_MIN(sides[SD_CONTROL].len, sides[SD_TREATED].len) == 1;
+    struct sd_confidence_interval idle = arm->part_intervals_ns[SD_PART_IDLE];
+    for (enum sd_cause cause = 0; cause < SD_CAUSES && tests > 0; cause++) {
+        struct sd_confidence_interval own =
             slice_interval(verdict, sides, arm->diff, (struct slice){SD_PART_IDLE, cause, tests});
+        double more = is_lone ? fmax(0, (idle.high - idle.low) - (own.high - own.low)) / 2 : 0;
+        arm->cause_intervals_ns[cause] =
+            (struct sd_confidence_interval){own.low - more, own.high + more};
+    }
 }
 
 void sd_explain_arm(struct sd_verdict *verdict, const sd_expectations *expectations,

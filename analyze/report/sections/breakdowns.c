@@ -173,7 +173,8 @@ static void say_largest(struct sd_document *document, const struct sd_diff *diff
                   (double)diff->parts[SD_PART_EXPOSED_COMM].delta_ns;
     if (share >= 1.0 / 3 && share <= 1.5 && busy * delta > 0)
         sd_say_more(document, "The %s that changed most is %s (%s).", change->breakdown->noun,
-                    row->short_name ? row->short_name : row->name, sd_time_change(delta).text);
+                    row->short_name ? row->short_name : row->name,
+                    sd_time_change((double)row->delta_ns).text);
 }
 
 void sd_say_largest_work(struct sd_document *document, const struct sd_diff *diff)

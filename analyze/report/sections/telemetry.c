@@ -94,11 +94,12 @@ void sd_say_machine_causes(struct sd_document *document, const struct sd_diff *d
         return;
     struct sd_pair clock = diff->telemetry[SD_SM_MHZ];
     bool is_better = (diff->change_pct > 0) == (diff->base->steps.direction == SD_HIGHER_IS_BETTER);
-    bool works_against = !isnan(diff->change_pct) && is_better != (clock.new > clock.base);
-    sd_say_more(document, "The SM clock %s from %s to %s, which %s.",
+    /* A clock that moved against the change is not its cause, so the warning is enough. */
+    if (!isnan(diff->change_pct) && is_better != (clock.new > clock.base))
+        return;
+    sd_say_more(document, "The SM clock %s from %s to %s, which may explain some of it.",
                 clock.new > clock.base ? "rose" : "fell", megahertz(clock.base).text,
-                megahertz(clock.new).text,
-                works_against ? "works against this change" : "may explain some of it");
+                megahertz(clock.new).text);
 }
 
 static void show_change(struct sd_document *document, const struct sd_diff *diff,

@@ -43,6 +43,20 @@ def test_a_cpu_that_fills_its_queue_of_launches_is_no_shift_in_step_time():
 def test_a_clock_that_wanders_is_no_difference():
     same = report("diff", planted("torch"), planted("torch-again"))
     assert same["telemetry"] and "different-clocks" not in warning_codes(same)
+    # A GPU that waits for data stays under its power cap, and runs at 1,980 MHz instead of 1,600.
+    idle = report("diff", planted("torch"), planted("torch-loader"))
+    assert "different-clocks" in warning_codes(idle)
+
+
+def test_a_cause_that_only_a_lone_run_has_is_no_surer_than_its_idle_time():
+    arms = ["--arm=control", planted("torch"), planted("torch-again")]
+    changes = report("verdict", *arms, "--arm=slow", planted("torch-loader"))["overall"][0][
+        "changes"
+    ]
+    cause, idle = changes["idle_causes"][0], changes["attribution"][-1]
+    assert (cause["cause"], idle["part"]) == ("input", "idle") and cause["ci_low_ns"] > 0
+    widths = [row["ci_high_ns"] - row["ci_low_ns"] for row in (cause, idle)]
+    assert widths[0] + 1 >= widths[1] > 1000
 
 
 @pytest.mark.parametrize("name, kernel", [("torch-ops", "aten::mm"), ("jax-ops", "custom-call.0")])
