@@ -98,7 +98,7 @@ static size_t count_waves_with(const struct sd_ledger *ledger, const keyed_arms 
 /*
  * Williams's design: over `count` rows each arm takes each place once, and over twice that each
  * follows every other equally often. With an even count every other row mirrors the one before,
- * which for two arms is ABBA. So it does if `rows` are too few for each arm to take each place.
+ * which for two arms is ABBA. Rows are mirrored likewise if there are fewer `rows` than arms.
  */
 static size_t arm_at(size_t count, size_t rows, size_t row, size_t place)
 {

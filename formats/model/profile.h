@@ -32,8 +32,8 @@ struct sd_steps {
     struct sd_step *at;
     size_t len, cap;
     size_t users;
-    bool
-        are_inferred; /* from the kernels that repeat; a stretch that is not a step has no number */
+    /* They were found from the kernels that repeat. A stretch that is not a step has no number. */
+    bool are_inferred;
 };
 
 struct sd_step_totals {

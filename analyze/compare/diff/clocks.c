@@ -4,7 +4,7 @@
 
 /* Clocks move in steps of 15 MHz, under 1% of a busy GPU's, so a single step is not reported. */
 static const double NOTABLE_PCT = 1;
-/* Under its power cap a GPU's clock wanders, but the median of a run moves by less than this. */
+/* Under its power cap a GPU's clock wanders widely. Medians in this ratio differ all the same. */
 static const double BEYOND_WANDERING = 1.1;
 
 /* Over the runs of a side that have the figure. All are NAN if none has. */

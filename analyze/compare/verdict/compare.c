@@ -313,8 +313,7 @@ static void score_control(struct sd_verdict *verdict)
     SD_EACH (score, &scores)
         score->set_aside = set_aside[score->measurement->run];
     score_side(&scores, &verdict->control_score, &verdict->control_spread_pct);
-    /* In-run arms are compared within their runs, so the spread between runs is not the right
-     * measure. */
+    /* In-run arms are compared within their runs, so the spread between runs does not apply. */
     if (verdict->design.in_run)
         verdict->control_spread_pct = NAN;
     SD_EACH (comparison, &verdict->comparisons) {

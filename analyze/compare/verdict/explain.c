@@ -182,7 +182,9 @@ static void explain_idle_time(const struct sd_verdict *verdict,
                     sd_cause_idle_ns(verdict->measured->runs.at[*run].summary, cause, NAN) > 0;
         tests += has_time;
     }
-    /* A lone run takes its noise from the other side, which shows none for a cause that it lacks.
+    /*
+     * A lone run takes its noise from the other side, which shows none for a cause that it lacks.
+     * So each of its causes gets an interval at least as wide as that of all idle time.
      */
     bool is_lone =
         !verdict->is_of_this_run && SD_MIN(sides[SD_CONTROL].len, sides[SD_TREATED].len) == 1;

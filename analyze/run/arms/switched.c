@@ -55,7 +55,7 @@ static struct sd_round_group sum_group(const struct sd_run *run, const struct sd
     struct share_coverage own = {{.run = run, .accepts = is_of_share}, steps};
     struct sd_summary summary = {0};
     sd_sum_gpu(&own.coverage, &summary);
-    sd_sum_breakdowns(&own.coverage, &summary);
+    sd_sum_idle_causes(&own.coverage, &summary);
     double per_step = summary.gpu.steps > 0 ? sd_per_rank_step(&summary, 1) : NAN;
     struct sd_round_group group = {.part_ns[SD_PARTS] = (double)summary.gpu.span_ns * per_step};
     for (enum sd_part part = 0; part < SD_PARTS; part++)

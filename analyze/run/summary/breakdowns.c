@@ -122,26 +122,34 @@ static void warn_of_no_scopes(const struct sd_run *run, enum sd_key key, sd_warn
             run->lacks_scopes ? "make the digest again from its trace" : advice[key]);
 }
 
-void sd_sum_breakdowns(const struct sd_coverage *coverage, struct sd_summary *summary)
+static void sum_breakdown(const struct sd_coverage *coverage, const struct sd_breakdown *breakdown,
+                          struct sd_summary *summary)
 {
     const struct sd_run *run = coverage->run;
-    for (size_t i = 0; sd_breakdowns[i]; i++) {
-        const struct sd_breakdown *breakdown = sd_breakdowns[i];
-        if (!sd_is_asked_for(breakdown, run->keys))
-            continue;
-        struct sd_totals totals =
-            breakdown->regroups ? regroup(sd_totals_of(summary, breakdown->regroups), breakdown)
-                                : fold(coverage, breakdown);
-        if (breakdown == &sd_kernels_breakdown)
-            count_kernels(&totals, &summary->gpu);
-        if (breakdown->role == SD_ROLE_SCOPES && !totals.rows.len)
-            warn_of_no_scopes(run, breakdown->by, &summary->warnings);
-        if (breakdown->role != SD_ROLE_LIST && !totals.rows.len &&
-            (run->lacks_scopes || !summary->gpu.ranks))
-            continue;
-        if (breakdown->role != SD_ROLE_LIST)
-            add_rest(&totals, &summary->gpu);
-        sd_sort(&totals.rows, longest_first);
-        sd_push(&summary->breakdowns, totals);
-    }
+    struct sd_totals totals = breakdown->regroups
+                                  ? regroup(sd_totals_of(summary, breakdown->regroups), breakdown)
+                                  : fold(coverage, breakdown);
+    if (breakdown == &sd_kernels_breakdown)
+        count_kernels(&totals, &summary->gpu);
+    if (breakdown->role == SD_ROLE_SCOPES && !totals.rows.len)
+        warn_of_no_scopes(run, breakdown->by, &summary->warnings);
+    if (breakdown->role != SD_ROLE_LIST && !totals.rows.len &&
+        (run->lacks_scopes || !summary->gpu.ranks))
+        return;
+    if (breakdown->role != SD_ROLE_LIST)
+        add_rest(&totals, &summary->gpu);
+    sd_sort(&totals.rows, longest_first);
+    sd_push(&summary->breakdowns, totals);
+}
+
+void sd_sum_breakdowns(const struct sd_coverage *coverage, struct sd_summary *summary)
+{
+    for (size_t i = 0; sd_breakdowns[i]; i++)
+        if (sd_is_asked_for(sd_breakdowns[i], coverage->run->keys))
+            sum_breakdown(coverage, sd_breakdowns[i], summary);
+}
+
+void sd_sum_idle_causes(const struct sd_coverage *coverage, struct sd_summary *summary)
+{
+    sum_breakdown(coverage, &sd_causes_breakdown, summary);
 }

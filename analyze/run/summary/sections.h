@@ -7,6 +7,8 @@
 
 void sd_sum_gpu(const struct sd_coverage *coverage, struct sd_summary *summary);
 void sd_sum_breakdowns(const struct sd_coverage *coverage, struct sd_summary *summary);
+/* Only that one of the breakdowns, which is far smaller than the table of kernels. */
+void sd_sum_idle_causes(const struct sd_coverage *coverage, struct sd_summary *summary);
 /* It needs the GPU's totals. */
 void sd_choose_typical_step(const struct sd_coverage *coverage, struct sd_summary *summary);
 /* Also the stragglers. */

@@ -88,6 +88,17 @@ def test_a_crash_names_the_arm_whose_turn_it_was(tmp_path):
     assert f"status 1 after {steps} steps, when it was the turn of broken;" in message
 
 
+@needs_collector
+@pytest.mark.parametrize("linger_ms", [6000, 0])
+def test_a_killed_run_names_a_turn_only_if_it_had_hung(tmp_path, linger_ms):
+    """A run that is killed at full speed may have lost its last marks."""
+    job = command(steps=40, die_at=8, ending="kill", linger_ms=linger_ms)
+    options = ["sweep", "--in-run", "-o", tmp_path / "sweep", "--arm", "slow", "--", *job]
+    message = stepdiff(*options, env=environment(), status=2).stderr.splitlines()[-1]
+    assert "signal 9" in message or "status 137" in message
+    assert ("after 8 steps, when it was the turn of slow" in message) == bool(linger_ms), message
+
+
 def nccl_sweep(folder, *arms, variables=None, **settings):
     job = command(threads=2, steps=100, **settings)
     env = environment(STANDIN_NCCL="23007", **(variables or {}))

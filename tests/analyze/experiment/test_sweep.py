@@ -56,7 +56,7 @@ def test_two_waves_of_three_run_in_opposite_orders(tmp_path):
     verdict = sweep(tmp_path, "--arm", "a", "--arm", "b", "--waves", 2)
     first, second = waves_in(tmp_path)
     assert list(first) == list(second)[::-1]
-    assert "same-order" not in {warning["code"] for warning in verdict["warnings"]}
+    assert "same-order" not in warning_codes(verdict)
 
 
 def test_decided_arms_leave_and_winners_are_stacked(tmp_path):
